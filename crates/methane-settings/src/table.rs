@@ -1,0 +1,64 @@
+//! Every setting that there is.
+
+/// The values that a setting takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Values {
+    /// `on` or `off`; also `1`, `true`, `yes` and their opposites.
+    Switch,
+    /// One of these words.
+    OneOf(&'static [&'static str]),
+    /// A whole number that is not negative.
+    Number,
+    /// Text that its reader checks.
+    Text,
+}
+
+/// One environment variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// The variable's name.
+    pub name: &'static str,
+    /// What it may be set to.
+    pub values: Values,
+    /// Its value when unset. Empty text leaves the choice to Methane.
+    pub default: &'static str,
+    /// What it does, in a sentence.
+    pub purpose: &'static str,
+}
+
+/// Variables with this prefix pass between Methane's own processes, and are not settings.
+pub const INTERNAL_PREFIX: &str = "METHANE_INTERNAL_";
+
+macro_rules! settings {
+    ($($name:ident: $values:expr, $default:literal, $purpose:literal;)*) => {
+        $(
+            #[doc = $purpose]
+            pub const $name: Setting = Setting {
+                name: concat!("METHANE_", stringify!($name)),
+                values: $values,
+                default: $default,
+                purpose: $purpose,
+            };
+        )*
+
+        /// All the settings.
+        pub const ALL: &[Setting] = &[$($name),*];
+    };
+}
+
+settings! {
+    LOG: Values::Text, "",
+        "What to trace on standard error: a level such as `debug`, or `target=level` pairs.";
+
+    SHM: Values::Switch, "on",
+        "Whether ranks on one node talk through shared memory.";
+
+    SINGLE_COPY: Values::Switch, "on",
+        "Whether large messages on one node are copied straight between the two processes.";
+
+    NETMOD: Values::OneOf(&["auto", "tcp", "ofi"]), "auto",
+        "The network transport.";
+
+    INTERFACE: Values::Text, "",
+        "The network interfaces to use, separated by commas.";
+}
