@@ -5,6 +5,8 @@
 //! once, above it. A [`Shm`] reaches the processes of one node and a [`Netmod`] reaches the rest.
 //! Either may offer [`Direct`] transfers, which move a large message without frames.
 
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod direct;
 mod error;
 mod identity;

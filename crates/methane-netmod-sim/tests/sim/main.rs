@@ -1,3 +1,4 @@
 //! The simulator's own tests.
 
+mod conformance;
 mod scheduler;
