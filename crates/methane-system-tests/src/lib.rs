@@ -1,0 +1,23 @@
+//! Tests Methane as its users meet it: installed, with programs that `mpicc` compiled and that
+//! `mpiexec` started.
+//!
+//! ```
+//! use methane_system_tests::Directives;
+//!
+//! let directives = Directives::parse("// ranks: 2 5\n// env: METHANE_SINGLE_COPY=off\n")?;
+//! assert_eq!(directives.ranks, [2, 5]);
+//! assert_eq!(directives.environments.len(), 2);
+//! # Ok::<(), String>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod directives;
+mod installation;
+mod outcome;
+mod program;
+
+pub use directives::Directives;
+pub use installation::{Installation, scratch_directory, sources};
+pub use outcome::{Outcome, Run, bounded};
+pub use program::{Abi, Program};

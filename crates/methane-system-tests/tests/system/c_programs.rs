@@ -1,0 +1,52 @@
+//! Makes a test called `AREA::NAME::ABI` of each `tests/c/AREA/NAME.c`. It passes when every run
+//! that the program's directives ask for exits with 0.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use methane_system_tests::{Abi, Directives, Program, Run, scratch_directory, sources};
+
+pub fn tests() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for area in entries(&sources().join("c")).filter(|path| path.is_dir()) {
+        for source in entries(&area).filter(|path| path.extension().is_some_and(|it| it == "c")) {
+            trials.extend(Abi::ALL.map(|abi| trial(stem(&area), stem(&source), abi)));
+        }
+    }
+    trials
+}
+
+fn trial(area: String, name: String, abi: Abi) -> Trial {
+    let source = PathBuf::from(format!("c/{area}/{name}.c"));
+    let scratch = format!("{area}/{name}-{}", abi.name());
+    crate::trial(&area, &format!("{name}::{}", abi.name()), move || {
+        let text = fs::read_to_string(sources().join(&source)).expect("cannot read the test");
+        let directives = Directives::parse(&text).unwrap_or_else(|why| panic!("{source:?}: {why}"));
+        let program = Program::compile(&source, abi);
+        for environment in &directives.environments {
+            for &ranks in &directives.ranks {
+                let mut job = program.on(ranks);
+                job.envs(environment.clone())
+                    .current_dir(scratch_directory(&scratch));
+                job.run().succeeds();
+            }
+        }
+    })
+}
+
+fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = directory.read_dir().expect("cannot list the C tests");
+    let mut paths: Vec<_> = entries
+        .map(|entry| entry.expect("cannot list them").path())
+        .collect();
+    paths.sort();
+    paths.into_iter()
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}

@@ -1,0 +1,30 @@
+//! Every system test: the self-checking C programs in `tests/c`, and the modules listed here.
+
+use libtest_mimic::{Arguments, Trial};
+
+/// Turns functions that panic on failure into tests, named `MODULE::FUNCTION`.
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        vec![$(crate::trial(module_path!(), stringify!($test), $test)),*]
+    };
+}
+
+mod c_programs;
+mod directives;
+
+fn main() {
+    let modules = [c_programs::tests(), directives::tests()];
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        modules.into_iter().flatten().collect(),
+    )
+    .exit();
+}
+
+fn trial(module: &str, name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
+    let module = module.strip_prefix("system::").unwrap_or(module);
+    Trial::test(format!("{module}::{name}"), || {
+        test();
+        Ok(())
+    })
+}

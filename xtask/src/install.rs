@@ -1,0 +1,115 @@
+//! `cargo xtask install`: builds the libraries and programs, and lays them out under a prefix.
+//!
+//! Nothing in the result names the prefix, and every link is relative, so it can be moved.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::process::Run;
+use crate::{system, workspace};
+
+/// The packages that are installed. They are built with all their features.
+const PACKAGES: &[&str] = &["libmpi-mpich", "libmpi-standard", "methane-launch"];
+
+/// Cargo's products, and where each goes.
+const BUILT: &[(&str, &str)] = &[
+    ("libmpi.so", "lib/libmpi.so.12"),
+    ("libmpi_abi.so", "lib/libmpi_abi.so.1"),
+    ("methane", "bin/methane"),
+    ("mpicc", "bin/mpicc"),
+    ("mpicxx", "bin/mpicxx"),
+    ("mpiexec", "bin/mpiexec"),
+];
+
+/// Files of the checkout, and where each goes.
+const COPIED: &[(&str, &str)] = &[
+    ("crates/libmpi-mpich/include/mpi.h", "include/mpi.h"),
+    (
+        "crates/libmpi-standard/include/mpi.h",
+        "include/mpi_abi/mpi.h",
+    ),
+    ("LICENSE-APACHE", "share/doc/methane/LICENSE-APACHE"),
+    ("LICENSE-MIT", "share/doc/methane/LICENSE-MIT"),
+];
+
+/// Symbolic links, each to a file beside it.
+const LINKS: &[(&str, &str)] = &[
+    ("bin/mpirun", "mpiexec"),
+    ("lib/libmpi.so", "libmpi.so.12"),
+    ("lib/libmpich.so.12", "libmpi.so.12"),
+    ("lib/libmpi_abi.so", "libmpi_abi.so.1"),
+];
+
+/// One of Cargo's profiles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    Dev,
+    Release,
+}
+
+impl Profile {
+    /// The profile that a `--debug` flag chooses.
+    pub fn from_flag(debug: bool) -> Self {
+        if debug { Self::Dev } else { Self::Release }
+    }
+
+    fn directory(self) -> &'static str {
+        match self {
+            Self::Dev => "debug",
+            Self::Release => "release",
+        }
+    }
+}
+
+/// Builds Methane and installs it under `prefix`.
+pub fn install(prefix: &Path, profile: Profile) -> Result<()> {
+    system::require(&[system::PKG_CONFIG, system::HWLOC])?;
+    let mut build = workspace::cargo("build");
+    build.arg("--all-features");
+    build.args(PACKAGES.iter().flat_map(|package| ["--package", package]));
+    build.args((profile == Profile::Release).then_some("--release"));
+    build.run()?;
+    lay_out(prefix, profile)
+}
+
+/// Installs what Cargo has already built.
+pub fn lay_out(prefix: &Path, profile: Profile) -> Result<()> {
+    let products = workspace::target().join(profile.directory());
+    for (directory, files) in [(products.as_path(), BUILT), (workspace::root(), COPIED)] {
+        for (from, to) in files {
+            copy(&directory.join(from), &prefix.join(to))?;
+        }
+    }
+    for (link, original) in LINKS {
+        replace(&prefix.join(link), |fresh| symlink(original, fresh))?;
+    }
+    Ok(())
+}
+
+/// Copies a file with its time of change, which then shows when a copy is up to date.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    let source = from
+        .metadata()
+        .with_context(|| format!("cannot read {from:?}"))?;
+    let changed = source.modified()?;
+    let same = |it: fs::Metadata| it.len() == source.len() && it.modified().ok() == Some(changed);
+    if to.metadata().is_ok_and(same) {
+        return Ok(());
+    }
+    replace(to, |fresh| {
+        fs::copy(from, fresh)?;
+        fs::File::open(fresh)?.set_modified(changed)
+    })
+}
+
+/// Replaces `path` by renaming, so that running programs keep the file that they have mapped.
+fn replace(path: &Path, create: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
+    workspace::create_parent(path)?;
+    let fresh = path.with_added_extension(format!("new-{}", std::process::id()));
+    create(&fresh)
+        .and_then(|()| fs::rename(&fresh, path))
+        .with_context(|| format!("cannot install {path:?}"))
+}

@@ -1,0 +1,22 @@
+//! The project's chores, run as `cargo xtask TASK`.
+
+#![forbid(unsafe_code)]
+
+mod flags;
+mod install;
+mod process;
+mod system;
+mod test;
+mod workspace;
+
+use flags::{Test, Xtask, XtaskCmd};
+use install::Profile;
+
+fn main() -> anyhow::Result<()> {
+    match Xtask::from_env_or_exit().subcommand {
+        XtaskCmd::Install(flags) => {
+            install::install(&flags.prefix, Profile::from_flag(flags.debug))
+        }
+        XtaskCmd::Test(Test) => test::run(),
+    }
+}
