@@ -1,0 +1,155 @@
+//! One process's membership of its job, the same under every launcher.
+
+use std::os::fd::BorrowedFd;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::ancestry::RankMark;
+use crate::launcher::Launcher;
+use crate::protocol::Seat;
+use crate::{Error, Job, Notice, Placement, Result};
+
+const BEFORE_EXCHANGE: &str = "the job and its placement are known only after an exchange";
+
+/// This process's connection to its launcher. Make one for the life of the process: most
+/// launchers let a rank join only once.
+pub struct Client {
+    launcher: Box<dyn Launcher>,
+    seat: Seat,
+    world: OnceLock<(Job, Placement)>,
+    finalized: AtomicBool,
+    _mark: Option<RankMark>,
+}
+
+impl Client {
+    pub(crate) fn new(launcher: Box<dyn Launcher>, mark: Option<RankMark>) -> Self {
+        Self {
+            seat: launcher.seat(),
+            launcher,
+            world: OnceLock::new(),
+            finalized: AtomicBool::new(false),
+            _mark: mark,
+        }
+    }
+
+    /// The kind of launcher, for people.
+    pub fn launcher(&self) -> &'static str {
+        self.launcher.name()
+    }
+
+    /// This process's rank in the job.
+    pub fn rank(&self) -> u32 {
+        self.seat.rank
+    }
+
+    /// How many ranks the job has.
+    pub fn size(&self) -> u32 {
+        self.seat.size
+    }
+
+    /// Which of the job's programs this process runs, counting from 0.
+    pub fn appnum(&self) -> u32 {
+        self.seat.appnum
+    }
+
+    /// How many processes could usefully run in all, if the launcher says.
+    pub fn universe_size(&self) -> Option<u32> {
+        self.seat.universe_size
+    }
+
+    /// The CPUs that the job's ranks on this node have between them, if the launcher says. A
+    /// bound rank cannot tell that from its own affinity.
+    pub fn usable_cpus_of_job_on_node(&self) -> Option<usize> {
+        self.seat.usable_cpus.map(|cpus| cpus as usize)
+    }
+
+    /// The process that started the ranks on this node, if it is Methane's.
+    pub fn launcher_pid(&self) -> Option<u32> {
+        self.seat.launcher_pid
+    }
+
+    /// Publishes this rank's card, of up to a few kilobytes, and waits until every rank has
+    /// published its own. All ranks may exchange again, which replaces the cards.
+    pub fn exchange(&self, card: &[u8]) -> Result<()> {
+        let world = self.launcher.exchange(card)?;
+        self.world.get_or_init(|| world);
+        Ok(())
+    }
+
+    /// Fetches the card that `rank` gave to the latest exchange.
+    pub fn card(&self, rank: u32) -> Result<Vec<u8>> {
+        if rank >= self.size() || self.world.get().is_none() {
+            return Err(Error::NoCard(rank));
+        }
+        self.launcher.card(rank)
+    }
+
+    /// The job's identity and secret, which are the same on all its ranks.
+    ///
+    /// # Panics
+    /// Before the first [`exchange`](Self::exchange).
+    pub fn job(&self) -> Job {
+        self.world.get().expect(BEFORE_EXCHANGE).0
+    }
+
+    /// Which ranks share a node.
+    ///
+    /// # Panics
+    /// Before the first [`exchange`](Self::exchange).
+    pub fn placement(&self) -> &Placement {
+        &self.world.get().expect(BEFORE_EXCHANGE).1
+    }
+
+    /// Says whether other ranks may depend on this one, as they may from connecting on. Methane's
+    /// launcher takes the exit of an active rank as a failure, whatever its status.
+    pub fn set_active(&self, active: bool) {
+        self.launcher.set_active(active);
+    }
+
+    /// A descriptor that is readable when [`take_notices`](Self::take_notices) has something to
+    /// give. Only Methane's launcher sends notices.
+    pub fn notice_fd(&self) -> Option<BorrowedFd<'_>> {
+        self.launcher.notice_fd()
+    }
+
+    /// The notices that have arrived, without waiting. Some may arrive during an exchange, so
+    /// call this after one too. An error means that the launcher has gone.
+    pub fn take_notices(&self) -> Result<Vec<Notice>> {
+        self.launcher.take_notices()
+    }
+
+    /// Ends the whole job and exits. `message` is shown, unless it is empty; Methane's launcher
+    /// shows only that of the job's first failure.
+    pub fn abort(&self, code: i32, message: &str) -> ! {
+        let status = exit_status_of_abort(code);
+        flush_c_stdout();
+        // An exit handler must not tell the launcher that this rank ended well.
+        self.finalized.store(true, Ordering::Relaxed);
+        self.launcher.abort(status, message);
+        std::process::exit(status.into())
+    }
+
+    /// Leaves the job for good. Later calls do nothing.
+    pub fn finalize(&self) {
+        if !self.finalized.swap(true, Ordering::Relaxed) {
+            self.launcher.finalize();
+        }
+    }
+}
+
+/// The exit status for an abort's `code`: its low byte, unless that would hide a failure.
+pub fn exit_status_of_abort(code: i32) -> u8 {
+    match code as u8 {
+        0 if code != 0 => 1,
+        status => status,
+    }
+}
+
+/// The launcher may kill this process as soon as it hears of an abort.
+fn flush_c_stdout() {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library keeps its standard streams valid and locks them itself.
+    unsafe { libc::fflush(stdout) };
+}

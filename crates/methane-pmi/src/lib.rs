@@ -1,0 +1,29 @@
+//! Finds the other ranks of a job through whichever launcher started this process.
+//!
+//! ```
+//! let client = methane_pmi::connect()?;
+//! client.exchange(b"where to find me")?;
+//!
+//! let next = (client.rank() + 1) % client.size();
+//! assert_eq!(client.card(next)?, b"where to find me");
+//! assert!(client.placement().node_of(next) < client.placement().nodes());
+//! client.finalize();
+//! # Ok::<(), methane_pmi::Error>(())
+//! ```
+
+mod ancestry;
+mod client;
+mod detect;
+mod error;
+mod launcher;
+mod native;
+mod placement;
+mod pmi1;
+pub mod protocol;
+mod singleton;
+
+pub use client::{Client, exit_status_of_abort};
+pub use detect::{connect, is_launcher_variable};
+pub use error::{Error, Result};
+pub use placement::Placement;
+pub use protocol::{Job, Notice};

@@ -1,0 +1,164 @@
+//! The client of Methane's own launcher.
+
+use std::fs::File;
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
+use std::sync::{Mutex, TryLockError};
+
+use rustix::io::{Errno, retry_on_intr};
+use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags};
+
+use crate::launcher::{Launcher, lock, show};
+use crate::protocol::{self, CardTable, FromRank, Seat, ToRank};
+use crate::{Error, Job, Notice, Placement, Result};
+
+pub(crate) const NAME: &str = "Methane's mpiexec";
+
+pub(crate) struct Native {
+    socket: UnixStream,
+    seat: Seat,
+    cards: File,
+    table: Mutex<CardTable>,
+    writing: Mutex<()>,
+    /// Held while reading the socket. Keeps the notices that arrive during an exchange.
+    inbox: Mutex<Vec<Notice>>,
+}
+
+impl Native {
+    /// Joins as `rank`, or gives `None` if a living process has done so already.
+    pub(crate) fn join(address: &str, rank: u32) -> Result<Option<Self>> {
+        let socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(address)?)?;
+        send_all(&socket, &protocol::frame(&FromRank::Join(rank)))?;
+        let cards = receive_greeting(&socket)?;
+        match protocol::read_frame(&socket)? {
+            ToRank::Seated(seat) => Ok(Some(Self {
+                socket,
+                seat,
+                cards,
+                table: Mutex::default(),
+                writing: Mutex::default(),
+                inbox: Mutex::default(),
+            })),
+            ToRank::Taken => Ok(None),
+            other => Err(unexpected(&other)),
+        }
+    }
+
+    fn send(&self, message: &FromRank) -> io::Result<()> {
+        let _writing = lock(&self.writing);
+        send_all(&self.socket, &protocol::frame(message))
+    }
+
+    fn is_readable(&self) -> bool {
+        let flags = RecvFlags::PEEK | RecvFlags::DONTWAIT;
+        net::recv(&self.socket, &mut [0; 1], flags) != Err(Errno::AGAIN)
+    }
+}
+
+impl Launcher for Native {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn seat(&self) -> Seat {
+        self.seat
+    }
+
+    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)> {
+        let mut inbox = lock(&self.inbox);
+        self.send(&FromRank::Card(card.to_vec()))?;
+        loop {
+            match protocol::read_frame(&self.socket)? {
+                ToRank::Notice(notice) => inbox.push(notice),
+                ToRank::Exchanged {
+                    job,
+                    placement,
+                    table,
+                } => {
+                    *lock(&self.table) = table;
+                    return Ok((job, placement));
+                }
+                other => return Err(unexpected(&other)),
+            }
+        }
+    }
+
+    fn card(&self, rank: u32) -> Result<Vec<u8>> {
+        Ok(lock(&self.table).read(&self.cards, rank)?)
+    }
+
+    fn abort(&self, status: u8, message: &str) {
+        let abort = FromRank::Abort {
+            status,
+            message: message.to_owned(),
+        };
+        if self.send(&abort).is_err() {
+            show(message);
+        }
+    }
+
+    fn finalize(&self) {
+        self.set_active(false);
+    }
+
+    fn set_active(&self, active: bool) {
+        // A launcher that has gone has no use for this.
+        let _ = self.send(&FromRank::Active(active));
+    }
+
+    fn notice_fd(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.socket.as_fd())
+    }
+
+    fn take_notices(&self) -> Result<Vec<Notice>> {
+        let mut inbox = match self.inbox.try_lock() {
+            Ok(inbox) => inbox,
+            Err(TryLockError::Poisoned(inbox)) => inbox.into_inner(),
+            Err(TryLockError::WouldBlock) => return Ok(Vec::new()),
+        };
+        while self.is_readable() {
+            match protocol::read_frame(&self.socket)? {
+                ToRank::Notice(notice) => inbox.push(notice),
+                other => return Err(unexpected(&other)),
+            }
+        }
+        Ok(std::mem::take(&mut inbox))
+    }
+}
+
+fn unexpected(message: &ToRank) -> Error {
+    Error::Launcher(format!("it sent {message:?} out of turn"))
+}
+
+/// Writes all of `bytes`, without the `SIGPIPE` that would kill a C program.
+pub(crate) fn send_all(socket: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let sent = retry_on_intr(|| net::send(&socket, bytes, SendFlags::NOSIGNAL))?;
+        bytes = &bytes[sent..];
+    }
+    Ok(())
+}
+
+fn receive_greeting(socket: &UnixStream) -> Result<File> {
+    let mut version = [0];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    retry_on_intr(|| {
+        let data = &mut [IoSliceMut::new(&mut version)];
+        net::recvmsg(socket, data, &mut control, RecvFlags::CMSG_CLOEXEC)
+    })
+    .map_err(io::Error::from)?;
+    let file = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    });
+    let refusal = match (file, version) {
+        (Some(file), [protocol::VERSION]) => return Ok(file.into()),
+        (Some(_), _) => "it belongs to another version of Methane than this library",
+        (None, _) => "it turned this process away",
+    };
+    Err(Error::Launcher(refusal.to_owned()))
+}
