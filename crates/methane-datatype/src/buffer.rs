@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::copy::copy_raw;
-use crate::{Datatype, Predefined, Primitive};
+use crate::plan::{FROM_PACKED, TO_PACKED, Transfer};
+use crate::{Datatype, Error, Predefined, Primitive, Result};
 
 /// Room on the stack for a piece of packed data, small enough to stay in the first cache.
 #[repr(align(64))]
@@ -136,6 +137,24 @@ impl<'a> Buffer<'a> {
         }
     }
 
+    /// The memory of a contiguous buffer as `count` elements of another type, which must lie in it.
+    pub fn view(&self, count: usize, datatype: &'a Datatype) -> Result<Self> {
+        let (span, len) = (datatype.span(count)?, self.len());
+        match self.contiguous() {
+            Some(base) if span.start >= 0 && span.end as usize <= len => Ok(Self {
+                base,
+                count,
+                datatype,
+            }),
+            Some(_) => Err(Error::Argument(format!(
+                "the elements span bytes {span:?} of a buffer of {len}"
+            ))),
+            None => Err(Error::Argument(
+                "a buffer with holes cannot be viewed as another type".into(),
+            )),
+        }
+    }
+
     /// Fills `packed` with the packed form, from byte `offset` of it.
     ///
     /// # Panics
@@ -170,11 +189,22 @@ impl<'a> Buffer<'a> {
         unsafe {
             match self.contiguous() {
                 Some(first) => copy_raw(packed, first.wrapping_add(offset), len),
-                None => (0..len).for_each(|i| {
-                    *packed.add(i) = *self.base.wrapping_offset(self.datatype.locate(offset + i))
-                }),
+                None => self.transfer::<TO_PACKED>(offset, packed, len),
             }
         }
+    }
+
+    /// Out of line and by value, so that the contiguous case keeps a buffer in registers.
+    #[inline(never)]
+    unsafe fn transfer<const PACK: bool>(self, offset: usize, packed: *mut u8, len: usize) {
+        let transfer = Transfer {
+            memory: self.base.cast_mut(),
+            packed,
+            offset,
+            len,
+        };
+        // SAFETY: the callers' contracts make up that of `Transfer`.
+        unsafe { self.datatype.tiling().transfer::<PACK>(transfer) }
     }
 }
 
@@ -275,6 +305,11 @@ impl<'a> BufferMut<'a> {
         Self(self.0.slice(first, count), PhantomData)
     }
 
+    /// See [`Buffer::view`].
+    pub fn view(&self, count: usize, datatype: &'a Datatype) -> Result<Self> {
+        Ok(Self(self.0.view(count, datatype)?, PhantomData))
+    }
+
     /// Stores `packed` as the bytes from `offset` of the packed form. Holes are never written.
     ///
     /// # Panics
@@ -294,11 +329,9 @@ impl<'a> BufferMut<'a> {
         unsafe {
             match self.contiguous() {
                 Some(first) => copy_raw(first.wrapping_add(offset), packed, len),
-                None => (0..len).for_each(|i| {
-                    *self
-                        .base()
-                        .wrapping_offset(self.datatype().locate(offset + i)) = *packed.add(i)
-                }),
+                None => self
+                    .0
+                    .transfer::<FROM_PACKED>(offset, packed.cast_mut(), len),
             }
         }
     }

@@ -1,0 +1,87 @@
+//! Putting plans one after another, and finding the simplest form of the result.
+
+use std::sync::Arc;
+
+use super::{List, Node, Plan, Sequence};
+
+/// A part with at most this many runs joins its neighbours' list, since a call into it would cost
+/// more than its copies.
+const FLATTEN_RUNS: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Joiner {
+    parts: Vec<Plan>,
+    /// The runs since the last part.
+    runs: Vec<(isize, usize)>,
+}
+
+impl Joiner {
+    pub(crate) fn push(&mut self, plan: Plan) {
+        match plan.run_count {
+            0 => {}
+            1 => self.push_run(plan.origin, plan.size),
+            2..=FLATTEN_RUNS => plan
+                .flatten()
+                .into_iter()
+                .for_each(|(at, len)| self.push_run(at, len)),
+            _ => {
+                self.close_runs();
+                self.parts.push(plan);
+            }
+        }
+    }
+
+    fn push_run(&mut self, at: isize, len: usize) {
+        match self.runs.last_mut() {
+            Some(last) if last.0.wrapping_add_unsigned(last.1) == at => last.1 += len,
+            _ => self.runs.push((at, len)),
+        }
+    }
+
+    fn close_runs(&mut self) {
+        let runs = std::mem::take(&mut self.runs);
+        let Some(&(origin, len)) = runs.first() else {
+            return;
+        };
+        let stride = runs.get(1).map_or(0, |second| second.0 - origin);
+        let even = runs
+            .windows(2)
+            .all(|pair| pair[1].0 - pair[0].0 == stride && pair[1].1 == len);
+        self.parts.push(if even {
+            Plan::run(origin, len).repeated(runs.len(), stride)
+        } else {
+            let list = List::new(&runs, origin);
+            Plan {
+                origin,
+                size: list.size(),
+                run_count: runs.len(),
+                node: Node::List(Arc::new(list)),
+            }
+        });
+    }
+
+    pub(crate) fn finish(mut self) -> Plan {
+        self.close_runs();
+        if self.parts.len() <= 1 {
+            return self.parts.pop().unwrap_or(Plan::run(0, 0));
+        }
+        let origin = self.parts[0].origin;
+        let (mut starts, mut size, mut run_count) = (Vec::new(), 0, 0);
+        for part in &mut self.parts {
+            starts.push(size);
+            size += part.size;
+            run_count += part.run_count;
+            part.origin -= origin;
+        }
+        let node = Node::Sequence(Arc::new(Sequence {
+            parts: self.parts,
+            starts,
+        }));
+        Plan {
+            origin,
+            size,
+            run_count,
+            node,
+        }
+    }
+}

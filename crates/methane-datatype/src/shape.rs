@@ -1,0 +1,216 @@
+//! The algebra of type maps. Every constructor is some repeats, shifts, joins and resizes, and
+//! each of those keeps the bounds of MPI 5.0, 5.1 and checks them for overflow.
+
+use std::ops::Range;
+
+use crate::plan::{Joiner, Plan};
+use crate::predefined::Form;
+use crate::{Error, Predefined, Result};
+
+/// A type map, reduced to what is ever asked of it.
+#[derive(Clone)]
+pub(crate) struct Shape {
+    pub(crate) plan: Plan,
+    bounds: Bounds,
+    /// The type of all the data, if there is data and it has one type.
+    pub(crate) basic: Option<Predefined>,
+    /// The number of basic elements. Neither this nor the next exceeds the size.
+    pub(crate) elements: usize,
+    pub(crate) external_size: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bounds {
+    /// The lowest byte of data, and the end of the highest.
+    data_start: Option<isize>,
+    data_end: Option<isize>,
+    /// The outermost explicit bounds, which outrank the data and pass to enclosing types.
+    lower_marker: Option<isize>,
+    upper_marker: Option<isize>,
+    alignment: usize,
+}
+
+/// `count` times `step` bytes.
+pub(crate) fn scale(count: impl TryInto<isize>, step: isize) -> Result<isize> {
+    let count = count.try_into().ok();
+    count
+        .and_then(|count| count.checked_mul(step))
+        .ok_or(Error::Overflow)
+}
+
+impl Bounds {
+    fn shifted(self, distance: isize) -> Result<Self> {
+        let shift = |bound: Option<isize>| {
+            bound
+                .map(|bound| bound.checked_add(distance).ok_or(Error::Overflow))
+                .transpose()
+        };
+        Ok(Self {
+            data_start: shift(self.data_start)?,
+            data_end: shift(self.data_end)?,
+            lower_marker: shift(self.lower_marker)?,
+            upper_marker: shift(self.upper_marker)?,
+            alignment: self.alignment,
+        })
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self {
+            data_start: lowest(self.data_start, other.data_start),
+            data_end: self.data_end.max(other.data_end),
+            lower_marker: lowest(self.lower_marker, other.lower_marker),
+            upper_marker: self.upper_marker.max(other.upper_marker),
+            alignment: self.alignment.max(other.alignment),
+        }
+    }
+
+    fn lower(&self) -> isize {
+        self.lower_marker
+            .or(lowest(self.data_start, self.upper_marker))
+            .unwrap_or(0)
+    }
+
+    /// The extent, or `None` if it or the true extent overflows.
+    fn extent(&self) -> Option<isize> {
+        self.data_end
+            .unwrap_or(0)
+            .checked_sub(self.data_start.unwrap_or(0))?;
+        if let Some(upper) = self.upper_marker {
+            return upper.checked_sub(self.lower());
+        }
+        let unpadded = self
+            .data_end
+            .max(self.lower_marker)
+            .unwrap_or(0)
+            .checked_sub(self.lower())?;
+        let padded = (unpadded as usize).checked_next_multiple_of(self.alignment.max(1))?;
+        let padded = isize::try_from(padded).ok()?;
+        self.lower().checked_add(padded).and(Some(padded))
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.extent().and(Some(self)).ok_or(Error::Overflow)
+    }
+}
+
+fn lowest(a: Option<isize>, b: Option<isize>) -> Option<isize> {
+    a.into_iter().chain(b).min()
+}
+
+impl Shape {
+    pub(crate) fn empty() -> Self {
+        Self {
+            plan: Plan::run(0, 0),
+            bounds: Bounds::default(),
+            basic: None,
+            elements: 0,
+            external_size: 0,
+        }
+    }
+
+    pub(crate) fn named(named: Predefined) -> Self {
+        let end = named.true_extent() as isize;
+        let (plan, elements) = match named.form() {
+            Form::Marker => {
+                let mut marker = Self::empty();
+                marker.bounds.lower_marker = (named == Predefined::Lb).then_some(0);
+                marker.bounds.upper_marker = (named == Predefined::Ub).then_some(0);
+                return marker;
+            }
+            Form::One(_) | Form::Two(_) => (Plan::run(0, named.size()), 1),
+            Form::Both(value, index) => {
+                let mut joiner = Joiner::default();
+                joiner.push(Plan::run(0, value.size()));
+                joiner.push(Plan::run(end - index.size() as isize, index.size()));
+                (joiner.finish(), 2)
+            }
+        };
+        let bounds = Bounds {
+            data_start: Some(0),
+            data_end: Some(end),
+            alignment: named.alignment(),
+            ..Bounds::default()
+        };
+        Self {
+            plan,
+            bounds,
+            basic: Some(named),
+            elements,
+            external_size: named.external_size(),
+        }
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.plan.size()
+    }
+
+    pub(crate) fn lower_bound(&self) -> isize {
+        self.bounds.lower()
+    }
+
+    pub(crate) fn extent(&self) -> isize {
+        self.bounds
+            .extent()
+            .expect("every operation checks the bounds that it makes")
+    }
+
+    /// The displacements between which the data lies.
+    pub(crate) fn data(&self) -> Range<isize> {
+        self.bounds.data_start.unwrap_or(0)..self.bounds.data_end.unwrap_or(0)
+    }
+
+    /// `count` copies, `stride` bytes apart.
+    pub(crate) fn repeated(&self, count: usize, stride: isize) -> Result<Self> {
+        if count == 0 {
+            return Ok(Self::empty());
+        }
+        scale(count, self.size() as isize)?;
+        let last = self.bounds.shifted(scale(count - 1, stride)?)?;
+        Ok(Self {
+            bounds: self.bounds.union(last).checked()?,
+            plan: self.plan.repeated(count, stride),
+            basic: self.basic,
+            elements: self.elements * count,
+            external_size: self.external_size * count,
+        })
+    }
+
+    pub(crate) fn shifted(self, distance: isize) -> Result<Self> {
+        let bounds = self.bounds.shifted(distance)?.checked()?;
+        Ok(Self {
+            bounds,
+            plan: self.plan.shifted(distance),
+            ..self
+        })
+    }
+
+    pub(crate) fn resized(mut self, lower_bound: isize, extent: isize) -> Result<Self> {
+        self.bounds.lower_marker = Some(lower_bound);
+        self.bounds.upper_marker = Some(lower_bound.checked_add(extent).ok_or(Error::Overflow)?);
+        Ok(self)
+    }
+
+    /// The parts, one after another in packed order.
+    pub(crate) fn joined(parts: &mut dyn Iterator<Item = Result<Self>>) -> Result<Self> {
+        let (mut whole, mut size, mut joiner) = (Self::empty(), 0_isize, Joiner::default());
+        for part in parts {
+            let part = part?;
+            if part.size() > 0 {
+                whole.basic = part
+                    .basic
+                    .filter(|_| size == 0 || whole.basic == part.basic);
+            }
+            size = size
+                .checked_add_unsigned(part.size())
+                .ok_or(Error::Overflow)?;
+            whole.bounds = whole.bounds.union(part.bounds).checked()?;
+            whole.elements += part.elements;
+            whole.external_size += part.external_size;
+            joiner.push(part.plan);
+        }
+        Ok(Self {
+            plan: joiner.finish(),
+            ..whole
+        })
+    }
+}
