@@ -235,47 +235,32 @@ impl Recipe {
                 lengths,
                 displacements,
                 child,
-            } => {
-                same_length(lengths.len(), "block lengths", displacements)?;
-                scattered(displacements, child.extent(), &|index| {
-                    block(lengths[index], child)
-                })
-            }
+            } => indexed(lengths, displacements, child.extent(), child),
             Self::Hindexed {
                 lengths,
                 displacements,
                 child,
-            } => {
-                same_length(lengths.len(), "block lengths", displacements)?;
-                scattered(displacements, 1, &|index| block(lengths[index], child))
-            }
+            } => indexed(lengths, displacements, 1, child),
             Self::IndexedBlock {
                 length,
                 displacements,
                 child,
-            } => {
-                let block = block(*length, child);
-                scattered(displacements, child.extent(), &|_| block.clone())
-            }
+            } => child.shape().scattered(
+                displacements.iter().map(|&at| (*length, at)),
+                child.extent(),
+            ),
             Self::HindexedBlock {
                 length,
                 displacements,
                 child,
-            } => {
-                let block = block(*length, child);
-                scattered(displacements, 1, &|_| block.clone())
-            }
+            } => child
+                .shape()
+                .scattered(displacements.iter().map(|&at| (*length, at)), 1),
             Self::Struct {
                 lengths,
                 displacements,
                 children,
-            } => {
-                same_length(lengths.len(), "block lengths", displacements)?;
-                same_length(children.len(), "datatypes", displacements)?;
-                scattered(displacements, 1, &|index| {
-                    block(lengths[index], &children[index])
-                })
-            }
+            } => structure(lengths, displacements, children),
             Self::Subarray {
                 dimensions,
                 order,
@@ -342,13 +327,25 @@ fn block(length: usize, child: &Datatype) -> Result<Shape> {
     child.shape().repeated(length, child.extent())
 }
 
-fn scattered(
+fn indexed(
+    lengths: &[usize],
     displacements: &[isize],
     unit: isize,
-    block: &dyn Fn(usize) -> Result<Shape>,
+    child: &Datatype,
 ) -> Result<Shape> {
-    let placed = |(index, &at)| block(index)?.shifted(scale(at, unit)?);
-    Shape::joined(&mut displacements.iter().enumerate().map(placed))
+    same_length(lengths.len(), "block lengths", displacements)?;
+    child.shape().scattered(
+        lengths.iter().copied().zip(displacements.iter().copied()),
+        unit,
+    )
+}
+
+fn structure(lengths: &[usize], displacements: &[isize], children: &[Datatype]) -> Result<Shape> {
+    same_length(lengths.len(), "block lengths", displacements)?;
+    same_length(children.len(), "datatypes", displacements)?;
+    let field =
+        |index: usize| block(lengths[index], &children[index])?.shifted(displacements[index]);
+    Shape::joined(&mut (0..children.len()).map(field))
 }
 
 fn same_length(len: usize, what: &str, displacements: &[isize]) -> Result<()> {

@@ -166,13 +166,8 @@ impl Shape {
         }
         scale(count, self.size() as isize)?;
         let last = self.bounds.shifted(scale(count - 1, stride)?)?;
-        Ok(Self {
-            bounds: self.bounds.union(last).checked()?,
-            plan: self.plan.repeated(count, stride),
-            basic: self.basic,
-            elements: self.elements * count,
-            external_size: self.external_size * count,
-        })
+        let bounds = self.bounds.union(last).checked()?;
+        Ok(self.copies(count, bounds, self.plan.repeated(count, stride)))
     }
 
     pub(crate) fn shifted(self, distance: isize) -> Result<Self> {
@@ -188,6 +183,51 @@ impl Shape {
         self.bounds.lower_marker = Some(lower_bound);
         self.bounds.upper_marker = Some(lower_bound.checked_add(extent).ok_or(Error::Overflow)?);
         Ok(self)
+    }
+
+    /// Blocks of so many copies in a row, each at a displacement in units of `unit` bytes. This is
+    /// `repeated`, `shifted` and `joined` in one pass, since indexed types have millions of blocks.
+    pub(crate) fn scattered(
+        &self,
+        blocks: impl Iterator<Item = (usize, isize)>,
+        unit: isize,
+    ) -> Result<Self> {
+        let (extent, mut joiner) = (self.extent(), Joiner::default());
+        let (mut count, mut lowest, mut highest) = (0_usize, isize::MAX, isize::MIN);
+        for (length, at) in blocks.filter(|block| block.0 > 0) {
+            let first = scale(at, unit)?;
+            let last = first
+                .checked_add(scale(length - 1, extent)?)
+                .ok_or(Error::Overflow)?;
+            (lowest, highest) = (lowest.min(first).min(last), highest.max(first).max(last));
+            count = count.saturating_add(length);
+            scale(count, self.size() as isize)?;
+            // Plans assume that the distance between any two of their bytes fits.
+            highest
+                .checked_sub(lowest)
+                .and_then(|reach| reach.checked_add_unsigned(self.data().len()))
+                .ok_or(Error::Overflow)?;
+            joiner.push(self.plan.repeated(length, extent).shifted(first));
+        }
+        if count == 0 {
+            return Ok(Self::empty());
+        }
+        let bounds = self
+            .bounds
+            .shifted(lowest)?
+            .union(self.bounds.shifted(highest)?)
+            .checked()?;
+        Ok(self.copies(count, bounds, joiner.finish()))
+    }
+
+    fn copies(&self, count: usize, bounds: Bounds, plan: Plan) -> Self {
+        Self {
+            bounds,
+            plan,
+            basic: self.basic,
+            elements: self.elements * count,
+            external_size: self.external_size * count,
+        }
     }
 
     /// The parts, one after another in packed order.

@@ -71,7 +71,7 @@ macro_rules! ordered {
 
 macro_rules! real {
     ($operator:ty, $scalar:expr) => {
-        instance!($operator, $scalar, F16 => vector f16, Bf16 => vector bf16, F32 => vector f32,
+        instance!($operator, $scalar, F16 => halves f16, Bf16 => vector bf16, F32 => vector f32,
             F64 => vector f64, F80 => scalar LongDouble, F128 => scalar Quad)
     };
 }
@@ -122,7 +122,7 @@ const fn choose(op: Op, basic: Predefined) -> Option<Kernel> {
 /// The bytes that the vector loop combines in a step.
 const STEP: usize = 128;
 
-/// One element at a time. The safety contract of this and the next two is [`Kernel::run`]'s.
+/// One element at a time. The safety contract of every loop here is [`Kernel::run`]'s.
 #[inline(always)]
 unsafe fn scalar<T, O: Operator<T>>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
     for index in 0..len / size_of::<T>() {
@@ -159,7 +159,7 @@ unsafe fn vector<T, O: Operator<T>>(left: *const u8, right: *const u8, out: *mut
             return;
         }
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") {
+        if has_vectors() {
             return avx2::<T, O>(left, right, out, whole);
         }
         steps::<T, O>(left, right, out, whole);
@@ -178,5 +178,67 @@ unsafe fn steps<T, O: Operator<T>>(left: *const u8, right: *const u8, out: *mut 
             scalar::<T, O>(left.add(step * STEP), right.add(step * STEP), result, STEP);
             out.add(step * STEP).copy_from_nonoverlapping(result, STEP);
         }
+    }
+}
+
+/// As [`vector`], for binary16, whose conversions the compiler does not vectorise by itself.
+/// Single precision is wide enough that rounding twice gives the correctly rounded result.
+unsafe fn halves<T, O: Operator<T> + Operator<f32>>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    len: usize,
+) {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,f16c")]
+    unsafe fn f16c<O: Operator<f32>>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
+        use std::arch::x86_64::*;
+        for at in (0..len).step_by(size_of::<__m128i>()) {
+            // SAFETY: `len` is a whole number of steps, and a register holds eight floats.
+            unsafe {
+                let widened =
+                    |from: *const u8| _mm256_cvtph_ps(_mm_loadu_si128(from.add(at).cast()));
+                let (left, mut right) = (widened(left), widened(right));
+                let result = (&raw mut right).cast();
+                scalar::<f32, O>(
+                    (&raw const left).cast(),
+                    result,
+                    result,
+                    size_of::<__m256>(),
+                );
+                _mm_storeu_si128(
+                    out.add(at).cast(),
+                    _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(right),
+                );
+            }
+        }
+    }
+
+    let whole = if has_vectors() {
+        len - len % size_of::<[f16; 8]>()
+    } else {
+        0
+    };
+    // SAFETY: the two parts make up `len`, and the processor's features are checked.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if whole > 0 {
+            f16c::<O>(left, right, out, whole);
+        }
+        scalar::<T, O>(
+            left.wrapping_add(whole),
+            right.wrapping_add(whole),
+            out.wrapping_add(whole),
+            len - whole,
+        );
+    }
+}
+
+/// Whether the processor has more than its architecture's baseline, which the kernels can use.
+#[inline]
+fn has_vectors() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c"),
+        _ => false,
     }
 }

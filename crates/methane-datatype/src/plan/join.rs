@@ -16,6 +16,7 @@ pub(crate) struct Joiner {
 }
 
 impl Joiner {
+    #[inline]
     pub(crate) fn push(&mut self, plan: Plan) {
         match plan.run_count {
             0 => {}
@@ -43,10 +44,12 @@ impl Joiner {
         let Some(&(origin, len)) = runs.first() else {
             return;
         };
-        let stride = runs.get(1).map_or(0, |second| second.0 - origin);
+        let stride = runs
+            .get(1)
+            .map_or(0, |second| second.0.wrapping_sub(origin));
         let even = runs
             .windows(2)
-            .all(|pair| pair[1].0 - pair[0].0 == stride && pair[1].1 == len);
+            .all(|pair| pair[1].0.wrapping_sub(pair[0].0) == stride && pair[1].1 == len);
         self.parts.push(if even {
             Plan::run(origin, len).repeated(runs.len(), stride)
         } else {
@@ -71,7 +74,7 @@ impl Joiner {
             starts.push(size);
             size += part.size;
             run_count += part.run_count;
-            part.origin -= origin;
+            part.origin = part.origin.wrapping_sub(origin);
         }
         let node = Node::Sequence(Arc::new(Sequence {
             parts: self.parts,

@@ -32,7 +32,7 @@ impl List {
             });
             Lengths::Starts(std::iter::once(0).chain(ends).collect())
         };
-        let displacements = runs.iter().map(|run| run.0 - origin).collect();
+        let displacements = runs.iter().map(|run| run.0.wrapping_sub(origin)).collect();
         Self {
             displacements,
             lengths,

@@ -92,6 +92,10 @@ impl Tiling {
             1
         };
         let (size, stride) = (self.tile.size * tiles, self.stride * tiles as isize);
+        if transfer.offset + transfer.len <= size {
+            // SAFETY: the transfer lies in the first unit.
+            return unsafe { self.part::<PACK>(kernel, transfer) };
+        }
         let memory = Strided(transfer.memory, stride).at(transfer.offset / size);
         let mut rest = Transfer {
             memory,
