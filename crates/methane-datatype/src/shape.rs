@@ -64,10 +64,9 @@ impl Bounds {
         }
     }
 
+    /// As in MPICH, a bound with no marker comes from the data alone, and is zero if there is none.
     fn lower(&self) -> isize {
-        self.lower_marker
-            .or(lowest(self.data_start, self.upper_marker))
-            .unwrap_or(0)
+        self.lower_marker.or(self.data_start).unwrap_or(0)
     }
 
     /// The extent, or `None` if it or the true extent overflows.
@@ -78,13 +77,11 @@ impl Bounds {
         if let Some(upper) = self.upper_marker {
             return upper.checked_sub(self.lower());
         }
-        let unpadded = self
-            .data_end
-            .max(self.lower_marker)
-            .unwrap_or(0)
-            .checked_sub(self.lower())?;
-        let padded = (unpadded as usize).checked_next_multiple_of(self.alignment.max(1))?;
-        let padded = isize::try_from(padded).ok()?;
+        let unpadded = self.data_end.unwrap_or(0).checked_sub(self.lower())?;
+        let padding = unpadded
+            .wrapping_neg()
+            .rem_euclid(self.alignment.max(1) as isize);
+        let padded = unpadded.checked_add(padding)?;
         self.lower().checked_add(padded).and(Some(padded))
     }
 
