@@ -314,12 +314,14 @@ impl Peer {
         for token in failed {
             sink.transferred(token, Err(Error::PeerLost));
         }
-        if let Ending::Lost(cause) = ending
-            && self.in_use
-        {
-            tracing::debug!(peer = %self.process, %cause, "lost");
-            context.dead.insert(self.process);
-            sink.lost(self.endpoint, cause);
+        match ending {
+            Ending::Goodbye if self.in_use => sink.closed(self.endpoint),
+            Ending::Lost(cause) if self.in_use => {
+                tracing::debug!(peer = %self.process, %cause, "lost");
+                context.dead.insert(self.process);
+                sink.lost(self.endpoint, cause);
+            }
+            _ => {}
         }
     }
 

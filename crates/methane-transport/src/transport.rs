@@ -69,6 +69,9 @@ pub trait Sink {
     /// Nothing more will pass to or from a peer, which did not close or disconnect in order. Said
     /// once, after its last frame and after each transfer with it was reported.
     fn lost(&mut self, endpoint: Endpoint, cause: Error);
+
+    /// A peer closed in order, after its last frame. A transport need not say so.
+    fn closed(&mut self, _endpoint: Endpoint) {}
 }
 
 /// Reliable, ordered frames between this process and each of its peers. No call waits for a peer.

@@ -1,0 +1,315 @@
+//! One reliable datagram endpoint, with its address vector and completion queue.
+
+use std::ffi::{c_int, c_void};
+use std::os::fd::BorrowedFd;
+use std::ptr::null_mut;
+
+use methane_transport::{Error, Region};
+
+use crate::library::Library;
+use crate::provider::{Info, Options, STRICT_MODES};
+use crate::sys::*;
+
+/// The most completions that one call returns.
+const BATCH: usize = 32;
+
+/// Room for an endpoint's name, in any provider.
+const LONGEST_NAME: usize = 256;
+
+/// An open libfabric object. Each starts with a `fid`.
+struct Object<T>(*mut T);
+
+// SAFETY: the domain's threading model allows any thread, one at a time.
+unsafe impl<T> Send for Object<T> {}
+
+impl<T> Object<T> {
+    /// Runs a call that opens an object.
+    fn open(
+        library: &Library,
+        action: &'static str,
+        call: impl FnOnce(*mut *mut T) -> c_int,
+    ) -> Result<Self, Error> {
+        let mut object = null_mut();
+        library.check(action, call(&mut object))?;
+        Ok(Self(object))
+    }
+
+    fn fid(&self) -> *mut fid {
+        self.0.cast()
+    }
+
+    fn calls(&self) -> &fi_ops {
+        // SAFETY: the object is open.
+        unsafe { &*(*self.fid()).ops }
+    }
+
+    fn bind<U>(&self, other: &Object<U>, flags: u64) -> c_int {
+        // SAFETY: both objects are open.
+        unsafe { (self.calls().bind)(self.fid(), other.fid(), flags) }
+    }
+
+    fn enable(&self) -> c_int {
+        // SAFETY: the object is open, and the command takes no argument.
+        unsafe { (self.calls().control)(self.fid(), FI_ENABLE, null_mut()) }
+    }
+}
+
+impl<T> Drop for Object<T> {
+    fn drop(&mut self) {
+        // SAFETY: the object is open, and is not used again.
+        unsafe { (self.calls().close)(self.fid()) };
+    }
+}
+
+/// Registered memory. It must be dropped before the [`Fabric`].
+pub struct Registration(Object<fid_mr>);
+
+impl Registration {
+    fn fields(&self) -> &fid_mr {
+        // SAFETY: the object is open.
+        unsafe { &*self.0.0 }
+    }
+}
+
+/// Where a peer reads exposed memory.
+#[derive(Clone, Copy)]
+pub struct Remote {
+    pub address: u64,
+    pub key: u64,
+}
+
+/// What to do with a buffer. Peers are named by their place in the address vector.
+#[derive(Clone, Copy)]
+pub enum Verb {
+    Receive,
+    Send(u64),
+    Read(u64, Remote),
+}
+
+/// The context of a finished operation, and how many bytes it received.
+pub type Completion = (usize, Result<usize, Error>);
+
+/// The fields close in the order given.
+pub struct Fabric {
+    endpoint: Option<Object<fid_ep>>,
+    queue: Object<fid_cq>,
+    addresses: Object<fid_av>,
+    domain: Object<fid_domain>,
+    fabric: Object<fid_fabric>,
+    library: &'static Library,
+    modes: c_int,
+    key_mask: u64,
+    wait_fd: Option<c_int>,
+    pub provider: String,
+    pub longest_read: usize,
+}
+
+impl Fabric {
+    pub fn open(options: &Options) -> Result<Self, Error> {
+        let chosen = Info::choose(options)?;
+        let (library, info, none) = (chosen.library, chosen.first, null_mut());
+        // SAFETY: each call is given the entry that the library made and an open parent. All zeros
+        // are the default attributes.
+        unsafe {
+            let attributes = (*info).domain_attr;
+            let fabric = Object::open(library, "open the fabric", |out| {
+                (library.fabric)((*info).fabric_attr, out, none)
+            })?;
+            let domain = Object::open(library, "open the fabric's domain", |out| {
+                ((*(*fabric.0).ops).domain)(fabric.0, info, out, none)
+            })?;
+            let addresses = Object::open(library, "open an address vector", |out| {
+                ((*(*domain.0).ops).av_open)(domain.0, &mut std::mem::zeroed(), out, none)
+            })?;
+            let (queue, wait_fd) = open_queue(library, &domain)?;
+            let endpoint = Object::open(library, "open a fabric endpoint", |out| {
+                ((*(*domain.0).ops).endpoint)(domain.0, info, out, none)
+            })?;
+            library.check("bind the address vector", endpoint.bind(&addresses, 0))?;
+            library.check("bind the queue", endpoint.bind(&queue, FI_SEND | FI_RECV))?;
+            library.check("enable the fabric endpoint", endpoint.enable())?;
+            Ok(Self {
+                endpoint: Some(endpoint),
+                queue,
+                addresses,
+                domain,
+                fabric,
+                library,
+                modes: (*attributes).mr_mode | if options.strict { STRICT_MODES } else { 0 },
+                key_mask: u64::MAX >> (65 - 8 * (*attributes).mr_key_size.clamp(1, 8)),
+                wait_fd,
+                provider: chosen.candidates().map(|it| it.provider).collect(),
+                longest_read: (*(*info).ep_attr).max_msg_size.min(1 << 30),
+            })
+        }
+    }
+
+    fn endpoint(&self) -> &Object<fid_ep> {
+        self.endpoint.as_ref().expect("the endpoint is open")
+    }
+
+    /// Ends all operations, so that their memory may go. Only dropping may follow.
+    pub fn stop(&mut self) {
+        self.endpoint = None;
+    }
+
+    /// What a peer passes to [`insert`](Self::insert).
+    pub fn name(&self) -> Result<Vec<u8>, Error> {
+        let (mut name, mut len) = (vec![0; LONGEST_NAME], LONGEST_NAME);
+        let endpoint = self.endpoint();
+        // SAFETY: the call writes at most `len` bytes.
+        let code =
+            unsafe { ((*(*endpoint.0).cm).getname)(endpoint.fid(), name.as_mut_ptr(), &mut len) };
+        name.truncate(len);
+        self.library.check("name the endpoint", code).map(|()| name)
+    }
+
+    pub fn insert(&self, name: &[u8]) -> Result<u64, Error> {
+        let mut padded = name.to_vec();
+        padded.resize(LONGEST_NAME, 0);
+        let (av, mut place) = (self.addresses.0, FI_ADDR_UNSPEC);
+        // SAFETY: the call reads one name, for which there are enough bytes.
+        let count =
+            unsafe { ((*(*av).ops).insert)(av, padded.as_ptr(), 1, &mut place, 0, null_mut()) };
+        (count == 1)
+            .then_some(place)
+            .ok_or(Error::Malformed("fabric address"))
+    }
+
+    /// Forgets a peer with which no operation is under way.
+    pub fn remove(&self, mut place: u64) {
+        let av = self.addresses.0;
+        // SAFETY: the place came from `insert`.
+        unsafe { ((*(*av).ops).remove)(av, &mut place, 1, 0) };
+    }
+
+    fn register(&self, region: Region, access: u64) -> Result<Registration, Error> {
+        // A key is all that guards the memory, so where it is ours to choose it is hard to guess.
+        let key = crate::random() & self.key_mask;
+        let (domain, Region { start, len }) = (&self.domain, region);
+        // SAFETY: the domain is open. Registering does not touch the bytes.
+        let object = Object::open(self.library, "register memory", |out| unsafe {
+            ((*(*domain.0).mr).reg)(domain.fid(), start, len, access, 0, key, 0, out, null_mut())
+        })?;
+        if self.modes & FI_MR_ENDPOINT != 0 {
+            // A provider on which the mode was forced has no such calls.
+            let optional = |code| if code == -FI_ENOSYS { 0 } else { code };
+            (self.library).check("bind memory", optional(object.bind(self.endpoint(), 0)))?;
+            (self.library).check("enable memory", optional(object.enable()))?;
+        }
+        Ok(Registration(object))
+    }
+
+    /// Registers memory for this process's own operations, if the provider wants that.
+    pub fn register_local(
+        &self,
+        region: Region,
+        access: u64,
+    ) -> Result<Option<Registration>, Error> {
+        let wanted = self.modes & FI_MR_LOCAL != 0 && region.len > 0;
+        wanted.then(|| self.register(region, access)).transpose()
+    }
+
+    /// Lets peers read `region` for as long as the registration lives.
+    pub fn expose(&self, region: Region) -> Result<(Registration, Remote), Error> {
+        let registration = self.register(region, FI_REMOTE_READ)?;
+        let by_address = self.modes & FI_MR_VIRT_ADDR != 0;
+        let address = if by_address { region.start as u64 } else { 0 };
+        let key = registration.fields().key;
+        Ok((registration, Remote { address, key }))
+    }
+
+    /// Starts an operation. `false` means that the provider has no room for it yet.
+    ///
+    /// # Safety
+    /// `region`, and 64 bytes at `context`, are the provider's until the completion with that
+    /// context, or until [`stop`](Self::stop).
+    pub unsafe fn post(
+        &self,
+        verb: Verb,
+        Region { start, len }: Region,
+        registration: Option<&Registration>,
+        context: *mut c_void,
+    ) -> Result<bool, Error> {
+        let descriptor = registration.map_or(null_mut(), |it| it.fields().mem_desc);
+        let ep = self.endpoint().0;
+        // SAFETY: the caller's promise.
+        let code = unsafe {
+            let (messages, memory) = (&*(*ep).msg, &*(*ep).rma);
+            match verb {
+                Verb::Receive => {
+                    (messages.recv)(ep, start, len, descriptor, FI_ADDR_UNSPEC, context)
+                }
+                Verb::Send(to) => (messages.send)(ep, start, len, descriptor, to, context),
+                Verb::Read(from, Remote { address, key }) => {
+                    (memory.read)(ep, start, len, descriptor, from, address, key, context)
+                }
+            }
+        } as c_int;
+        if code == -FI_EAGAIN {
+            return Ok(false);
+        }
+        self.library.check("use the fabric", code).map(|()| true)
+    }
+
+    /// Drives the provider, and adds some of what has finished to `completions`.
+    pub fn complete(&self, completions: &mut Vec<Completion>) {
+        let queue = self.queue.0;
+        // SAFETY: the entries are plain data, of the queue's format. The spare error entry leaves
+        // room for the fields that later releases added.
+        unsafe {
+            let mut entries: [fi_cq_msg_entry; BATCH] = std::mem::zeroed();
+            let count = ((*(*queue).ops).read)(queue, entries.as_mut_ptr(), BATCH);
+            let finished = &entries[..count.max(0) as usize];
+            completions.extend(finished.iter().map(|it| (it.op_context.addr(), Ok(it.len))));
+
+            if count == -FI_EAVAIL as isize {
+                let mut errors: [fi_cq_err_entry; 2] = std::mem::zeroed();
+                if ((*(*queue).ops).readerr)(queue, errors.as_mut_ptr(), 0) == 1 {
+                    let failure = self
+                        .library
+                        .check("use the fabric", -errors[0].err.abs().max(1));
+                    completions.push((errors[0].op_context.addr(), failure.map(|()| 0)));
+                }
+            }
+        }
+    }
+
+    /// What becomes readable when there is work, after [`may_sleep`](Self::may_sleep) said yes.
+    pub fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
+        // SAFETY: the descriptor lives as long as the queue.
+        self.wait_fd.map(|fd| unsafe { BorrowedFd::borrow_raw(fd) })
+    }
+
+    pub fn may_sleep(&self) -> bool {
+        let fabric = self.fabric.0;
+        // SAFETY: both objects are open.
+        let ask = || unsafe { ((*(*fabric).ops).trywait)(fabric, &mut self.queue.fid(), 1) };
+        self.wait_fd.is_none() || ask() == 0
+    }
+}
+
+/// A completion queue, with a descriptor to sleep on if the provider has one.
+fn open_queue(
+    library: &Library,
+    domain: &Object<fid_domain>,
+) -> Result<(Object<fid_cq>, Option<c_int>), Error> {
+    let open = |wait_obj| {
+        // SAFETY: the domain is open, and all zeros are the default attributes.
+        Object::open(library, "open a completion queue", |out| unsafe {
+            let mut attributes = fi_cq_attr {
+                format: FI_CQ_FORMAT_MSG,
+                wait_obj,
+                ..std::mem::zeroed()
+            };
+            ((*(*domain.0).ops).cq_open)(domain.0, &mut attributes, out, null_mut())
+        })
+    };
+    let Ok(queue) = open(FI_WAIT_FD) else {
+        return Ok((open(FI_WAIT_NONE)?, None));
+    };
+    let mut fd: c_int = -1;
+    // SAFETY: for this kind of wait object, the command writes one int.
+    let code = unsafe { (queue.calls().control)(queue.fid(), FI_GETWAIT, (&raw mut fd).cast()) };
+    Ok((queue, (code == 0 && fd >= 0).then_some(fd)))
+}

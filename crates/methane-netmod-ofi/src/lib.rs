@@ -1,0 +1,23 @@
+#![doc = include_str!("../README.md")]
+
+mod fabric;
+mod library;
+mod lifeline;
+mod netmod;
+mod operation;
+mod packet;
+mod peer;
+mod provider;
+mod sys;
+
+pub use netmod::Ofi;
+pub use provider::{Options, has_hardware};
+
+/// Random bits, for values that a stranger must not guess.
+fn random() -> u64 {
+    let mut bytes = [0; 8];
+    let flags = rustix::rand::GetRandomFlags::empty();
+    rustix::io::retry_on_intr(|| rustix::rand::getrandom(&mut bytes, flags))
+        .expect("the kernel gives random bytes");
+    u64::from_ne_bytes(bytes)
+}

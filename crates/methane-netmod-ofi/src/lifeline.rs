@@ -1,0 +1,69 @@
+//! What is said over the netmod that vouches for peers.
+
+use methane_transport::{Endpoint, Error, Flow, Header, ProcessId, Sink, Token};
+
+use crate::packet::Badge;
+
+const INTRODUCTION: u64 = 0;
+
+/// Tells a peer that the fabric has failed between the two.
+pub const BREAKDOWN: Header = Header([1, 0, 0]);
+
+/// The header of an introduction, whose payload is made by [`card`].
+pub fn introduction(badge: Badge) -> Header {
+    Header([INTRODUCTION, badge.endpoint, badge.cookie])
+}
+
+/// Says how this process is reached on the fabric.
+pub fn card(provider: &str, name: &[u8]) -> Vec<u8> {
+    [provider.as_bytes(), &[0], name].concat()
+}
+
+/// The name on a peer's card, if it uses the same provider.
+pub fn read_card<'a>(card: &'a [u8], provider: &str) -> Result<&'a [u8], Error> {
+    let mut parts = card.splitn(2, |&byte| byte == 0);
+    let theirs = String::from_utf8_lossy(parts.next().unwrap_or_default());
+    parts.next().filter(|_| theirs == provider).ok_or_else(|| {
+        Error::Unreachable(format!(
+            "the peer's provider is {theirs}, and ours is {provider}"
+        ))
+    })
+}
+
+pub enum News {
+    Connected(ProcessId),
+    Introduced(Badge, Vec<u8>),
+    Closed,
+    Lost(Error),
+}
+
+/// What one poll of the lifeline found.
+#[derive(Default)]
+pub struct Bulletin(pub Vec<(Endpoint, News)>);
+
+impl Sink for Bulletin {
+    fn connected(&mut self, endpoint: Endpoint, peer: ProcessId) {
+        self.0.push((endpoint, News::Connected(peer)));
+    }
+
+    fn frame(&mut self, from: Endpoint, header: Header, payload: &[u8]) -> Flow {
+        let news = match header.0 {
+            [INTRODUCTION, endpoint, cookie] => {
+                News::Introduced(Badge { endpoint, cookie }, payload.to_vec())
+            }
+            _ => News::Lost(Error::Unreachable("the fabric failed at the peer".into())),
+        };
+        self.0.push((from, news));
+        Flow::Continue
+    }
+
+    fn transferred(&mut self, _: Token, _: Result<(), Error>) {}
+
+    fn lost(&mut self, endpoint: Endpoint, cause: Error) {
+        self.0.push((endpoint, News::Lost(cause)));
+    }
+
+    fn closed(&mut self, endpoint: Endpoint) {
+        self.0.push((endpoint, News::Closed));
+    }
+}

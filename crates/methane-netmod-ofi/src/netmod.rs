@@ -1,0 +1,319 @@
+//! The transport: a table of peers, numbered as the lifeline numbers them, and the poll.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use methane_transport::{
+    Direct, Endpoint, Error, Header, Key, Limits, Netmod, ProcessId, Region, Sent, Sink, Sleep,
+    Token, Transport,
+};
+use rustix::event::epoll;
+
+use crate::Options;
+use crate::fabric::Fabric;
+use crate::lifeline::{self, BREAKDOWN, Bulletin, News};
+use crate::operation::{Operation, Operations};
+use crate::packet::{Badge, FRAME, LONGEST_FRAME, Prefix};
+use crate::peer::{Peer, State};
+
+/// Only one poll in this many spends a system call on the lifeline.
+const POLLS_PER_CHECK: u32 = 32;
+
+/// The longest sleep while there is work for which the provider will give no wake-up.
+const NAP: Duration = Duration::from_millis(1);
+
+/// A [`Netmod`] over libfabric.
+pub struct Ofi {
+    lifeline: Box<dyn Netmod>,
+    /// Before `operations`, since they hold registrations.
+    peers: Vec<Option<Peer>>,
+    operations: Operations,
+    /// The peers with work in hand, which each poll visits.
+    listed: Vec<usize>,
+    card: Vec<u8>,
+    /// An epoll set of the lifeline's handle and the provider's.
+    wake_handle: OwnedFd,
+    polls_until_check: u32,
+}
+
+impl Ofi {
+    /// Opens an endpoint on the best fabric that `options` allow.
+    ///
+    /// `lifeline` must be unused, and must report [`Sink::closed`], as the TCP netmod does.
+    pub fn open(lifeline: Box<dyn Netmod>, options: &Options) -> Result<Self, Error> {
+        let fabric = Fabric::open(options)?;
+        let wake_handle = join([lifeline.wake_handle(), fabric.wake_handle()])
+            .map_err(Error::during("make an epoll set"))?;
+        Ok(Self {
+            lifeline,
+            peers: Vec::new(),
+            card: lifeline::card(&fabric.provider, &fabric.name()?),
+            operations: Operations::new(fabric)?,
+            listed: Vec::new(),
+            wake_handle,
+            polls_until_check: 0,
+        })
+    }
+
+    /// The provider in use, such as `verbs;ofi_rxm`.
+    pub fn provider(&self) -> &str {
+        &self.operations.fabric.provider
+    }
+
+    fn add_peer(&mut self, endpoint: Endpoint, process: ProcessId) -> &mut Peer {
+        let slot = endpoint.index();
+        (self.peers).resize_with(self.peers.len().max(slot + 1), || None);
+        self.peers[slot].get_or_insert_with(|| Peer::new(process, endpoint))
+    }
+
+    /// A peer, which the next poll will visit.
+    fn touch(&mut self, slot: usize) -> Option<(&mut Peer, &mut Operations)> {
+        let peer = self.peers.get_mut(slot)?.as_mut()?;
+        if !std::mem::replace(&mut peer.listed, true) {
+            self.listed.push(slot);
+        }
+        Some((peer, &mut self.operations))
+    }
+
+    fn wearer(&mut self, badge: Badge) -> Option<(&mut Peer, &mut Operations)> {
+        let slot = usize::try_from(badge.endpoint).ok()?;
+        let genuine = self.peers.get(slot)?.as_ref()?.badge == badge;
+        self.touch(slot).filter(|_| genuine)
+    }
+
+    fn running(&mut self, endpoint: Endpoint) -> Option<(&mut Peer, &mut Operations)> {
+        self.touch(endpoint.index()).filter(|it| it.0.is_running())
+    }
+
+    fn listed_peers(&self) -> impl Iterator<Item = &Peer> {
+        self.listed.iter().flat_map(|&slot| &self.peers[slot])
+    }
+
+    fn introduce(&mut self, to: Endpoint) {
+        if let Some(peer) = self.peers[to.index()].as_mut().filter(|it| !it.introduced) {
+            let header = lifeline::introduction(peer.badge);
+            peer.introduced = self.lifeline.try_send(to, header, &self.card) != Sent::Busy;
+            self.polls_until_check = 0;
+        }
+    }
+
+    fn check_lifeline(&mut self) -> bool {
+        let mut bulletin = Bulletin::default();
+        let moved = self.lifeline.poll(&mut bulletin);
+        self.polls_until_check = if moved { 0 } else { POLLS_PER_CHECK };
+        for (endpoint, news) in bulletin.0 {
+            match (news, self.touch(endpoint.index())) {
+                (News::Connected(process), _) => _ = self.add_peer(endpoint, process),
+                (News::Closed, Some((peer, _))) => peer.left(None),
+                (News::Lost(cause), Some((peer, _))) => peer.left(Some(cause)),
+                (News::Introduced(badge, card), Some((peer, Operations { fabric, .. }))) => {
+                    let name = lifeline::read_card(&card, &fabric.provider);
+                    match name.and_then(|name| fabric.insert(name)) {
+                        Ok(place) => peer.route = Some((place, badge)),
+                        Err(error) => peer.left(Some(error)),
+                    }
+                    self.introduce(endpoint);
+                }
+                (_, None) => {}
+            }
+        }
+        moved
+    }
+
+    /// Returns whether it concerned a peer. What strangers send is not progress.
+    fn finish(
+        &mut self,
+        sink: &mut dyn Sink,
+        done: Operation,
+        result: Result<usize, Error>,
+    ) -> bool {
+        if let Some(owner) = done.owner {
+            if let Some((peer, operations)) = self.wearer(owner) {
+                peer.finished(operations, sink, done, result);
+            }
+            return true;
+        }
+        let packet = done.buffer.get(..result.unwrap_or(0)).unwrap_or_default();
+        let delivered = Prefix::read(packet).and_then(|(prefix, _)| {
+            let (peer, _) = self.wearer(prefix.badge)?;
+            peer.receive(sink, prefix.sequence, packet);
+            Some(())
+        });
+        self.operations.recycle(done);
+        delivered.is_some()
+    }
+
+    /// Serves the listed peers, and drops from the list those that have no more to do.
+    fn serve_listed(&mut self, sink: &mut dyn Sink, quiet: bool) -> bool {
+        let mut moved = false;
+        self.listed.retain(|&slot| {
+            let Some(peer) = &mut self.peers[slot] else {
+                return false;
+            };
+            moved |= peer.post_backlog(&mut self.operations);
+            if peer.end(&mut self.operations, sink, quiet) {
+                moved = true;
+                if matches!(peer.state, State::Lost) {
+                    // If it still lives, it must not wait for this process.
+                    _ = self.lifeline.try_send(peer.endpoint(), BREAKDOWN, &[]);
+                }
+            }
+            if peer.is_gone() && !peer.in_use {
+                if let Some((place, _)) = peer.route.filter(|_| peer.under_way == 0) {
+                    self.operations.fabric.remove(place);
+                }
+                self.lifeline.disconnect(peer.endpoint());
+                self.peers[slot] = None;
+                return false;
+            }
+            peer.listed = peer.is_busy() || peer.needs_polls();
+            peer.listed
+        });
+        moved
+    }
+}
+
+/// A descriptor that is readable when any of these is.
+fn join(handles: [Option<BorrowedFd>; 2]) -> rustix::io::Result<OwnedFd> {
+    let set = epoll::create(epoll::CreateFlags::CLOEXEC)?;
+    for handle in handles.into_iter().flatten() {
+        epoll::add(
+            &set,
+            handle,
+            epoll::EventData::new_u64(0),
+            epoll::EventFlags::IN,
+        )?;
+    }
+    Ok(set)
+}
+
+impl Transport for Ofi {
+    fn name(&self) -> &'static str {
+        "ofi"
+    }
+
+    fn address(&self) -> Vec<u8> {
+        self.lifeline.address()
+    }
+
+    fn limits(&self) -> Limits {
+        Limits {
+            frame: LONGEST_FRAME,
+            fragment: LONGEST_FRAME,
+            eager: 4 * LONGEST_FRAME,
+        }
+    }
+
+    fn connect(&mut self, process: ProcessId, address: &[u8]) -> Result<Endpoint, Error> {
+        let endpoint = self.lifeline.connect(process, address)?;
+        let peer = self.add_peer(endpoint, process);
+        if matches!(peer.state, State::Lost) && !peer.in_use {
+            return Err(Error::PeerLost);
+        }
+        peer.in_use = true;
+        Ok(endpoint)
+    }
+
+    fn try_send_with(
+        &mut self,
+        to: Endpoint,
+        header: Header,
+        len: usize,
+        fill: &mut dyn FnMut(&mut [u8]),
+    ) -> Sent {
+        assert!(len <= LONGEST_FRAME, "a frame is too long");
+        let Some((peer, operations)) = self.running(to) else {
+            fill(&mut vec![0; len]);
+            return Sent::Done;
+        };
+        if !peer.has_room() {
+            self.introduce(to);
+            return Sent::Busy;
+        }
+        match peer.send(operations, (FRAME, header), len, fill) {
+            // Most providers move data only when they are called.
+            Ok(()) => Sent::Held,
+            Err(error) => {
+                peer.fail(error);
+                Sent::Busy
+            }
+        }
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        let (mut moved, mut quiet, mut may_ask) = (false, true, true);
+        while let Some((done, result)) = self.operations.finished(&mut may_ask) {
+            moved |= self.finish(sink, done, result);
+            quiet = false;
+        }
+        self.operations.post_receives();
+        match self.polls_until_check.checked_sub(1) {
+            Some(fewer) => self.polls_until_check = fewer,
+            None => moved |= self.check_lifeline(),
+        }
+        self.serve_listed(sink, quiet) | moved
+    }
+
+    fn has_pending_work(&self) -> bool {
+        let owes_polls = |peer: &Peer| peer.is_busy() || peer.needs_polls();
+        self.listed_peers().any(owes_polls) || self.lifeline.has_pending_work()
+    }
+
+    fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.wake_handle.as_fd())
+    }
+
+    fn begin_sleep(&mut self) -> Sleep {
+        let fabric = &self.operations.fabric;
+        let must_nap = fabric.wake_handle().is_none()
+            || (self.listed_peers()).any(|peer| peer.under_way > 0 && peer.is_running())
+            || (self.listed_peers()).any(Peer::needs_polls);
+        match self.lifeline.begin_sleep() {
+            Sleep::No => Sleep::No,
+            _ if !fabric.may_sleep() => Sleep::No,
+            _ if must_nap => Sleep::AtMost(NAP),
+            sleep => sleep,
+        }
+    }
+
+    fn end_sleep(&mut self) {
+        self.lifeline.end_sleep();
+        self.polls_until_check = 0;
+    }
+
+    /// The route and the lifeline are kept until the peer exits, so that late packets find them.
+    fn disconnect(&mut self, endpoint: Endpoint) {
+        if let Some((peer, _)) = self.touch(endpoint.index()) {
+            peer.in_use = false;
+        }
+    }
+
+    fn close(&mut self) {
+        self.lifeline.close();
+    }
+
+    fn direct(&mut self) -> Option<&mut dyn Direct> {
+        Some(self)
+    }
+}
+
+impl Netmod for Ofi {}
+
+impl Direct for Ofi {
+    unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {
+        let (peer, operations) = self.running(peer)?;
+        peer.expose(operations, source, token)
+    }
+
+    fn withdraw(&mut self, peer: Endpoint, key: Key) {
+        if let Some((peer, _)) = self.touch(peer.index()) {
+            peer.withdraw(key);
+        }
+    }
+
+    unsafe fn fetch(&mut self, peer: Endpoint, key: Key, target: Region, token: Token) -> bool {
+        let running = self.running(peer);
+        let started = running.and_then(|(it, operations)| it.fetch(operations, key, target, token));
+        started.is_some()
+    }
+}
