@@ -1,9 +1,10 @@
 //! The calls that every transport implements.
 
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Direct, Endpoint, Error, ProcessId, Token};
+use crate::{Direct, Endpoint, Error, NodeMemory, ProcessId, Token};
 
 /// The fixed part of a frame. A transport carries it unread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -152,6 +153,9 @@ pub trait Shm: Transport {
     /// Whether the process with this address can share memory with this one. Both sides get the
     /// same answer. Containers on one host may not.
     fn reaches(&self, address: &[u8]) -> bool;
+
+    /// Its way of sharing windows with the processes that it reaches.
+    fn node_memory(&self) -> Arc<dyn NodeMemory>;
 }
 
 /// A transport that reaches any process, on this node or another.

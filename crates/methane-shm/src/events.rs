@@ -1,0 +1,114 @@
+//! Gathers all of a transport's descriptors behind the one that its owner sleeps on.
+
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+
+use methane_transport::Endpoint;
+use rustix::event::{Timespec, epoll};
+use rustix::io::Errno;
+use rustix::time::{ClockId, clock_gettime};
+
+/// The most events that one look returns.
+const BATCH: usize = 64;
+
+/// What a readable descriptor stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The listener, or a connection that has not yet said who made it.
+    Caller,
+    /// Keeps the handle readable for a sleeper whose events another thread has taken.
+    Latch,
+    Inbound(Endpoint),
+    Outbound(Endpoint),
+    Exit(Endpoint),
+}
+
+impl Source {
+    fn encode(self) -> epoll::EventData {
+        let (kind, Endpoint(endpoint)) = match self {
+            Self::Caller => (0, Endpoint(0)),
+            Self::Latch => (1, Endpoint(0)),
+            Self::Inbound(endpoint) => (2, endpoint),
+            Self::Outbound(endpoint) => (3, endpoint),
+            Self::Exit(endpoint) => (4, endpoint),
+        };
+        epoll::EventData::new_u64(kind << 32 | u64::from(endpoint))
+    }
+
+    fn decode(data: epoll::EventData) -> Self {
+        let endpoint = Endpoint(data.u64() as u32);
+        match data.u64() >> 32 {
+            0 => Self::Caller,
+            1 => Self::Latch,
+            2 => Self::Inbound(endpoint),
+            3 => Self::Outbound(endpoint),
+            _ => Self::Exit(endpoint),
+        }
+    }
+}
+
+pub struct Events(Arc<OwnedFd>);
+
+impl Events {
+    pub fn new() -> Result<Self, Errno> {
+        Ok(Self(Arc::new(epoll::create(epoll::CreateFlags::CLOEXEC)?)))
+    }
+
+    pub fn watch(&self, fd: OwnedFd, source: Source) -> Result<Watched, Errno> {
+        epoll::add(&self.0, &fd, source.encode(), epoll::EventFlags::IN)?;
+        let epoll = Arc::clone(&self.0);
+        Ok(Watched { fd, epoll })
+    }
+
+    /// What is readable now.
+    pub fn ready(&self) -> impl Iterator<Item = Source> + use<> {
+        let mut room = [MaybeUninit::uninit(); BATCH];
+        let mut sources = [Source::Latch; BATCH];
+        let found = epoll::wait(&self.0, &mut room, Some(&Timespec::default()));
+        let events = found.map(|(events, _)| events).unwrap_or_default();
+        for (source, event) in sources.iter_mut().zip(&*events) {
+            *source = Source::decode(event.data);
+        }
+        sources.into_iter().take(events.len())
+    }
+}
+
+impl AsFd for Events {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+/// A descriptor that is watched until it is dropped.
+pub struct Watched {
+    fd: OwnedFd,
+    epoll: Arc<OwnedFd>,
+}
+
+impl Watched {
+    pub fn relabel(&self, source: Source) -> Result<(), Errno> {
+        epoll::modify(&self.epoll, self, source.encode(), epoll::EventFlags::IN)
+    }
+}
+
+impl AsFd for Watched {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        // Closing is not enough while a forked child has a copy.
+        let _ = epoll::delete(&self.epoll, &self.fd);
+    }
+}
+
+/// A number that changes at each tick of the kernel's clock, every 1 to 10 ms. Reading it takes a
+/// few nanoseconds and no system call.
+#[inline]
+pub fn tick() -> u64 {
+    let now = clock_gettime(ClockId::MonotonicCoarse);
+    (now.tv_sec as u64) << 32 | now.tv_nsec as u64
+}

@@ -1,0 +1,57 @@
+//! The memory that a process shares with all its peers: its bell, its ledgers and its pool.
+
+use std::os::fd::OwnedFd;
+use std::ptr::NonNull;
+
+use methane_transport::Error;
+
+use crate::bell::Bell;
+use crate::ledger::Ledger;
+use crate::memfd::Mapping;
+use crate::pool;
+
+/// How many direct transfers a process can offer at once.
+pub const LEDGERS: usize = 255;
+
+#[repr(C, align(4096))]
+struct Front {
+    bell: Bell,
+    ledgers: [Ledger; LEDGERS],
+}
+
+const SIZE: usize = size_of::<Front>() + pool::SIZE;
+
+/// This process's home, or a view of a peer's.
+pub struct Home(Mapping);
+
+impl Home {
+    pub fn create() -> Result<(Self, OwnedFd), Error> {
+        let (mapping, file) = Mapping::create("methane-home", SIZE)?;
+        Ok((Self(mapping), file))
+    }
+
+    pub fn open(file: &OwnedFd) -> Result<Self, Error> {
+        Mapping::open(file, SIZE).map(Self)
+    }
+
+    #[inline(always)]
+    fn front(&self) -> &Front {
+        // SAFETY: it is mapped, aligned, and made of atomics, for which any bits are valid.
+        unsafe { self.0.at(0).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn bell(&self) -> &Bell {
+        &self.front().bell
+    }
+
+    pub fn ledger(&self, index: usize) -> &Ledger {
+        &self.front().ledgers[index]
+    }
+
+    /// The first of the pool's [`pool::SIZE`] bytes.
+    #[inline(always)]
+    pub fn pool(&self) -> NonNull<u8> {
+        self.0.at(size_of::<Front>())
+    }
+}

@@ -1,0 +1,127 @@
+//! The reading end of a channel.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use methane_transport::{Endpoint, Flow, Header, Sink};
+
+use crate::cache::{self, LINE};
+use crate::channel::{Channel, SPARE};
+use crate::home::Home;
+use crate::link::Link;
+use crate::pool::BLOCK;
+use crate::ring::{Body, INLINE, Reader};
+
+/// The work in one turn of a ring. A frame counts as one, plus one for each KiB of payload.
+const TURN: usize = 64;
+
+/// After this many frames with no sleep, the writer's fences have cost more than a heavy barrier.
+const FRAMES_TO_HEAT: u64 = 128;
+
+/// How much of a payload to ask for before the sink starts on it.
+const READ_AHEAD: usize = 1024;
+
+/// How a turn ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    Over,
+    Paused,
+    /// A frame named bytes outside the writer's memory.
+    Corrupt,
+}
+
+pub struct Inbound {
+    pub reader: Reader,
+    heat_at: u64,
+    /// Whether polls look at the ring.
+    pub watched: bool,
+    /// How many frames had been read at the last tick.
+    pub read_at_tick: u64,
+    payloads: Payloads,
+    pub link: Link,
+}
+
+/// The two places for payloads that do not fit in a line.
+struct Payloads {
+    pool: NonNull<u8>,
+    channel: Channel,
+    _home: Arc<Home>,
+}
+
+// SAFETY: the pointer is into `_home`, which no thread owns.
+unsafe impl Send for Payloads {}
+
+impl Payloads {
+    #[inline(always)]
+    fn find<'a>(&'a self, body: &'a Body, len: usize) -> Option<&'a [u8]> {
+        if len <= INLINE {
+            return Some(&body.inline[..len]);
+        }
+        let offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
+        let start = if offset + len <= SPARE {
+            self.pool.as_ptr().wrapping_add(offset)
+        } else if offset >= SPARE && offset + len <= SPARE + BLOCK {
+            self.channel.spare().as_ptr().wrapping_add(offset - SPARE)
+        } else {
+            return None;
+        };
+        for ahead in (0..len.min(READ_AHEAD)).step_by(LINE) {
+            cache::prepare_read(start.wrapping_add(ahead));
+        }
+        // SAFETY: the bytes are mapped, and the writer leaves them until the frame is given back.
+        Some(unsafe { std::slice::from_raw_parts(start, len) })
+    }
+}
+
+impl Inbound {
+    pub fn new(link: Link, channel: Channel, home: Arc<Home>, barriers: bool) -> Self {
+        Self {
+            // SAFETY: a channel is sent to one reader, and is dropped with it.
+            reader: Reader::new(unsafe { channel.ring() }, barriers),
+            heat_at: FRAMES_TO_HEAT,
+            watched: false,
+            read_at_tick: 0,
+            payloads: Payloads {
+                pool: home.pool(),
+                channel,
+                _home: home,
+            },
+            link,
+        }
+    }
+
+    /// Delivers a bounded number of frames. The reader must publish afterwards.
+    #[inline(always)]
+    pub fn take_turn(&mut self, from: Endpoint, sink: &mut dyn Sink) -> Turn {
+        let mut work = 0;
+        while let Some(len) = self.reader.arrived() {
+            if work > 0 {
+                self.reader.prefetch(4);
+            }
+            let deliver = |body: &Body| {
+                let payload = self.payloads.find(body, len)?;
+                Some(sink.frame(from, Header(body.header), payload))
+            };
+            // SAFETY: the frame has arrived.
+            let flow = unsafe { self.reader.pop(deliver) };
+            if self.reader.read() == self.heat_at {
+                self.reader.heat();
+            }
+            work += 1 + len / 1024;
+            match flow {
+                Some(Flow::Continue) if work < TURN => {}
+                Some(Flow::Continue) => break,
+                Some(Flow::Pause) => return Turn::Paused,
+                None => return Turn::Corrupt,
+            }
+        }
+        Turn::Over
+    }
+
+    /// See [`Reader::cool`].
+    #[must_use]
+    pub fn cool(&mut self, tone: u64) -> bool {
+        self.heat_at = self.reader.read() + FRAMES_TO_HEAT;
+        self.reader.cool(tone)
+    }
+}

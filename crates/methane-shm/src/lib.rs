@@ -1,0 +1,30 @@
+#![doc = include_str!("../README.md")]
+
+mod address;
+mod attach;
+mod bell;
+mod cache;
+mod channel;
+mod contact;
+mod direct;
+mod events;
+mod home;
+mod inbound;
+mod ledger;
+mod link;
+mod memfd;
+mod node;
+mod outbound;
+mod parting;
+mod peer;
+mod pool;
+mod progress;
+mod ring;
+mod send;
+mod sleep;
+mod sync;
+mod transfers;
+mod transport;
+mod valgrind;
+
+pub use transport::{Options, SharedMemory};

@@ -1,0 +1,196 @@
+//! What a transport holds for each peer, and the table of them.
+
+use std::cell::OnceCell;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use methane_transport::{Endpoint, ProcessId, Sink};
+use rustc_hash::FxHashMap;
+
+use crate::address::Name;
+use crate::attach::Attachment;
+use crate::events::Watched;
+use crate::home::Home;
+use crate::inbound::{Inbound, Turn};
+use crate::link::{Link, Signal};
+use crate::outbound::Outbound;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Alive,
+    /// It cannot be sent to. The next poll finds out whether it closed or was lost.
+    Doubtful,
+    Closed,
+    Lost,
+}
+
+/// What a peer's hello told about its process.
+pub struct Process {
+    pub home: Arc<Home>,
+    pub pid: i32,
+    pub beacon: usize,
+    /// Probed when first needed.
+    pub attachment: OnceCell<Option<Attachment>>,
+    /// Readable once the process has ended, even if a child that it forked keeps its sockets open.
+    pub _exit: Option<Watched>,
+}
+
+pub struct Peer {
+    pub outbound: Option<Outbound>,
+    pub inbound: Option<Inbound>,
+    /// Whether the transport's owner knows the endpoint.
+    pub announced: bool,
+    pub fate: Fate,
+    /// What to say as the outbound channel ends, which it does as soon as nothing needs it.
+    pub farewell: Option<Signal>,
+    pub process: Option<Process>,
+    pub id: ProcessId,
+    pub name: Name,
+}
+
+impl Peer {
+    /// Delivers a bounded number of frames, if any have arrived.
+    #[inline(always)]
+    pub fn take_turn(&mut self, endpoint: Endpoint, sink: &mut dyn Sink) -> Option<Turn> {
+        self.inbound.as_ref()?.reader.arrived()?;
+        self.announce(endpoint, sink);
+        let inbound = self.inbound.as_mut()?;
+        let turn = inbound.take_turn(endpoint, sink);
+        if inbound.reader.publish() {
+            self.nudge();
+        }
+        Some(turn)
+    }
+
+    #[inline(always)]
+    pub fn announce(&mut self, endpoint: Endpoint, sink: &mut dyn Sink) {
+        if !self.announced {
+            self.announced = true;
+            sink.connected(endpoint, self.id);
+        }
+    }
+
+    /// Makes sure that the peer notices the frame that was just pushed.
+    #[inline(never)]
+    pub fn knock(&self) {
+        let Some(outbound) = &self.outbound else {
+            return;
+        };
+        // Until this process has seen the peer's bell, the socket stands in for it.
+        if let Some(tone) = outbound.writer.knock()
+            && (self.process.as_ref()).is_none_or(|process| process.home.bell().ring(tone))
+            && let Some(link) = &outbound.link
+        {
+            link.signal(Signal::Wake);
+        }
+    }
+
+    /// Wakes the peer if it sleeps, after a change to a ledger or to the room in its ring.
+    #[inline(never)]
+    pub fn nudge(&self) {
+        if (self.process.as_ref()).is_some_and(|process| process.home.bell().nudge())
+            && let Some(link) = self.links().next()
+        {
+            link.signal(Signal::Wake);
+        }
+    }
+
+    /// The links on which a signal can be sent.
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
+        let greeted = self.outbound.iter().filter(|out| out.unsent.is_none());
+        let inbound = self.inbound.iter().map(|inbound| &inbound.link);
+        inbound.chain(greeted.flat_map(|outbound| &outbound.link))
+    }
+
+    /// The way into the peer's private memory, if there is one.
+    pub fn attachment(&self) -> Option<&Attachment> {
+        let process = self.process.as_ref()?;
+        let probe = || {
+            Attachment::probe(process.pid, process.beacon, self.name)
+                .inspect_err(|cause| tracing::debug!("two copies with {}: {cause}", self.id))
+                .ok()
+        };
+        process.attachment.get_or_init(probe).as_ref()
+    }
+}
+
+/// Peers by endpoint. A vacant entry is a peer that is unannounced and has no channel.
+#[derive(Default)]
+pub struct Peers {
+    entries: Vec<Peer>,
+    by_name: FxHashMap<Name, Endpoint>,
+    vacant: Vec<Endpoint>,
+}
+
+impl Peers {
+    /// The endpoint of a peer, which is entered if it is new.
+    pub fn enter(&mut self, id: ProcessId, name: Name) -> Endpoint {
+        *self.by_name.entry(name).or_insert_with(|| {
+            let peer = Peer {
+                outbound: None,
+                inbound: None,
+                announced: false,
+                fate: Fate::Alive,
+                farewell: None,
+                process: None,
+                id,
+                name,
+            };
+            let next = Endpoint(self.entries.len() as u32);
+            let endpoint = self.vacant.pop().unwrap_or(next);
+            match self.entries.get_mut(endpoint.index()) {
+                Some(entry) => *entry = peer,
+                None => self.entries.push(peer),
+            }
+            endpoint
+        })
+    }
+
+    /// Lets the endpoint be given to another peer.
+    pub fn vacate(&mut self, endpoint: Endpoint) {
+        let peer = &mut self.entries[endpoint.index()];
+        if self.by_name.get(&peer.name) == Some(&endpoint) {
+            peer.fate = Fate::Closed;
+            self.by_name.remove(&peer.name);
+            self.vacant.push(endpoint);
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Peer> {
+        self.entries.iter()
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, endpoint: Endpoint) -> Option<&mut Peer> {
+        self.entries.get_mut(endpoint.index())
+    }
+
+    #[inline(always)]
+    pub fn outbound(&mut self, endpoint: Endpoint) -> Option<&mut Outbound> {
+        self.get_mut(endpoint)?.outbound.as_mut()
+    }
+
+    pub fn inbound(&mut self, endpoint: Endpoint) -> Option<&mut Inbound> {
+        self.get_mut(endpoint)?.inbound.as_mut()
+    }
+}
+
+impl Index<Endpoint> for Peers {
+    type Output = Peer;
+
+    #[inline(always)]
+    fn index(&self, endpoint: Endpoint) -> &Peer {
+        &self.entries[endpoint.index()]
+    }
+}
+
+impl IndexMut<Endpoint> for Peers {
+    #[inline(always)]
+    fn index_mut(&mut self, endpoint: Endpoint) -> &mut Peer {
+        &mut self.entries[endpoint.index()]
+    }
+}

@@ -1,0 +1,272 @@
+//! A queue of cache lines from one writer to one reader, and how each gets the other's attention.
+//!
+//! A frame is one line, stamped with its position, so the line that the reader polls is also the
+//! one that it needs. The reader tells the writer how closely it is watching:
+//!
+//! | Attention | After a frame, the writer | To stop watching, the reader needs |
+//! |---|---|---|
+//! | hot | does nothing | a heavy barrier |
+//! | warm | fences, and looks again | a fence |
+//! | cold | makes the ring warm, and rings the reader's bell | |
+//!
+//! A busy ring therefore costs no fence, and a process that often sleeps pays for no heavy barrier.
+
+use std::ptr::NonNull;
+
+use super::cache;
+use super::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use super::sync::{AtomicU64, UnsafeCell, fence, light_barrier};
+
+/// The most payload that fits in the line itself.
+pub const INLINE: usize = 32;
+
+/// The low bits of a slot's stamp hold the length of the payload.
+const LENGTH_BITS: u32 = 20;
+
+/// How many slots ahead the writer asks for a line, so that a stream never waits for one.
+const WRITE_AHEAD: u64 = 8;
+
+const WARM: u64 = 0;
+const HOT: u64 = 1;
+/// This and above are cold. The excess is the tone to ring.
+const COLD: u64 = 2;
+
+/// What a frame carries in its line.
+#[repr(C)]
+pub struct Body {
+    pub header: [u64; 3],
+    pub inline: [u8; INLINE],
+}
+
+#[repr(C, align(64))]
+pub struct Slot {
+    pub stamp: AtomicU64,
+    pub body: UnsafeCell<Body>,
+}
+
+/// A word with a pair of lines to itself, since processors fetch lines in pairs.
+#[repr(C, align(128))]
+#[derive(Default)]
+struct Apart(AtomicU64);
+
+/// The state of a ring besides its slots. All zeros is a new ring.
+#[repr(C)]
+#[derive(Default)]
+pub struct Control {
+    attention: Apart,
+    /// How many frames the reader has finished with. The writer looks only when short of room.
+    consumed: Apart,
+    /// Whether the writer wants to be woken when `consumed` changes.
+    wanted: Apart,
+}
+
+/// Where a ring lies.
+#[derive(Clone, Copy)]
+pub struct Ring {
+    control: NonNull<Control>,
+    slots: NonNull<Slot>,
+    mask: u64,
+}
+
+// SAFETY: the memory is made to be shared, and `new`'s caller keeps it alive.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    /// # Safety
+    /// `control` and the `count` `slots`, a power of two, start as zeros and outlive the ring's one
+    /// [`Writer`] and one [`Reader`].
+    pub unsafe fn new(control: NonNull<Control>, slots: NonNull<Slot>, count: usize) -> Self {
+        Self {
+            control,
+            slots,
+            mask: count as u64 - 1,
+        }
+    }
+
+    #[inline(always)]
+    fn control(&self) -> &Control {
+        // SAFETY: alive by the contract of `new`.
+        unsafe { self.control.as_ref() }
+    }
+
+    #[inline(always)]
+    fn slot(&self, position: u64) -> &Slot {
+        // SAFETY: alive by the contract of `new`, and the mask keeps the index in bounds.
+        unsafe { self.slots.add((position & self.mask) as usize).as_ref() }
+    }
+}
+
+#[inline(always)]
+fn stamp(position: u64) -> u64 {
+    (position + 1) << LENGTH_BITS
+}
+
+/// The sending end.
+pub struct Writer {
+    ring: Ring,
+    written: u64,
+    /// The reader's progress when it was last looked at.
+    consumed: u64,
+}
+
+impl Writer {
+    pub fn new(ring: Ring) -> Self {
+        Self {
+            ring,
+            written: 0,
+            consumed: 0,
+        }
+    }
+
+    /// How many frames have been pushed.
+    #[inline(always)]
+    pub fn written(&self) -> u64 {
+        self.written
+    }
+
+    /// How many of them the reader had finished with at the last [`refresh`](Self::refresh).
+    pub fn consumed(&self) -> u64 {
+        self.consumed
+    }
+
+    /// Looks at the reader's progress, and returns it. This takes a line from the reader.
+    pub fn refresh(&mut self) -> u64 {
+        // Pairs with `Reader::publish`.
+        self.consumed = (self.ring.control().consumed.0.load(Acquire)).min(self.written);
+        self.consumed
+    }
+
+    /// Whether there was a free slot at the last [`refresh`](Self::refresh).
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.written - self.consumed <= self.ring.mask
+    }
+
+    /// Publishes a frame. If this returns `true`, [`knock`](Self::knock) must follow.
+    ///
+    /// # Safety
+    /// [`has_room`](Self::has_room) is true.
+    #[inline(always)]
+    #[must_use]
+    pub unsafe fn push(&mut self, len: usize, write: impl FnOnce(&mut Body)) -> bool {
+        let position = self.written;
+        self.written += 1;
+        let slot = self.ring.slot(position);
+        // SAFETY: there is room, so the reader has finished with this slot.
+        slot.body.with_mut(|body| write(unsafe { &mut *body }));
+        // Pairs with `Reader::arrived`.
+        slot.stamp.store(stamp(position) | len as u64, Release);
+        cache::prepare_write(self.ring.slot(position + WRITE_AHEAD));
+        light_barrier();
+        self.ring.control().attention.0.load(Relaxed) != HOT
+    }
+
+    /// The tone to ring on the reader's bell, if it would otherwise miss what was pushed.
+    pub fn knock(&self) -> Option<u64> {
+        fence(SeqCst);
+        let attention = &self.ring.control().attention.0;
+        let seen = attention.load(Relaxed);
+        let tone = seen.checked_sub(COLD)?;
+        // Failure means that the reader has resumed watching by itself.
+        let first = attention.compare_exchange(seen, WARM, Relaxed, Relaxed);
+        first.ok().map(|_| tone)
+    }
+
+    /// Asks to be woken by the reader's progress. A barrier and a last refresh must follow.
+    pub fn want_room(&self) {
+        self.ring.control().wanted.0.store(1, Release);
+    }
+}
+
+/// The receiving end.
+pub struct Reader {
+    ring: Ring,
+    read: u64,
+    /// Whether both processes take part in heavy barriers.
+    barriers: bool,
+    hot: bool,
+}
+
+impl Reader {
+    pub fn new(ring: Ring, barriers: bool) -> Self {
+        Self {
+            ring,
+            read: 0,
+            barriers,
+            hot: false,
+        }
+    }
+
+    /// How many frames have been popped.
+    #[inline(always)]
+    pub fn read(&self) -> u64 {
+        self.read
+    }
+
+    /// The length of the next frame, if it is there.
+    #[inline(always)]
+    pub fn arrived(&self) -> Option<usize> {
+        // Pairs with `Writer::push`.
+        let len = self.ring.slot(self.read).stamp.load(Acquire) ^ stamp(self.read);
+        (len < 1 << LENGTH_BITS).then_some(len as usize)
+    }
+
+    /// Starts to fetch the line of the frame that is `ahead` of the next.
+    #[inline(always)]
+    pub fn prefetch(&self, ahead: u64) {
+        cache::prepare_read(self.ring.slot(self.read + ahead));
+    }
+
+    /// Takes the next frame.
+    ///
+    /// # Safety
+    /// It has [`arrived`](Self::arrived).
+    #[inline(always)]
+    pub unsafe fn pop<R>(&mut self, take: impl FnOnce(&Body) -> R) -> R {
+        self.read += 1;
+        let slot = self.ring.slot(self.read - 1);
+        // SAFETY: the frame is complete, and stays until `publish` gives its slot back.
+        slot.body.with(|body| take(unsafe { &*body }))
+    }
+
+    /// Gives back the slots of popped frames. Returns whether the writer must be woken.
+    #[inline(always)]
+    #[must_use]
+    pub fn publish(&self) -> bool {
+        let control = self.ring.control();
+        // Pairs with `Writer::refresh`.
+        control.consumed.0.store(self.read, Release);
+        if self.barriers {
+            light_barrier();
+        } else {
+            fence(SeqCst);
+        }
+        control.wanted.0.load(Relaxed) != 0 && control.wanted.0.swap(0, Acquire) != 0
+    }
+
+    /// Spares the writer its fence, if a heavy barrier can stand in for it.
+    pub fn heat(&mut self) {
+        if self.barriers {
+            self.hot = true;
+            self.ring.control().attention.0.store(HOT, Relaxed);
+        }
+    }
+
+    /// Asks for `tone` to be rung at the next frame. A fence must follow, or a heavy barrier if
+    /// this returns `true`, and then a last look at whether a frame has arrived.
+    #[must_use]
+    pub fn cool(&mut self, tone: u64) -> bool {
+        self.ring.control().attention.0.store(COLD + tone, Relaxed);
+        std::mem::take(&mut self.hot)
+    }
+
+    /// Undoes [`cool`](Self::cool).
+    pub fn warm(&self) {
+        self.ring.control().attention.0.store(WARM, Relaxed);
+    }
+
+    /// Whether the writer has knocked since the ring was cooled.
+    pub fn knocked(&self) -> bool {
+        self.ring.control().attention.0.load(Relaxed) == WARM
+    }
+}

@@ -1,0 +1,127 @@
+//! Sending a frame of any size, including what happens when there is no channel or no room.
+
+use methane_transport::{Endpoint, Header, Sent};
+
+use crate::SharedMemory;
+use crate::outbound::Room;
+use crate::peer::Fate;
+use crate::ring::INLINE;
+use crate::transport::{LIMITS, enlist};
+
+impl SharedMemory {
+    /// Kept out of line, so that the path for the shortest frames saves no registers.
+    #[inline(never)]
+    pub(crate) fn send_slice(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
+        self.send(to, header, payload.len(), |room| {
+            room.copy_from_slice(payload)
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn send(
+        &mut self,
+        to: Endpoint,
+        header: Header,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Sent {
+        assert!(len <= LIMITS.frame, "a frame of {len} bytes is too long");
+        let outbound = self.peers.outbound(to);
+        let room = match outbound.filter(|outbound| outbound.writer.has_room()) {
+            Some(_) if len <= INLINE => None,
+            outbound => match outbound
+                .and_then(|outbound| outbound.reserve_held(&mut self.pool, len))
+                .map_or_else(|| self.make_room(to, len), |room| Ok(Some(room)))
+            {
+                Ok(room) => room,
+                Err(Sent::Busy) => return Sent::Busy,
+                Err(discarded) => {
+                    fill(&mut vec![0; len]);
+                    return discarded;
+                }
+            },
+        };
+        let Some(outbound) = self.peers.outbound(to) else {
+            return Sent::Busy;
+        };
+        let knock = match room {
+            // SAFETY: the ring has room.
+            None => unsafe { outbound.push_inline(header, len, fill) },
+            Some(room) => {
+                // SAFETY: the ring has room, and `room` was reserved for this frame.
+                let knock = unsafe { outbound.push_apart(header, len, room, fill) };
+                self.pool.prepare(len);
+                knock
+            }
+        };
+        if knock { self.knock(to) } else { Sent::Done }
+    }
+
+    /// Finishes a send on a ring that is not hot, as every new ring is.
+    #[inline(never)]
+    pub(crate) fn knock(&mut self, to: Endpoint) -> Sent {
+        self.peers[to].knock();
+        match self.peers.outbound(to) {
+            Some(outbound) if outbound.unsent.is_some() => Sent::Held,
+            _ => Sent::Done,
+        }
+    }
+
+    /// Finds a slot, and room for a payload that needs it. The error is the send's answer: frames
+    /// for a peer that has closed are discarded, since neither room nor a loss would ever come.
+    #[inline(never)]
+    fn make_room(&mut self, to: Endpoint, len: usize) -> Result<Option<Room>, Sent> {
+        self.reopen(to);
+        let peer = &mut self.peers[to];
+        let outbound = match &mut peer.outbound {
+            Some(outbound) => outbound,
+            None if peer.fate == Fate::Closed => return Err(Sent::Done),
+            None => return Err(Sent::Busy),
+        };
+        if !outbound.writer.has_room() {
+            outbound.writer.refresh();
+        }
+        if outbound.writer.has_room() {
+            if len <= INLINE {
+                return Ok(None);
+            }
+            if let Some(room) = self.reserve(to, len) {
+                return Ok(Some(room));
+            }
+        }
+        self.stall(to);
+        Err(Sent::Busy)
+    }
+
+    fn reserve(&mut self, to: Endpoint, len: usize) -> Option<Room> {
+        let outbound = self.peers.outbound(to)?;
+        outbound.repay(&mut self.pool);
+        if !outbound.is_at_quota() && !self.pool.fits(len) {
+            self.collect_debts(Some(to));
+        }
+        enlist(&mut self.debtors, to);
+        self.peers.outbound(to)?.reserve(&mut self.pool, len)
+    }
+
+    /// Takes back the blocks that peers have finished with, but for one that has just repaid.
+    pub(crate) fn collect_debts(&mut self, except: Option<Endpoint>) {
+        self.debtors.retain(|&debtor| {
+            self.peers.outbound(debtor).is_some_and(|outbound| {
+                if Some(debtor) != except {
+                    outbound.repay(&mut self.pool);
+                }
+                outbound.is_in_debt()
+            })
+        });
+    }
+
+    /// Notes that a sleep must end when this peer reads on.
+    fn stall(&mut self, to: Endpoint) {
+        if let Some(outbound) = self.peers.outbound(to)
+            && (outbound.stalled_at.replace(outbound.writer.consumed())).is_none()
+        {
+            enlist(&mut self.stalled, to);
+        }
+        self.latch.disturb();
+    }
+}

@@ -1,0 +1,21 @@
+//! The suite that every transport passes, with each fallback in turn.
+
+use methane_shm::{Options, SharedMemory};
+
+mod by_default {
+    use super::*;
+
+    methane_transport::conformance_suite!(|me| SharedMemory::open(me, Options::default()).unwrap());
+}
+
+mod in_a_sandbox {
+    use super::*;
+
+    const OPTIONS: Options = Options {
+        single_copy: false,
+        tracer: None,
+        membarrier: false,
+    };
+
+    methane_transport::conformance_suite!(|me| SharedMemory::open(me, OPTIONS).unwrap());
+}

@@ -1,0 +1,3 @@
+//! Tests of the shared-memory transport.
+
+mod conformance;
