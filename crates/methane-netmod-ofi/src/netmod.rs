@@ -1,7 +1,7 @@
 //! The transport: a table of peers, numbered as the lifeline numbers them, and the poll.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use methane_transport::{
     Direct, Endpoint, Error, Header, Key, Limits, Netmod, ProcessId, Region, Sent, Sink, Sleep,
@@ -16,8 +16,8 @@ use crate::operation::{Operation, Operations};
 use crate::packet::{Badge, FRAME, LONGEST_FRAME, Prefix};
 use crate::peer::{Peer, State};
 
-/// Only one poll in this many spends a system call on the lifeline.
-const POLLS_PER_CHECK: u32 = 32;
+/// A poll spends a system call on a quiet lifeline no more often than this.
+const CHECK_GAP: Duration = Duration::from_micros(50);
 
 /// The longest sleep while there is work for which the provider will give no wake-up.
 const NAP: Duration = Duration::from_millis(1);
@@ -33,7 +33,8 @@ pub struct Ofi {
     card: Vec<u8>,
     /// An epoll set of the lifeline's handle and the provider's.
     wake_handle: OwnedFd,
-    polls_until_check: u32,
+    /// When the lifeline was last found quiet, unless news is expected.
+    quiet_at: Option<Instant>,
 }
 
 impl Ofi {
@@ -51,7 +52,7 @@ impl Ofi {
             operations: Operations::new(fabric)?,
             listed: Vec::new(),
             wake_handle,
-            polls_until_check: 0,
+            quiet_at: None,
         })
     }
 
@@ -93,14 +94,14 @@ impl Ofi {
         if let Some(peer) = self.peers[to.index()].as_mut().filter(|it| !it.introduced) {
             let header = lifeline::introduction(peer.badge);
             peer.introduced = self.lifeline.try_send(to, header, &self.card) != Sent::Busy;
-            self.polls_until_check = 0;
+            self.quiet_at = None;
         }
     }
 
     fn check_lifeline(&mut self) -> bool {
         let mut bulletin = Bulletin::default();
         let moved = self.lifeline.poll(&mut bulletin);
-        self.polls_until_check = if moved { 0 } else { POLLS_PER_CHECK };
+        self.quiet_at = (!moved).then(Instant::now);
         for (endpoint, news) in bulletin.0 {
             match (news, self.touch(endpoint.index())) {
                 (News::Connected(process), _) => _ = self.add_peer(endpoint, process),
@@ -247,9 +248,8 @@ impl Transport for Ofi {
             quiet = false;
         }
         self.operations.post_receives();
-        match self.polls_until_check.checked_sub(1) {
-            Some(fewer) => self.polls_until_check = fewer,
-            None => moved |= self.check_lifeline(),
+        if self.quiet_at.is_none_or(|at| at.elapsed() >= CHECK_GAP) {
+            moved |= self.check_lifeline();
         }
         self.serve_listed(sink, quiet) | moved
     }
@@ -278,7 +278,7 @@ impl Transport for Ofi {
 
     fn end_sleep(&mut self) {
         self.lifeline.end_sleep();
-        self.polls_until_check = 0;
+        self.quiet_at = None;
     }
 
     /// The route and the lifeline are kept until the peer exits, so that late packets find them.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::os::fd::BorrowedFd;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use methane_transport::{
     Direct, Endpoint, Error, Header, Key, Limits, Netmod, ProcessId, Region, Sent, Sink, Sleep,
@@ -19,8 +19,8 @@ use crate::poller::{Poller, Source};
 use crate::record::{LONGEST_FRAME, Payload, Record};
 use crate::{Interfaces, Options, interfaces};
 
-/// While one peer does all the talking, only one poll in this many asks about the others.
-const POLLS_PER_SURVEY: u64 = 8;
+/// While one peer does all the talking, the others are asked about no more often than this.
+const SURVEY_GAP: Duration = Duration::from_micros(8);
 
 /// How often to look again at bytes that the kernel has yet to send. No event marks their leaving.
 const BACKLOG_CHECK: Duration = Duration::from_millis(10);
@@ -40,6 +40,7 @@ pub struct Tcp {
     last_speaker: usize,
     /// A peer that spoke twice running. Reading from it unasked saves a system call a message.
     favourite: Option<usize>,
+    last_survey: Instant,
     offers_made: u64,
 }
 
@@ -75,6 +76,7 @@ impl Tcp {
             ready: Vec::new(),
             last_speaker: usize::MAX,
             favourite: None,
+            last_survey: Instant::now(),
             offers_made: 0,
         })
     }
@@ -145,6 +147,7 @@ impl Tcp {
 
     /// Asks the kernel what is ready, and serves it.
     fn survey(&mut self, sink: &mut dyn Sink) -> bool {
+        self.last_survey = Instant::now();
         let mut ready = std::mem::take(&mut self.ready);
         self.context.poller.collect(&mut ready);
         let (mut moved, mut knocked) = (false, false);
@@ -249,7 +252,7 @@ impl Transport for Tcp {
         self.context.polls += 1;
         let wrote = self.serve_listed(sink);
         let heard = match self.favourite {
-            Some(slot) if !self.context.polls.is_multiple_of(POLLS_PER_SURVEY) => {
+            Some(slot) if self.last_survey.elapsed() < SURVEY_GAP => {
                 self.listen_to(slot, sink, false)
             }
             _ => self.survey(sink),
