@@ -36,6 +36,21 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl From<methane_datatype::Error> for Error {
+    #[cold]
+    fn from(error: methane_datatype::Error) -> Self {
+        use methane_datatype::Error::*;
+        let class = match error {
+            Overflow => Class::Count,
+            Argument(_) => Class::Arg,
+            UndefinedOp(..) | MixedOperands(_) => Class::Op,
+            OutOfMemory(_) => Class::NoMem,
+            Malformed(_) => Class::Type,
+        };
+        Self::new(class, error)
+    }
+}
+
 /// Builds an [`Error`] from a [`Class`] and a format string: `error!(Rank, "no rank {rank}")`.
 #[macro_export]
 macro_rules! error {

@@ -1,0 +1,142 @@
+//! Attributes: values that users cache on communicators, datatypes and windows.
+//!
+//! The store is generic over the owner `O` that callbacks are told of, the value `V` and the
+//! error `E`. Callbacks may call MPI, and so run with no lock held.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+type CopyCallback<O, V, E> = dyn Fn(O, &V) -> Result<Option<V>, E> + Send + Sync;
+type DeleteCallback<O, V, E> = dyn Fn(O, &V) -> Result<(), E> + Send + Sync;
+type List<O, V, E> = Vec<(Arc<Keyval<O, V, E>>, V)>;
+
+/// A key. It lives as long as its creator or any attribute holds it.
+pub struct Keyval<O, V, E> {
+    copy: Box<CopyCallback<O, V, E>>,
+    delete: Box<DeleteCallback<O, V, E>>,
+}
+
+impl<O, V, E> Keyval<O, V, E> {
+    /// A key whose `copy` gives a duplicate's value, if it is to have one, and whose `delete` is
+    /// told of each value that goes.
+    pub fn new(
+        copy: impl Fn(O, &V) -> Result<Option<V>, E> + Send + Sync + 'static,
+        delete: impl Fn(O, &V) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            copy: Box::new(copy),
+            delete: Box::new(delete),
+        })
+    }
+}
+
+/// The attributes of one object, in the order in which they were set.
+pub struct Attributes<O, V, E>(Mutex<List<O, V, E>>);
+
+impl<O, V, E> Default for Attributes<O, V, E> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
+    /// The value under a key.
+    pub fn get(&self, key: &Arc<Keyval<O, V, E>>) -> Option<V> {
+        let list = self.list();
+        let found = list.iter().find(|(known, _)| Arc::ptr_eq(known, key));
+        found.map(|(_, value)| value.clone())
+    }
+
+    /// Sets a value, after deleting the one that it replaces.
+    pub fn set(&self, owner: O, key: &Arc<Keyval<O, V, E>>, value: V) -> Result<(), E> {
+        self.delete(owner, key)?;
+        let mut list = self.list();
+        // Another thread may have set it since.
+        list.retain(|(known, _)| !Arc::ptr_eq(known, key));
+        list.push((key.clone(), value));
+        Ok(())
+    }
+
+    /// Deletes the value under a key, if there is one. It stays if the callback fails.
+    pub fn delete(&self, owner: O, key: &Arc<Keyval<O, V, E>>) -> Result<(), E> {
+        let mut list = self.list();
+        let Some(index) = list.iter().position(|(known, _)| Arc::ptr_eq(known, key)) else {
+            return Ok(());
+        };
+        // Taken out first, so that a callback that deletes its own attribute does not recur.
+        let (key, value) = list.remove(index);
+        drop(list);
+        (key.delete)(owner, &value).inspect_err(|_| {
+            let mut list = self.list();
+            let index = index.min(list.len());
+            list.insert(index, (key.clone(), value.clone()));
+        })
+    }
+
+    /// Deletes every value, the last set first, until a callback fails.
+    pub fn clear(&self, owner: O) -> Result<(), E> {
+        while let Some(key) = self.last_key() {
+            self.delete(owner, &key)?;
+        }
+        Ok(())
+    }
+
+    /// Gives a duplicate the values that the copy callbacks choose, until one fails.
+    pub fn copy_to(&self, owner: O, duplicate: &Self) -> Result<(), E> {
+        let list = self.list().clone();
+        for (key, value) in list {
+            if let Some(copy) = (key.copy)(owner, &value)? {
+                duplicate.list().push((key, copy));
+            }
+        }
+        Ok(())
+    }
+
+    fn last_key(&self) -> Option<Arc<Keyval<O, V, E>>> {
+        self.list().last().map(|(key, _)| key.clone())
+    }
+
+    fn list(&self) -> MutexGuard<'_, List<O, V, E>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Store = Attributes<(), i32, &'static str>;
+
+    #[test]
+    fn values_go_in_reverse_order_and_a_refused_one_stays() {
+        let deleted = Arc::new(Mutex::new(Vec::new()));
+        let store = Store::default();
+        let keys = [-1, 2, 3].map(|value| {
+            let deleted = deleted.clone();
+            let delete = move |(), value: &i32| {
+                deleted.lock().unwrap().push(*value);
+                if *value < 0 { Err("refused") } else { Ok(()) }
+            };
+            let key = Keyval::new(|(), _| Ok(None), delete);
+            store.set((), &key, value).unwrap();
+            key
+        });
+        assert_eq!(store.clear(()), Err("refused"));
+        assert_eq!(*deleted.lock().unwrap(), [3, 2, -1]);
+        assert_eq!(keys.map(|key| store.get(&key)), [Some(-1), None, None]);
+    }
+
+    #[test]
+    fn a_copy_callback_may_use_the_store() {
+        let (store, duplicate) = (Arc::new(Store::default()), Store::default());
+        let private = Keyval::new(|(), _| Ok(None), |(), _| Ok(()));
+        let (inner_store, inner_key) = (Arc::downgrade(&store), private.clone());
+        let copy = move |(), _: &i32| Ok(inner_store.upgrade().unwrap().get(&inner_key));
+        let shared = Keyval::new(copy, |(), _| Ok(()));
+        store.set((), &private, 7).unwrap();
+        store.set((), &shared, 1).unwrap();
+
+        store.copy_to((), &duplicate).unwrap();
+        assert_eq!(duplicate.get(&shared), Some(7));
+        assert_eq!(duplicate.get(&private), None);
+    }
+}
