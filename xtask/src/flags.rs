@@ -15,5 +15,64 @@ xflags::xflags! {
 
         /// Runs every linter and every test.
         cmd test {}
+
+        /// Solves a heat flow problem on several ranks, and checks it against a serial run.
+        cmd demo {
+            /// The number of ranks. The default is 4.
+            optional --ranks n: usize
+            /// Uses the dev profile.
+            optional --debug
+        }
+
+        /// Measures Methane beside MPICH, Open MPI, Intel MPI and the machine's floor.
+        cmd compare {
+            /// Runs only these groups. An unknown name lists them all.
+            repeated --group names: String
+            /// Runs only the cases whose names contain this text.
+            optional --case text: String
+            /// Runs only these, of methane, mpich, openmpi, intel and floor.
+            repeated --only names: String
+            /// One round, and less time for each case.
+            optional --quick
+            /// The number of rounds. The default is 3.
+            optional --rounds n: usize
+            /// Uses an existing installation, as in mpich=/opt/mpich or methane=/opt/methane.
+            repeated --prefix name_and_dir: String
+            /// Where downloads are kept. The default is $XTASK_CACHE, or else target/cache.
+            optional --cache dir: PathBuf
+            /// Also writes Markdown tables and SVG plots into this directory.
+            optional --report dir: PathBuf
+        }
+
+        /// Runs other people's test suites on Methane.
+        cmd conformance {
+            /// One of mpi4py, mpich and imb. The default is all three.
+            optional suite: String
+            /// Runs only these directories or tests, as in pt2pt, coll/allred2 or test_comm.
+            repeated --only names: String
+            /// The rank counts for mpi4py and imb. The default is 2.
+            repeated --ranks n: usize
+            /// How many tests run at once. The default is 1.
+            optional --jobs n: usize
+            /// The seconds after which a test has failed. The default is 180.
+            optional --timeout seconds: u64
+            /// Also runs MPICH's tests that need gigabytes of memory.
+            optional --large
+            /// Uses the dev profile.
+            optional --debug
+            /// Tests an existing installation that has MPICH's ABI.
+            optional --prefix dir: PathBuf
+            /// Where downloads are kept. The default is $XTASK_CACHE, or else target/cache.
+            optional --cache dir: PathBuf
+        }
     }
+}
+
+/// The names in a repeated flag, each of whose values may hold several, separated by commas.
+pub fn names(values: &[String]) -> Vec<&str> {
+    values
+        .iter()
+        .flat_map(|value| value.split(','))
+        .map(str::trim)
+        .collect()
 }

@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -73,6 +73,15 @@ pub fn install(prefix: &Path, profile: Profile) -> Result<()> {
     build.args((profile == Profile::Release).then_some("--release"));
     build.run()?;
     lay_out(prefix, profile)
+}
+
+/// Builds Methane and installs it under Cargo's directory, for another task. Returns the prefix.
+pub fn stage(profile: Profile) -> Result<PathBuf> {
+    let prefix = workspace::target()
+        .join("installed")
+        .join(profile.directory());
+    install(&prefix, profile)?;
+    Ok(prefix.canonicalize()?)
 }
 
 /// Installs what Cargo has already built.

@@ -2,10 +2,16 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
+mod compare;
+mod conformance;
+mod demo;
 mod flags;
 mod install;
+mod linking;
 mod process;
 mod system;
+mod table;
 mod test;
 mod workspace;
 
@@ -18,5 +24,8 @@ fn main() -> anyhow::Result<()> {
             install::install(&flags.prefix, Profile::from_flag(flags.debug))
         }
         XtaskCmd::Test(Test) => test::run(),
+        XtaskCmd::Demo(flags) => demo::run(&flags),
+        XtaskCmd::Compare(flags) => compare::run(&flags),
+        XtaskCmd::Conformance(flags) => conformance::run(&flags),
     }
 }

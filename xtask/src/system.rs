@@ -29,6 +29,7 @@ packages! {
     CXX: "g++", "gcc-c++", ["c++", "--version"];
     CPPCHECK: "cppcheck", "cppcheck", ["cppcheck", "--version"];
     PYTHON: "python3-venv", "python3", ["python3", "-c", "import ensurepip, venv"];
+    IPROUTE: "iproute2", "iproute", ["ip", "-Version"];
 }
 
 /// Installs those of `packages` that are missing, as root or through a `sudo` that asks for no

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -65,9 +66,7 @@ pub fn once(directory: &Path, recipe: &str, fill: impl FnOnce() -> Result<()>) -
     if fs::read_to_string(&stamp).is_ok_and(|done| done == recipe) {
         return Ok(());
     }
-    if directory.exists() {
-        fs::remove_dir_all(directory).with_context(|| format!("cannot clear {directory:?}"))?;
-    }
+    clear(directory)?;
     fill()?;
     fs::write(&stamp, recipe).with_context(|| format!("cannot write {stamp:?}"))
 }
@@ -85,4 +84,27 @@ pub fn lock(path: &Path) -> Result<File> {
 pub fn create_parent(path: &Path) -> Result<()> {
     let parent = path.parent().unwrap_or(path);
     fs::create_dir_all(parent).with_context(|| format!("cannot create {parent:?}"))
+}
+
+/// An empty directory at `path` within Cargo's.
+pub fn scratch(path: impl AsRef<Path>) -> Result<PathBuf> {
+    let directory = target().join(path);
+    clear(&directory)?;
+    Ok(directory)
+}
+
+fn clear(directory: &Path) -> Result<()> {
+    if directory.exists() {
+        fs::remove_dir_all(directory).with_context(|| format!("cannot clear {directory:?}"))?;
+    }
+    fs::create_dir_all(directory).with_context(|| format!("cannot create {directory:?}"))
+}
+
+/// Text that changes when the contents of any of `files` do.
+pub fn fingerprint(files: &[PathBuf]) -> Result<String> {
+    let mut hasher = DefaultHasher::new();
+    for file in files {
+        hasher.write(&fs::read(file).with_context(|| format!("cannot read {file:?}"))?);
+    }
+    Ok(format!("{:016x}", hasher.finish()))
 }

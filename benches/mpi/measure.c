@@ -1,0 +1,127 @@
+#include "measure.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { SAMPLES = 5, PAGE = 4096 };
+
+int rank, ranks;
+
+static const char *suite;
+static const char *filter;
+static double seconds_per_case;
+static char current[128] = "start";
+
+void read_arguments(int argc, char **argv) {
+    require(argc >= 3, "usage: PROGRAM SUITE SECONDS [FILTER]");
+    suite = argv[1];
+    seconds_per_case = strtod(argv[2], NULL);
+    filter = argc > 3 ? argv[3] : "";
+}
+
+bool suite_is(const char *name) {
+    return strcmp(suite, name) == 0;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double time_batch(Case timed, long iterations) {
+    greatest(0);
+    double start = seconds_now();
+    timed.run(iterations);
+    return greatest(seconds_now() - start);
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+// Grows the batch until it fills its share of the time, which also warms everything up, and then
+// takes the median of a few. Every process sees the same times, so all decide alike.
+static double time_iteration(Case timed) {
+    double share = seconds_per_case / (SAMPLES + 1);
+    long iterations = 1;
+    time_batch(timed, iterations);
+    double samples[SAMPLES] = {time_batch(timed, iterations)};
+    while (samples[0] < 0.7 * share) {
+        double growth = share / samples[0];
+        iterations = 1 + (long)((double)iterations * (growth < 10 ? growth : 10));
+        samples[0] = time_batch(timed, iterations);
+    }
+    int count = samples[0] > seconds_per_case ? 3 : SAMPLES;
+    for (int i = 1; i < count; i++) {
+        samples[i] = time_batch(timed, iterations);
+    }
+    qsort(samples, count, sizeof samples[0], ascending);
+    return samples[count / 2] / (double)iterations;
+}
+
+void measure(Case timed, const char *name_format, ...) {
+    va_list values;
+    va_start(values, name_format);
+    vsnprintf(current, sizeof current, name_format, values);
+    va_end(values);
+    if (strstr(current, filter) == NULL) {
+        return;
+    }
+    if (timed.prepare != NULL) {
+        timed.prepare();
+    }
+    double seconds = time_iteration(timed);
+    if (timed.prepare != NULL && timed.verify != NULL) {
+        timed.prepare();
+        time_batch(timed, 1);
+        timed.verify();
+        greatest(0);
+    }
+    report(current, 1e6 * seconds / timed.operations, "us");
+}
+
+void report(const char *name, double value, const char *unit) {
+    if (rank == 0) {
+        printf("%s\t%.7g\t%s\n", name, value, unit);
+        fflush(stdout);
+    }
+}
+
+void require(bool condition, const char *what) {
+    if (!condition) {
+        fprintf(stderr, "rank %d, %s: %s\n", rank, current, what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+void *allocate(size_t bytes) {
+    void *memory = NULL;
+    require(posix_memalign(&memory, PAGE, bytes) == 0, "out of memory");
+    return memset(memory, 0, bytes);
+}
+
+unsigned char pattern(size_t position, int seed) {
+    unsigned mixed = ((unsigned)position + 977U * (unsigned)seed) * 2654435761U;
+    return (unsigned char)(mixed >> 24 | 1);
+}
+
+void fill(void *buffer, size_t bytes, int seed) {
+    unsigned char *byte = buffer;
+    for (size_t i = 0; i < bytes; i++) {
+        byte[i] = pattern(i, seed);
+    }
+}
+
+void expect(const void *buffer, size_t bytes, int seed) {
+    const unsigned char *byte = buffer;
+    unsigned char difference = 0;
+    for (size_t i = 0; i < bytes; i++) {
+        difference |= byte[i] ^ pattern(i, seed);
+    }
+    require(difference == 0, "wrong data");
+}

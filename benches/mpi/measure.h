@@ -1,0 +1,50 @@
+// Times cases and checks their data. It knows nothing of MPI, so that the floor can use it too.
+//
+// A benchmark is run as `PROGRAM SUITE SECONDS [FILTER]`, where SECONDS is the time to spend on each
+// case and FILTER is text that a case's name must contain. It prints a line for each case: its
+// name, a value and a unit, separated by tabs.
+
+#ifndef MEASURE_H
+#define MEASURE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+typedef struct {
+    // Fills what is to be sent, and clears what is to be received. May be null.
+    void (*prepare)(void);
+    void (*run)(long iterations);
+    // Checks the data after `prepare` and one iteration. May be null if `run` checks.
+    void (*verify)(void);
+    // The time of an iteration is divided by this.
+    int operations;
+} Case;
+
+// This process's place in the job, and the size of the job.
+extern int rank, ranks;
+
+// Waits for every process, and returns the greatest of their values. The program supplies it.
+double greatest(double value);
+
+void read_arguments(int argc, char **argv);
+bool suite_is(const char *name);
+
+// Reports the microseconds that one operation takes on the slowest process.
+__attribute__((format(printf, 2, 3))) void measure(Case timed, const char *name_format, ...);
+void report(const char *name, double value, const char *unit);
+double seconds_now(void);
+
+// Ends the process unless `condition` holds.
+void require(bool condition, const char *what);
+
+// Zeroed memory that starts on a page and is already resident.
+void *allocate(size_t bytes);
+
+// Bytes that depend on their position and on a seed, and are never zero.
+unsigned char pattern(size_t position, int seed);
+void fill(void *buffer, size_t bytes, int seed);
+void expect(const void *buffer, size_t bytes, int seed);
+
+#endif

@@ -1,0 +1,88 @@
+//! Reads figures from what a benchmark printed.
+
+#[derive(Debug, PartialEq)]
+pub struct Reading {
+    pub case: String,
+    pub value: f64,
+    pub unit: String,
+}
+
+/// Our benchmarks print a name, a value and a unit, separated by tabs. Of several values under one
+/// name, the least counts.
+pub fn of_benchmark(output: &str) -> Vec<Reading> {
+    let mut readings: Vec<Reading> = Vec::new();
+    for reading in output.lines().filter_map(reading) {
+        match readings
+            .iter_mut()
+            .find(|earlier| earlier.case == reading.case)
+        {
+            Some(earlier) => earlier.value = earlier.value.min(reading.value),
+            None => readings.push(reading),
+        }
+    }
+    readings
+}
+
+fn reading(line: &str) -> Option<Reading> {
+    let (case, rest) = line.split_once('\t')?;
+    let (value, unit) = rest.split_once('\t')?;
+    Some(Reading {
+        case: case.into(),
+        value: value.parse().ok()?,
+        unit: unit.into(),
+    })
+}
+
+/// Intel's benchmarks print a table each. The time taken is the slowest rank's, where they say.
+pub fn of_imb(output: &str) -> Vec<Reading> {
+    output
+        .split("# Benchmarking ")
+        .skip(1)
+        .filter_map(imb_table)
+        .flatten()
+        .collect()
+}
+
+fn imb_table(table: &str) -> Option<Vec<Reading>> {
+    let name = table.split_whitespace().next()?;
+    let mut lines = table.lines().skip_while(|line| !line.contains("#bytes"));
+    let mut headings = lines.next()?.split_whitespace();
+    let column = headings.position(|it| matches!(it, "t[usec]" | "t_max[usec]"))?;
+    let row = |line: &str| {
+        let fields: Vec<_> = line.split_whitespace().collect();
+        let bytes: usize = fields.first()?.parse().ok()?;
+        let value = fields.get(column)?.parse().ok()?;
+        Some(Reading {
+            case: format!("{name} {bytes}"),
+            value,
+            unit: "us".into(),
+        })
+    };
+    Some(lines.map_while(row).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn microseconds(case: &str, value: f64) -> Reading {
+        Reading {
+            case: case.into(),
+            value,
+            unit: "us".into(),
+        }
+    }
+
+    #[test]
+    fn chatter_is_passed_over_and_the_best_way_counts() {
+        let output = "a warning\npingpong 8\t0.5\tus\npingpong 8\t0.25\tus\npingpong 8\t2\tus\n";
+        assert_eq!(of_benchmark(output), [microseconds("pingpong 8", 0.25)]);
+    }
+
+    #[test]
+    fn imb_gives_the_slowest_rank() {
+        let output = "# Benchmarking Bcast \n#---\n #bytes #repetitions t_min[usec] t_max[usec]\n\
+                      8 1000 0.10 0.30\n\n# All processes entering MPI_Finalize\n";
+        assert_eq!(of_imb(output), [microseconds("Bcast 8", 0.3)]);
+    }
+}

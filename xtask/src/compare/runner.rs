@@ -1,0 +1,197 @@
+//! Builds a job's program for an entrant, runs it once, and reads what it measured.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::entrant::Entrant;
+use super::groups::{Job, POINT_TO_POINT, Program, Setup};
+use super::readings::{self, Reading};
+use crate::cache::Cache;
+use crate::process::{Run, bounded, spelled};
+use crate::{linking, workspace};
+
+/// Crowded ranks take turns, so a fair sample of them takes longer.
+const CROWDED_PATIENCE: f64 = 4.0;
+const IMB_SIZES: &str = "8\n1000\n100000\n1048576\n";
+
+pub struct Runner {
+    pub cache: Cache,
+    pub prefixes: BTreeMap<Entrant, PathBuf>,
+    pub seconds_per_case: f64,
+    /// Text that a case's name must contain.
+    pub filter: String,
+}
+
+/// How a run ended.
+pub enum Ending {
+    Finished,
+    CutShort,
+    Failed(String),
+}
+
+impl Runner {
+    /// The command that runs `job` on `entrant`, or `None` if the job is not for it.
+    pub fn command(&self, job: &Job, entrant: Entrant) -> Result<Option<Command>> {
+        let prefix = &self.prefixes[&entrant];
+        let mut command = bounded(seconds_allowed(job, entrant), "env");
+        let (program, suite) = match (job.program, entrant) {
+            (
+                Program::C {
+                    source: POINT_TO_POINT,
+                    suite,
+                    ..
+                },
+                Entrant::Floor,
+            ) => {
+                command.arg(self.build(Entrant::Floor, "floor", "BLOCKING")?);
+                command.args(self.arguments(suite, job));
+                return Ok(Some(command));
+            }
+            (_, Entrant::Floor) | (Program::Imb(..), Entrant::OpenMpi) => return Ok(None),
+            (
+                Program::C {
+                    source,
+                    define,
+                    suite,
+                },
+                _,
+            ) => (vec![self.build(entrant, source, define)?], suite),
+            (Program::Empty, _) => {
+                command.arg(self.build(Entrant::Floor, "stopwatch", "BLOCKING")?);
+                (vec![self.build(entrant, "empty", "BLOCKING")?], "all")
+            }
+            (Program::Python, _) => (
+                vec![
+                    self.cache.mpi4py_python()?,
+                    sources().join("through_mpi4py.py"),
+                ],
+                "all",
+            ),
+            (Program::Imb(binary, arguments), _) => {
+                entrant.launch(&mut command, prefix, job.setup)?;
+                self.add_imb(&mut command, prefix, binary, arguments)?;
+                return Ok(Some(command));
+            }
+        };
+        entrant.launch(&mut command, prefix, job.setup)?;
+        command.args(program).args(self.arguments(suite, job));
+        Ok(Some(command))
+    }
+
+    /// Runs a job's command. What it measured counts, however it ended.
+    pub fn run(&self, job: &Job, command: &mut Command) -> Result<(Vec<Reading>, Ending)> {
+        let ended = command
+            .current_dir(workspace::scratch("compare/run")?)
+            .capture()?;
+        let mut readings = match job.program {
+            Program::Imb(..) => readings::of_imb(&ended.stdout),
+            _ => readings::of_benchmark(&ended.stdout),
+        };
+        readings.retain(|reading| reading.case.contains(&self.filter));
+        let missing = linking::missing_symbols(&ended.stderr).join(", ");
+        let ending = if ended.status.success() {
+            Ending::Finished
+        } else if ended.timed_out() {
+            Ending::CutShort
+        } else if missing.is_empty() {
+            let last: Vec<_> = ended.stderr.lines().take(8).collect();
+            Ending::Failed(format!(
+                "{}\n{}\n{}",
+                ended.status,
+                spelled(command),
+                last.join("\n")
+            ))
+        } else {
+            Ending::Failed(format!("missing {missing}"))
+        };
+        Ok((readings, ending))
+    }
+
+    fn arguments(&self, suite: &str, job: &Job) -> [String; 3] {
+        let patience = if matches!(job.setup, Setup::Crowded(_)) {
+            CROWDED_PATIENCE
+        } else {
+            1.0
+        };
+        [
+            suite.into(),
+            (self.seconds_per_case * patience).to_string(),
+            self.filter.clone(),
+        ]
+    }
+
+    fn add_imb(
+        &self,
+        command: &mut Command,
+        prefix: &Path,
+        name: &str,
+        arguments: &str,
+    ) -> Result<()> {
+        let intel = self.prefixes.get(&Entrant::Intel).cloned();
+        let binary = intel
+            .map_or_else(|| self.cache.intel_mpi(), Ok)?
+            .join("bin")
+            .join(name);
+        linking::ensure_bound(&binary, prefix)?;
+        let sizes = workspace::target().join("compare/imb-sizes");
+        workspace::create_parent(&sizes)?;
+        fs::write(&sizes, IMB_SIZES)?;
+        command
+            .arg(binary)
+            .args(arguments.split(' '))
+            .arg("-msglen")
+            .arg(sizes);
+        Ok(())
+    }
+
+    /// Compiles a benchmark in the same way for every entrant, unless it is up to date.
+    fn build(&self, entrant: Entrant, source: &str, define: &str) -> Result<PathBuf> {
+        let name = format!(
+            "compare/{}/{source}-{}",
+            entrant.name(),
+            define.to_lowercase()
+        );
+        let directory = workspace::target().join(name);
+        let program = directory.join(source);
+        let mut inputs = workspace::files(&sources(), "h")?;
+        inputs.extend([source, "measure"].map(|it| sources().join(it).with_extension("c")));
+
+        let mut cc = Command::new("cc");
+        cc.args(["-O2", "-Wall", "-Wextra", "-D", define, "-o"])
+            .arg(&program);
+        cc.args(&inputs[inputs.len() - 2..]);
+        let prefix = self
+            .prefixes
+            .get(&entrant)
+            .filter(|_| entrant != Entrant::Floor);
+        if let Some(prefix) = prefix {
+            cc.arg(sources().join("job.c"))
+                .arg("-I")
+                .arg(prefix.join("include"));
+            cc.arg("-L")
+                .arg(prefix.join("lib"))
+                .args(["-lmpi", "-Wl,--allow-shlib-undefined"]);
+            inputs.extend([sources().join("job.c"), prefix.join("include/mpi.h")]);
+        }
+        let recipe = format!("{} {}", spelled(&cc), workspace::fingerprint(&inputs)?);
+        workspace::once(&directory, &recipe, || linking::compile(&mut cc))?;
+        prefix.map_or(Ok(()), |prefix| linking::ensure_bound(&program, prefix))?;
+        Ok(program)
+    }
+}
+
+/// A peer that spins while crowded would take minutes, and is not the best peer anyway.
+fn seconds_allowed(job: &Job, entrant: Entrant) -> u64 {
+    match job.setup {
+        Setup::Crowded(ranks) if entrant != Entrant::Methane => 5 + ranks as u64 / 2,
+        _ => 90,
+    }
+}
+
+fn sources() -> PathBuf {
+    workspace::root().join("benches/mpi")
+}

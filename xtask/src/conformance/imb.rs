@@ -1,0 +1,50 @@
+//! Intel's prebuilt benchmarks, which must run to their end. They repeat each case only a little.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::trial::{Bench, Cases, Trial, complaint, execute};
+use crate::linking;
+
+const PROGRAMS: [(&str, &str); 5] = [
+    ("IMB-MPI1", "-iter 10 -msglog 0:20"),
+    ("IMB-P2P", "-iter 10 -msglog 0:20 -pause 0"),
+    ("IMB-NBC", "-iter 5 -msglog 0:18"),
+    ("IMB-RMA", "-iter 10 -msglog 0:18"),
+    (
+        "IMB-MT",
+        "-thread_level multiple -repeat 10 -warmup 1 -count 1,1000,100000",
+    ),
+];
+
+pub fn trials(bench: &Bench) -> Result<Vec<Trial<'_>>> {
+    let bin = bench.cache.intel_mpi()?.join("bin");
+    let mut trials = Vec::new();
+    for &ranks in &bench.ranks {
+        for (name, arguments) in PROGRAMS {
+            let program = bin.join(name);
+            let body = move |directory: &Path| {
+                linking::ensure_bound(&program, &bench.prefix)?;
+                let mut command = bench.mpiexec(name, ranks, None)?;
+                command
+                    .arg(&program)
+                    .args(arguments.split(' '))
+                    .env("OMP_NUM_THREADS", "2");
+                let ended = execute(&mut command, directory)?;
+                ensure!(ended.status.success(), "{}", complaint(&ended));
+                let run = ended.stdout.matches("# Benchmarking ").count();
+                ensure!(run > 0, "it ran no benchmark");
+                Ok(Cases { run, skipped: 0 })
+            };
+            trials.push(Trial {
+                group: format!("imb on {ranks}"),
+                name: name.into(),
+                variant: format!("on {ranks}"),
+                large: false,
+                body: Box::new(body),
+            });
+        }
+    }
+    Ok(trials)
+}

@@ -1,0 +1,181 @@
+//! `cargo xtask conformance`: other people's test suites, unchanged, on Methane.
+
+mod imb;
+mod mpi4py;
+mod mpich;
+mod mpich_build;
+mod testlist;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cache::Cache;
+use crate::flags::{self, Conformance};
+use crate::install::{self, Profile};
+use crate::table::Table;
+use crate::workspace;
+use trial::{Bench, Cases, Trial};
+
+const SUITES: [&str; 3] = ["mpi4py", "mpich", "imb"];
+
+/// What became of the tests of one group.
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+    excepted: usize,
+    too_large: usize,
+    cases: Cases,
+}
+
+pub fn run(flags: &Conformance) -> Result<()> {
+    let suites = flags
+        .suite
+        .as_deref()
+        .map_or(SUITES.to_vec(), |suite| vec![suite]);
+    if let Some(unknown) = suites.iter().find(|suite| !SUITES.contains(suite)) {
+        bail!(
+            "there is no suite `{unknown}`; there are {}",
+            SUITES.join(", ")
+        );
+    }
+    let bench = Bench {
+        prefix: match &flags.prefix {
+            Some(given) => given
+                .canonicalize()
+                .with_context(|| format!("cannot find {given:?}"))?,
+            None => install::stage(Profile::from_flag(flags.debug))?,
+        },
+        cache: Cache::new(flags.cache.as_deref())?,
+        ranks: if flags.ranks.is_empty() {
+            vec![2]
+        } else {
+            flags.ranks.clone()
+        },
+        seconds: flags.timeout,
+    };
+
+    let mut trials = Vec::new();
+    for suite in suites {
+        trials.extend(match suite {
+            "mpi4py" => mpi4py::trials(&bench)?,
+            "mpich" => mpich::trials(&bench)?,
+            _ => imb::trials(&bench)?,
+        });
+    }
+    let only = flags::names(&flags.only);
+    if let Some(name) = only
+        .iter()
+        .find(|name| !trials.iter().any(|trial| trial.is_in(name)))
+    {
+        bail!("there is no test or directory `{name}`");
+    }
+    trials.retain(|trial| only.is_empty() || only.iter().any(|name| trial.is_in(name)));
+
+    let tallies = run_all(&trials, flags)?;
+    print!("\n{}", table(&tallies));
+    let failed: usize = tallies.values().map(|tally| tally.failed).sum();
+    ensure!(failed == 0, "{failed} tests failed");
+    Ok(())
+}
+
+fn run_all<'a>(trials: &'a [Trial], flags: &Conformance) -> Result<BTreeMap<&'a str, Tally>> {
+    let exceptions = exceptions()?;
+    let queue = Mutex::new(trials.iter().enumerate());
+    let tallies = Mutex::new(BTreeMap::<_, Tally>::new());
+    let next = || queue.lock().ok()?.next();
+    let work = || {
+        while let Some((number, trial)) = next() {
+            let excepted = exceptions.iter().any(|name| trial.is_in(name));
+            let wanted = !excepted && (flags.large || !trial.large);
+            let outcome = wanted.then(|| trial.run_and_report(number));
+            let mut tallies = tallies.lock().expect("no thread panics with the lock");
+            let tally = tallies.entry(trial.group.as_str()).or_default();
+            match outcome {
+                Some(Some(cases)) => {
+                    tally.passed += 1;
+                    tally.cases.run += cases.run;
+                    tally.cases.skipped += cases.skipped;
+                }
+                Some(None) => tally.failed += 1,
+                None if excepted => tally.excepted += 1,
+                None => tally.too_large += 1,
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..flags.jobs.unwrap_or(1) {
+            scope.spawn(work);
+        }
+        work();
+    });
+    Ok(tallies
+        .into_inner()
+        .expect("no thread panics with the lock"))
+}
+
+/// The names in `xtask/exceptions.txt`, each of which must come with a reason.
+fn exceptions() -> Result<Vec<String>> {
+    let text = fs::read_to_string(workspace::root().join("xtask/exceptions.txt"))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let name = |line: &str| match line.split_once(':') {
+        Some((name, reason)) if !reason.is_empty() => Ok(name.trim().to_owned()),
+        _ => bail!("exceptions.txt gives no reason for `{line}`"),
+    };
+    lines
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(name)
+        .collect()
+}
+
+fn table(tallies: &BTreeMap<&str, Tally>) -> Table {
+    let mut table = Table::new([
+        "Tests",
+        "Passed",
+        "Failed",
+        "Excepted",
+        "Need --large",
+        "Cases",
+        "Skipped cases",
+    ]);
+    for (group, tally) in tallies {
+        let Tally {
+            passed,
+            failed,
+            excepted,
+            too_large,
+            cases,
+        } = tally;
+        let counts = [
+            passed,
+            failed,
+            excepted,
+            too_large,
+            &cases.run,
+            &cases.skipped,
+        ];
+        table.push(
+            [group.to_string()]
+                .into_iter()
+                .chain(counts.map(usize::to_string)),
+        );
+    }
+    table
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_exception_has_a_reason() {
+        assert!(
+            super::exceptions()
+                .unwrap()
+                .iter()
+                .all(|name| !name.contains(' '))
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! The C tests of MPICH's suite.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::mpich_build::Builder;
+use super::testlist::{self, Entry};
+use super::trial::{Bench, Cases, Trial, complaint, execute};
+use crate::process::Run;
+use crate::workspace;
+
+const DIRECTORIES: &str = "attr coll comm datatype errhan errors group info init io mpi_t part pt2pt rma spawn threads topo";
+
+/// The element types that the suite's `configure` chooses for its random datatypes.
+const POOL_TYPES: &str = "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:8";
+
+pub fn trials(bench: &Bench) -> Result<Vec<Trial<'_>>> {
+    let suite = bench.cache.mpich_suite()?;
+    workspace::once(&suite.join("pools-listed"), POOL_TYPES, || {
+        let mut script = Command::new("sh");
+        script
+            .args(["maint/gentests_dtp.sh", POOL_TYPES])
+            .current_dir(&suite)
+            .read()
+            .map(drop)
+    })?;
+    let mut entries = Vec::new();
+    for directory in DIRECTORIES.split(' ') {
+        testlist::read(&suite, directory, &mut entries)?;
+    }
+
+    let builder = Arc::new(Builder::new(suite, bench)?);
+    let trial = |entry: Entry| {
+        let builder = Arc::clone(&builder);
+        Trial {
+            group: format!(
+                "mpich {}",
+                entry.directory.split('/').next().unwrap_or_default()
+            ),
+            name: name(&entry),
+            variant: format!("on {} {}", entry.ranks, entry.arguments.join(" "))
+                .trim_end()
+                .into(),
+            large: entry.large,
+            body: Box::new(move |directory| run(bench, &builder, &entry, directory)),
+        }
+    };
+    Ok(entries.into_iter().map(trial).collect())
+}
+
+fn name(entry: &Entry) -> String {
+    format!("{}/{}", entry.directory, entry.program)
+}
+
+fn run(bench: &Bench, builder: &Builder, entry: &Entry, directory: &Path) -> Result<Cases> {
+    builder.build(
+        &entry.directory,
+        &entry.program,
+        &directory.join(&entry.program),
+    )?;
+    let mut command = bench.mpiexec(&name(entry), entry.ranks, entry.seconds)?;
+    // Tests that spawn look for themselves in the working directory.
+    command
+        .args(&entry.launcher_arguments)
+        .arg(format!("./{}", entry.program));
+    let ended = execute(command.args(&entry.arguments), directory)?;
+    if entry.must_fail {
+        ensure!(
+            !ended.status.success(),
+            "the job should have ended with an error"
+        );
+    } else {
+        // Only rank 0 says so. Several worlds of one rank would each say it.
+        let verdicts = ended.stdout.to_lowercase().matches("no errors").count();
+        ensure!(
+            ended.status.success() && verdicts == 1,
+            "{}",
+            complaint(&ended)
+        );
+    }
+    Ok(Cases::ONE)
+}

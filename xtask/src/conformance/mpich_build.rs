@@ -1,0 +1,169 @@
+//! Builds MPICH's tests one at a time, as they are needed.
+//!
+//! The suite's `configure` takes minutes and quietly drops what it cannot link, so its findings on
+//! Linux are given here instead. Objects are cached for each `mpi.h`. Linking is done every time,
+//! which shows the calls that the library lacks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::trial::Bench;
+use crate::process::Run;
+use crate::{linking, workspace};
+
+const FEATURES: &str = "DOUBLE__COMPLEX FLOAT__COMPLEX GETRUSAGE LONG_DOUBLE LONG_DOUBLE__COMPLEX \
+    LONG_LONG MEMORY_H MPI_IO MPI_SPAWN MPI_WIN_CREATE PTHREAD_H STDARG_H STDINT_H STDLIB_H STRDUP \
+    STRINGS_H STRING_H SYS_RESOURCE_H SYS_TIME_H UNISTD_H USLEEP _BOOL";
+
+const DEFINITIONS: &str = "\
+#define USE_LONG_DOUBLE_COMPLEX 1
+#define THREAD_PACKAGE_NAME THREAD_PACKAGE_POSIX
+#define POINTERINT_t long
+";
+
+/// The sources that every test may draw on, beside those of `dtpools/src`.
+const SUPPORT: [&str; 3] = ["util/mtest.c", "util/mtest_common.c", "util/dtypes.c"];
+
+pub struct Builder {
+    suite: PathBuf,
+    prefix: PathBuf,
+    objects: PathBuf,
+}
+
+impl Builder {
+    pub fn new(suite: PathBuf, bench: &Bench) -> Result<Self> {
+        let header = workspace::fingerprint(&[bench.prefix.join("include/mpi.h")])?;
+        let objects = bench.cache.path("mpich-objects").join(header);
+        Ok(Self {
+            suite,
+            prefix: bench.prefix.clone(),
+            objects,
+        })
+    }
+
+    /// Links `program` of the suite's `directory` as `output`.
+    pub fn build(&self, directory: &str, program: &str, output: &Path) -> Result<()> {
+        let threaded = directory.starts_with("threads");
+        let support = self.support(threaded)?;
+        let makefile = fs::read_to_string(self.suite.join(directory).join("Makefile.am"))?;
+        let sources = variable(&makefile, &format!("{program}_SOURCES"));
+        let sources = sources.unwrap_or(vec![format!("{program}.c")]);
+        let sources: Vec<_> = sources
+            .iter()
+            .map(|it| self.suite.join(directory).join(it))
+            .collect();
+        let flags = variable(&makefile, &format!("{program}_CPPFLAGS")).unwrap_or_default();
+        let archive = self.archive(
+            &format!("{directory}/{program}"),
+            &sources,
+            &flags,
+            threaded,
+        )?;
+
+        let mut cc = Command::new("cc");
+        cc.arg("-o")
+            .arg(output)
+            .args([archive, support])
+            .arg("-L")
+            .arg(self.prefix.join("lib"));
+        // Only the support code that a test reaches has to find its calls.
+        cc.args([
+            "-lmpi",
+            "-lm",
+            "-pthread",
+            "-Wl,--gc-sections,--allow-shlib-undefined",
+        ]);
+        linking::compile(&mut cc)?;
+        linking::ensure_bound(output, &self.prefix)
+    }
+
+    fn support(&self, threaded: bool) -> Result<PathBuf> {
+        let name = if threaded {
+            "util/mtest_thread.c"
+        } else {
+            "util/mtest_single.c"
+        };
+        let mut sources = workspace::files(&self.suite.join("dtpools/src"), "c")?;
+        sources.extend(
+            SUPPORT
+                .iter()
+                .chain([&name])
+                .map(|source| self.suite.join(source)),
+        );
+        self.archive(name, &sources, &["-O1".into()], threaded)
+    }
+
+    fn archive(
+        &self,
+        name: &str,
+        sources: &[PathBuf],
+        flags: &[String],
+        threaded: bool,
+    ) -> Result<PathBuf> {
+        let directory = self.objects.join(name);
+        let archive = directory.join("objects.a");
+        let features = FEATURES
+            .split(' ')
+            .map(|feature| format!("#define HAVE_{feature} 1\n"));
+        let configuration = features.collect::<String>() + DEFINITIONS;
+        workspace::once(&directory, &configuration, || {
+            for header in ["mpitestconf.h", "dtpoolsconf.h"] {
+                fs::write(directory.join(header), &configuration)?;
+            }
+            let mut cc = Command::new("cc");
+            cc.args([
+                "-c",
+                "-g1",
+                "-w",
+                "-ffunction-sections",
+                "-fdata-sections",
+                "-I.",
+            ])
+            .args(flags);
+            cc.args(threaded.then_some("-DMTEST_USE_THREAD"));
+            for root in [&self.prefix, &self.suite, &self.suite.join("dtpools")] {
+                cc.arg("-I").arg(root.join("include"));
+            }
+            linking::compile(cc.args(sources).current_dir(&directory))?;
+            let objects = workspace::files(&directory, "o")?;
+            Command::new("ar")
+                .arg("rcs")
+                .arg(&archive)
+                .args(objects)
+                .read()
+                .map(drop)
+        })?;
+        Ok(archive)
+    }
+}
+
+/// The plain words that a `Makefile.am` assigns to `name`.
+fn variable(makefile: &str, name: &str) -> Option<Vec<String>> {
+    let joined = makefile.replace("\\\n", " ");
+    let mut assignments = joined.lines().filter_map(|line| line.split_once('='));
+    let (_, value) = assignments.find(|(assigned, _)| assigned.trim() == name)?;
+    let plain = |word: &&str| !word.starts_with('$') && !word.ends_with(".h");
+    Some(
+        value
+            .split_whitespace()
+            .filter(plain)
+            .map(String::from)
+            .collect(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn variables_are_found_by_their_whole_name() {
+        let makefile = "ab_CPPFLAGS = -DNO\nb_CPPFLAGS= -DX=1 \\\n  $(AM_CPPFLAGS) -DY\n";
+        assert_eq!(
+            super::variable(makefile, "b_CPPFLAGS").unwrap(),
+            ["-DX=1", "-DY"]
+        );
+        assert_eq!(super::variable(makefile, "b_SOURCES"), None);
+    }
+}
