@@ -1,0 +1,156 @@
+//! Buffers. A [`Buffer`] or [`BufferMut`] is checked before the call; [`Data`] and [`Address`]
+//! are for those that the standard ignores at some ranks.
+
+use methane_datatype::{Buffer, BufferMut, Datatype};
+use methane_mpir::{Result, ensure};
+
+use super::{Argument, Count, Name, convert};
+use crate::entry::{Pointer, RawData};
+use crate::{Raw, abi};
+
+/// A `void *`, unchecked.
+#[derive(Clone, Copy)]
+pub struct Address(usize, Name);
+
+impl Address {
+    /// The pointer.
+    #[inline(always)]
+    pub fn get<T>(self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
+
+    /// Whether it is a constant such as `abi().buffer_automatic`.
+    #[inline(always)]
+    pub fn is(self, constant: Raw) -> bool {
+        self.0 as i64 == constant.value()
+    }
+
+    /// Whether it is `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn is_in_place(self) -> bool {
+        self.is(abi().in_place)
+    }
+
+    /// The elements here, to read.
+    #[inline(always)]
+    pub fn buffer(self, count: usize, datatype: &Datatype) -> Result<Buffer<'_>> {
+        Ok(self.buffer_mut(count, datatype)?.as_buffer())
+    }
+
+    /// The elements here, to write.
+    #[inline(always)]
+    pub fn buffer_mut(self, count: usize, datatype: &Datatype) -> Result<BufferMut<'_>> {
+        let bytes = datatype.packed_size(count)?;
+        // One comparison finds the null pointer and every ABI's sentinels, which lie around it.
+        if self.0.wrapping_add(2) <= 4 && bytes > 0 {
+            check_bottom(self, bytes, datatype)?;
+        }
+        // SAFETY: the size was checked, and the caller of the call vouches for the memory.
+        Ok(unsafe { BufferMut::new(self.get(), count, datatype) })
+    }
+}
+
+/// Accepts `MPI_BOTTOM` with a datatype of absolute addresses.
+#[cold]
+fn check_bottom(address: Address, bytes: usize, datatype: &Datatype) -> Result<()> {
+    let name = address.1;
+    ensure!(
+        !address.is_in_place(),
+        Buffer,
+        "{name} cannot be MPI_IN_PLACE here"
+    );
+    let is_absolute = address.0 == 0 && datatype.true_lower_bound() != 0;
+    ensure!(
+        is_absolute,
+        Buffer,
+        "{name} is {:#x}, but is to hold {bytes} bytes",
+        address.0
+    );
+    Ok(())
+}
+
+impl Argument<Pointer> for Address {
+    #[inline(always)]
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        Ok(Self(pointer.address.expose_provenance(), name))
+    }
+}
+
+/// A buffer with its count and datatype, each checked only when it is used.
+#[derive(Clone, Copy)]
+pub struct Data {
+    /// The buffer.
+    pub address: Address,
+    count: i64,
+    /// The handle of the datatype.
+    pub handle: Raw,
+}
+
+impl Data {
+    /// Whether the buffer is `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn is_in_place(self) -> bool {
+        self.address.is_in_place()
+    }
+
+    /// The same count and datatype at another address, as for the `sendbuf` of a reduction.
+    #[inline(always)]
+    pub fn at(self, address: Address) -> Self {
+        Self { address, ..self }
+    }
+
+    /// The count.
+    #[inline(always)]
+    pub fn count(self) -> Result<usize> {
+        convert(self.count, "the count").map(|Count(count)| count)
+    }
+
+    /// The datatype, which is committed. It lasts until the user frees it: an operation that
+    /// outlives the call clones it.
+    #[inline(always)]
+    pub fn datatype<'a>(self) -> Result<&'a Datatype> {
+        convert(self.handle.value(), "the datatype")
+    }
+
+    /// The elements, to read.
+    #[inline(always)]
+    pub fn buffer<'a>(self) -> Result<Buffer<'a>> {
+        self.address.buffer(self.count()?, self.datatype()?)
+    }
+
+    /// The elements, to write.
+    #[inline(always)]
+    pub fn buffer_mut<'a>(self) -> Result<BufferMut<'a>> {
+        self.address.buffer_mut(self.count()?, self.datatype()?)
+    }
+
+    #[inline(always)]
+    fn new(raw: RawData, name: Name) -> Self {
+        Self {
+            address: Address(raw.address.expose_provenance(), name),
+            count: raw.count,
+            handle: Raw::new(raw.datatype),
+        }
+    }
+}
+
+impl Argument<RawData> for Data {
+    #[inline(always)]
+    unsafe fn convert(raw: RawData, name: Name) -> Result<Self> {
+        Ok(Self::new(raw, name))
+    }
+}
+
+impl Argument<RawData> for Buffer<'_> {
+    #[inline(always)]
+    unsafe fn convert(raw: RawData, name: Name) -> Result<Self> {
+        Data::new(raw, name).buffer()
+    }
+}
+
+impl Argument<RawData> for BufferMut<'_> {
+    #[inline(always)]
+    unsafe fn convert(raw: RawData, name: Name) -> Result<Self> {
+        Data::new(raw, name).buffer_mut()
+    }
+}

@@ -1,0 +1,147 @@
+//! The caller's statuses, in any ABI's layout.
+//!
+//! A status is an array of `int`s, the same in C and in Fortran. Beside the three public ones, two
+//! hold the number of bytes and whether the operation was cancelled, as in MPICH.
+
+use methane_mpir::{Result, ensure};
+
+use super::{Argument, Name, null_pointer};
+use crate::entry::Pointer;
+use crate::{Raw, abi};
+
+/// A status that is really there.
+#[derive(Clone, Copy)]
+pub struct StatusRef(*mut i32);
+
+impl StatusRef {
+    /// Room for a status of any ABI.
+    pub const BLANK: [i32; 8] = [0; 8];
+
+    /// A view of a status of our own, to hand to a callback. It is not used after `words` goes.
+    pub fn of(words: &mut [i32; 8]) -> Self {
+        Self(words.as_mut_ptr())
+    }
+
+    /// Its address.
+    pub fn as_ptr(self) -> *mut i32 {
+        self.0
+    }
+
+    /// The `int` at an index such as `abi().f_tag`.
+    #[inline(always)]
+    pub fn field(self, index: i32) -> i32 {
+        assert!((0..abi().f_status_size).contains(&index));
+        // SAFETY: the index is within a status.
+        unsafe { self.0.add(index as usize).read() }
+    }
+
+    /// Sets the `int` at an index such as `abi().f_tag`.
+    #[inline(always)]
+    pub fn set_field(self, index: i32, value: i32) {
+        assert!((0..abi().f_status_size).contains(&index));
+        // SAFETY: the index is within a status.
+        unsafe { self.0.add(index as usize).write(value) }
+    }
+
+    /// The number of bytes transferred.
+    pub fn bytes(self) -> usize {
+        let [low, high] = [0, 1].map(|index| self.field(hidden() + index) as u32 as usize);
+        low | (high >> 1) << 32
+    }
+
+    /// Whether the operation was cancelled.
+    pub fn is_cancelled(self) -> bool {
+        self.field(hidden() + 1) & 1 != 0
+    }
+
+    /// Sets both of the hidden values.
+    #[inline(always)]
+    pub fn set_outcome(self, bytes: usize, cancelled: bool) {
+        self.set_field(hidden(), bytes as i32);
+        self.set_field(
+            hidden() + 1,
+            ((bytes >> 32) << 1) as i32 | i32::from(cancelled),
+        );
+    }
+
+    /// Sets the number of bytes transferred.
+    pub fn set_bytes(self, bytes: usize) {
+        self.set_outcome(bytes, self.is_cancelled());
+    }
+
+    /// Copies every field of another status.
+    pub fn copy_from(self, other: Self) {
+        for index in 0..abi().f_status_size {
+            self.set_field(index, other.field(index));
+        }
+    }
+}
+
+/// The index of the hidden fields: before the public ones, or else after them.
+#[inline(always)]
+fn hidden() -> i32 {
+    if abi().f_source == 0 { 3 } else { 0 }
+}
+
+impl Argument<Pointer> for StatusRef {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let status = unsafe { StatusOut::convert(pointer, name) }?.get();
+        status.ok_or_else(|| methane_mpir::error!(Arg, "{name} cannot be MPI_STATUS_IGNORE"))
+    }
+}
+
+/// A status to fill in, or `MPI_STATUS_IGNORE`.
+#[derive(Clone, Copy)]
+pub struct StatusOut(*mut i32);
+
+impl StatusOut {
+    /// `MPI_STATUS_IGNORE`
+    pub const IGNORE: Self = Self(std::ptr::null_mut());
+
+    /// The status, unless it is ignored.
+    #[inline(always)]
+    pub fn get(self) -> Option<StatusRef> {
+        (!self.0.is_null()).then_some(StatusRef(self.0))
+    }
+}
+
+impl Argument<Pointer> for StatusOut {
+    #[inline(always)]
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        match pointer.address {
+            address if Raw::at(address) == abi().status_ignore => Ok(Self::IGNORE),
+            address if address.is_null() => Err(null_pointer(name)),
+            address => Ok(Self(address.cast())),
+        }
+    }
+}
+
+/// An array of statuses to fill in, or `MPI_STATUSES_IGNORE`.
+#[derive(Clone, Copy)]
+pub struct Statuses(*mut i32, Name);
+
+impl Statuses {
+    /// Checks that it can have `length` elements, and gives the way to each.
+    #[inline(always)]
+    pub fn first(self, length: usize) -> Result<impl Fn(usize) -> StatusOut + Copy> {
+        let Self(start, name) = self;
+        let ignored = Raw::at(start.cast()) == abi().statuses_ignore;
+        ensure!(
+            ignored || length == 0 || !start.is_null(),
+            Arg,
+            "{name} is a null pointer"
+        );
+        Ok(move |index| match ignored || index >= length {
+            true => StatusOut::IGNORE,
+            false => StatusOut(start.wrapping_add(index * abi().f_status_size as usize)),
+        })
+    }
+}
+
+impl Argument<Pointer> for Statuses {
+    #[inline(always)]
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        Ok(Self(pointer.address.cast(), name))
+    }
+}

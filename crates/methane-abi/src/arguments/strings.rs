@@ -1,0 +1,68 @@
+//! C strings, on their way in and out.
+
+use std::ffi::{CStr, c_char};
+
+use methane_mpir::Result;
+
+use super::{Argument, Name, Out, null_pointer};
+use crate::entry::Pointer;
+
+/// A string's bytes, for file names and the like.
+impl Argument<Pointer> for &CStr {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        if pointer.address.is_null() {
+            return Err(null_pointer(name));
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { CStr::from_ptr(pointer.address.cast()) })
+    }
+}
+
+impl Argument<Pointer> for String {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let text = unsafe { <&CStr>::convert(pointer, name) }?;
+        Ok(text.to_string_lossy().into_owned())
+    }
+}
+
+/// The caller's room for a string. Nothing is checked until it is written.
+#[derive(Clone, Copy)]
+pub struct Text(*mut c_char, Name);
+
+impl Text {
+    /// Whether it is a null pointer.
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// Writes as much of `text` as fits in `room` bytes with a terminator, and gives that length.
+    pub fn write(self, text: &str, room: i32) -> Result<usize> {
+        let Ok(limit) = usize::try_from(room.saturating_sub(1)) else {
+            return Ok(0);
+        };
+        if self.is_null() {
+            return Err(null_pointer(self.1));
+        }
+        let length = text.len().min(limit);
+        // SAFETY: the caller of the call gave `room` bytes.
+        unsafe {
+            self.0
+                .copy_from_nonoverlapping(text.as_ptr().cast(), length);
+            self.0.add(length).write(0);
+        }
+        Ok(length)
+    }
+
+    /// Writes `text` into the room that `length` states, and sets `length` to the room it needs.
+    pub fn write_sized(self, text: &str, length: Out) -> Result<()> {
+        self.write(text, length.get::<usize>()? as i32)?;
+        length.try_set(text.len() + 1)
+    }
+}
+
+impl Argument<Pointer> for Text {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        Ok(Self(pointer.address.cast(), name))
+    }
+}

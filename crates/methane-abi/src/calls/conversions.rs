@@ -1,0 +1,130 @@
+//! Handles and statuses between C and Fortran, and inquiries about the ABI.
+
+use std::sync::Mutex;
+
+use crate::lock;
+use crate::prelude::*;
+
+/// `MPI_Comm_c2f`, `MPI_Errhandler_c2f`, `MPI_File_c2f`, `MPI_Group_c2f`, `MPI_Info_c2f`,
+/// `MPI_Message_c2f`, `MPI_Op_c2f`, `MPI_Request_c2f`, `MPI_Session_c2f`, `MPI_Type_c2f`,
+/// `MPI_Win_c2f`, `MPI_*_toint`: every handle fits in an `int`.
+pub fn to_integer(handle: i64) -> i32 {
+    handle as i32
+}
+
+/// `MPI_Comm_f2c`, `MPI_Errhandler_f2c`, `MPI_File_f2c`, `MPI_Group_f2c`, `MPI_Info_f2c`,
+/// `MPI_Message_f2c`, `MPI_Op_f2c`, `MPI_Request_f2c`, `MPI_Session_f2c`, `MPI_Type_f2c`,
+/// `MPI_Win_f2c`, `MPI_*_fromint`.
+pub fn from_integer(integer: i32) -> i64 {
+    integer.into()
+}
+
+/// `MPI_Status_c2f`, `MPI_Status_f2c`, `MPI_Status_c2f08`, `MPI_Status_f082c`, `MPI_Status_f2f08`,
+/// `MPI_Status_f082f`: all three forms have one layout.
+pub fn convert_status(source: StatusRef, target: StatusRef) -> Result<()> {
+    target.copy_from(source);
+    Ok(())
+}
+
+/// `MPI_Abi_get_version`: -1 in both, for any ABI but the standard's.
+pub fn abi_get_version(major: Out, minor: Out) -> Result<()> {
+    major.set(abi().abi_version);
+    minor.set(abi().abi_subversion);
+    Ok(())
+}
+
+/// `MPI_Abi_get_info`.
+pub fn abi_get_info(info: New<InfoObject>) -> Result<()> {
+    let keys = ["mpi_aint_size", "mpi_count_size", "mpi_offset_size"];
+    info.set(Info::from_iter(keys.map(|key| (key, size_of::<i64>()))))?;
+    Ok(())
+}
+
+/// The sizes of the Fortran types, which Methane's predefined datatypes are built with.
+const FORTRAN_SIZES: [(&str, usize); 4] = [
+    ("mpi_logical_size", 4),
+    ("mpi_integer_size", 4),
+    ("mpi_real_size", 4),
+    ("mpi_double_precision_size", 8),
+];
+
+const FORTRAN_TYPES: &str = "logical1 logical2 logical4 logical8 logical16 \
+    integer1 integer2 integer4 integer8 integer16 real2 real4 real8 real16 \
+    complex4 complex8 complex16 complex32 double_complex";
+
+/// What a Fortran layer on top of the library has told it.
+static FORTRAN_INFO: Mutex<Option<Info>> = Mutex::new(None);
+static FORTRAN_BOOLEANS_SET: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+/// `MPI_Abi_get_fortran_info`.
+pub fn abi_get_fortran_info(info: New<InfoObject>) -> Result<()> {
+    let mut hints = Info::from_iter(FORTRAN_SIZES);
+    hints.extend(
+        FORTRAN_TYPES
+            .split(' ')
+            .map(|name| (format!("mpi_{name}_supported"), true)),
+    );
+    hints.extend(lock(&FORTRAN_INFO).iter().flat_map(Info::iter));
+    info.set(hints)?;
+    Ok(())
+}
+
+/// `MPI_Abi_set_fortran_info`: once, and only with the sizes that the library is built with.
+pub fn abi_set_fortran_info(info: &InfoObject) -> Result<()> {
+    let hints = info.hints().clone();
+    for (key, size) in FORTRAN_SIZES {
+        let given = hints.parse(key).unwrap_or(size);
+        ensure!(
+            given == size,
+            Abi,
+            "{key} is {given}, but the library is built for {size}"
+        );
+    }
+    let mut told = lock(&FORTRAN_INFO);
+    ensure!(told.is_none(), Abi, "the Fortran info is already set");
+    *told = Some(hints);
+    Ok(())
+}
+
+/// `MPI_Abi_get_fortran_booleans`: the reductions give 1 and 0.
+pub fn abi_get_fortran_booleans(
+    size: usize,
+    truth: Address,
+    falsehood: Address,
+    is_set: Out,
+) -> Result<()> {
+    logical(truth, size)?.unpack(0, &1_u128.to_le_bytes()[..size]);
+    logical(falsehood, size)?.unpack(0, &0_u128.to_le_bytes()[..size]);
+    is_set.set(true);
+    Ok(())
+}
+
+/// `MPI_Abi_set_fortran_booleans`: once for each size, and only with the library's own values.
+pub fn abi_set_fortran_booleans(size: usize, truth: Address, falsehood: Address) -> Result<()> {
+    for (address, value) in [(truth, 1_u128), (falsehood, 0)] {
+        let given = logical(address, size)?.as_buffer().to_vec();
+        let agrees = given == value.to_le_bytes()[..size];
+        ensure!(
+            agrees,
+            Abi,
+            "a logical has the bytes {given:?}, but the library is built for {value}"
+        );
+    }
+    let mut sizes = lock(&FORTRAN_BOOLEANS_SET);
+    ensure!(
+        !sizes.contains(&size),
+        Abi,
+        "the logicals of {size} bytes are already set"
+    );
+    sizes.push(size);
+    Ok(())
+}
+
+fn logical(address: Address, size: usize) -> Result<BufferMut<'static>> {
+    ensure!(
+        size.is_power_of_two() && size <= 16,
+        Arg,
+        "no logical has {size} bytes"
+    );
+    Ok(address.buffer_mut(size, Datatype::of(methane_datatype::Predefined::Byte))?)
+}

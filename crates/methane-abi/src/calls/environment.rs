@@ -1,0 +1,123 @@
+//! Inquiries about the library and the machine, timers, and memory.
+
+use std::ffi::c_void;
+use std::sync::LazyLock;
+
+use dashmap::DashSet;
+use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
+
+use crate::prelude::*;
+
+/// `MPI_Get_version`.
+pub fn get_version(version: Out, subversion: Out) -> Result<()> {
+    version.set(abi().version);
+    subversion.set(abi().subversion);
+    Ok(())
+}
+
+/// `MPI_Get_library_version`.
+pub fn get_library_version(version: Text, length: Out) -> Result<()> {
+    let text = concat!("Methane ", env!("CARGO_PKG_VERSION"));
+    length.set(version.write(text, abi().max_library_version_string)?);
+    Ok(())
+}
+
+/// `MPI_Get_processor_name`.
+pub fn get_processor_name(name: Text, length: Out) -> Result<()> {
+    length.set(name.write(&host_name(), abi().max_processor_name)?);
+    Ok(())
+}
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// `MPI_Wtime`: seconds on a clock that all the processes of a machine share.
+pub fn wtime() -> f64 {
+    seconds(clock_gettime(ClockId::Monotonic))
+}
+
+/// `MPI_Wtick`.
+pub fn wtick() -> f64 {
+    seconds(clock_getres(ClockId::Monotonic))
+}
+
+fn seconds(time: Timespec) -> f64 {
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+/// `MPI_Aint_add`.
+pub fn aint_add(base: i64, displacement: i64) -> i64 {
+    base.wrapping_add(displacement)
+}
+
+/// `MPI_Aint_diff`.
+pub fn aint_diff(first: i64, second: i64) -> i64 {
+    first.wrapping_sub(second)
+}
+
+/// `MPI_Pcontrol`: only a profiling library gives it a meaning.
+pub fn pcontrol(_level: i32) -> Result<()> {
+    Ok(())
+}
+
+/// `MPIX_Query_*_support`: buffers are in host memory only.
+pub fn query_support() -> i32 {
+    0
+}
+
+/// `MPIX_GPU_query_support`.
+pub fn gpu_query_support(gpu_type: i32, is_supported: Out) -> Result<()> {
+    let known = [
+        abi().gpu_support_cuda,
+        abi().gpu_support_ze,
+        abi().gpu_support_hip,
+    ];
+    ensure!(
+        known.contains(&gpu_type),
+        Arg,
+        "gpu_type is {gpu_type}, which is no MPIX_GPU_SUPPORT_ constant"
+    );
+    is_supported.set(query_support());
+    Ok(())
+}
+
+/// The addresses that `MPI_Alloc_mem` has given out, so that freeing any other is an error.
+static ALLOCATED: LazyLock<DashSet<usize>> = LazyLock::new(DashSet::new);
+
+/// `MPI_Alloc_mem`: aligned to a cache line at least.
+pub fn alloc_mem(size: usize, info: Info, base: OutAddress) -> Result<()> {
+    let wanted = info.parse::<usize>("mpi_minimum_memory_alignment");
+    let alignment = wanted
+        .filter(|wanted| wanted.is_power_of_two())
+        .unwrap_or(0)
+        .max(64);
+    let mut memory = std::ptr::null_mut();
+    // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
+    let failed = unsafe { libc::posix_memalign(&mut memory, alignment, size.max(1)) } != 0;
+    ensure!(
+        !failed,
+        NoMem,
+        "cannot allocate {size} bytes aligned to {alignment}"
+    );
+    ALLOCATED.insert(memory.addr());
+    base.set(memory);
+    Ok(())
+}
+
+/// `MPI_Free_mem`.
+pub fn free_mem(base: Address) -> Result<()> {
+    let memory = base.get::<c_void>();
+    let is_ours = memory.is_null() || ALLOCATED.remove(&memory.addr()).is_some();
+    ensure!(
+        is_ours,
+        Base,
+        "base is {memory:p}, which MPI_Alloc_mem did not give, or is already freed"
+    );
+    // SAFETY: it is null, or came from `posix_memalign` and was not yet freed.
+    unsafe { libc::free(memory) };
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! What each call does. The generator exports every `pub fn` here whose doc comment opens with the
+//! names of calls.
+
+#![allow(
+    clippy::too_many_arguments,
+    reason = "the standard sets the signatures"
+)]
+
+pub mod attributes;
+pub mod conversions;
+pub mod datatypes;
+pub mod environment;
+pub mod errors;
+pub mod info;
+pub mod names;

@@ -1,0 +1,95 @@
+//! The macros that the generated lines expand.
+
+/// Makes a crate an MPI library with these constants and this type of handle.
+#[macro_export]
+macro_rules! library {
+    ($constants:path, handle = $handle:ty) => {
+        #[unsafe(no_mangle)]
+        fn methane_abi_constants() -> &'static $crate::Abi {
+            &$constants
+        }
+
+        mod exports {
+            use $crate::entry::*;
+
+            type Handle = $handle;
+
+            $crate::export_calls!();
+        }
+    };
+}
+
+/// Exports one call: the `PMPI_` function, which widens its arguments and passes them on, and the
+/// `MPI_` name, which jumps to it and which a profiling library may override.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export {
+    ($name:ident, $profiled:ident, ($($parameter:ident: $type:ty),*) $when:ident
+     $subject:ident($handle:expr) => $chapter:ident::$glue:ident($($argument:expr),*)) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $profiled($($parameter: $type),*) -> i32 {
+            const CALL: Call = Call::new(stringify!($name), When::$when, Subject::$subject);
+            // SAFETY: the caller passes what the standard asks for.
+            unsafe { $crate::generated::$chapter::$glue(&CALL, $handle.into(), $($argument.into()),*) }
+        }
+        $crate::export!($name = $profiled);
+    };
+    ($name:ident, $profiled:ident, ($($parameter:ident: $type:ty),*) -> $result:ty
+     => $chapter:ident::$function:ident($($argument:expr),*)) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn $profiled($($parameter: $type),*) -> $result {
+            $crate::generated::$chapter::$function($($argument.into()),*) as $result
+        }
+        $crate::export!($name = $profiled);
+    };
+    ($name:ident = $profiled:ident) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $name() {
+            ::core::arch::naked_asm!($crate::jump!(), sym $profiled)
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! jump {
+    () => {
+        "jmp {}"
+    };
+}
+
+#[cfg(target_arch = "aarch64")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! jump {
+    () => {
+        "b {}"
+    };
+}
+
+/// Converts each argument to the type that the behaviour function asks for, and calls it.
+macro_rules! glue {
+    (hot $($rest:tt)*) => { glue!(#[inline(always)] run_inline [#[inline(always)]] $($rest)*); };
+    (plain $($rest:tt)*) => { glue!(#[inline(never)] run [&mut] $($rest)*); };
+    (#[$inline:meta] $run:ident [$($prefix:tt)*] $name:ident($($argument:ident: $raw:ident),*)
+     => $($path:ident)::+) => {
+        /// # Safety
+        /// The arguments are what the standard asks for.
+        #[$inline]
+        #[allow(clippy::too_many_arguments)]
+        pub unsafe fn $name(
+            call: &'static crate::entry::Call,
+            subject: i64,
+            $($argument: crate::entry::$raw),*
+        ) -> i32 {
+            call.$run(subject, $($prefix)* || {
+                crate::calls::$($path)::+($(
+                    // SAFETY: the caller vouches for the argument.
+                    unsafe { crate::arguments::Argument::convert($argument, stringify!($argument)) }?
+                ),*)
+            })
+        }
+    };
+}

@@ -1,0 +1,49 @@
+//! MPI's C calls, written once for every ABI.
+//!
+//! A library is a set of constants and the width of its handles, given to [`library!`]. Everything
+//! else is here and is not generic. The README tells how to add a call.
+//!
+//! ```
+//! use methane_abi::Raw;
+//!
+//! // A handle is the same number in C, whatever its width there, and in Fortran.
+//! let double_int = Raw::from_bits(0x8c00_0001);
+//! assert_eq!(double_int, Raw::new(0x8c00_0001_u32 as i32 as i64));
+//! ```
+
+#[macro_use]
+mod abi;
+#[macro_use]
+pub mod entry;
+
+pub mod arguments;
+mod calls;
+pub mod errors;
+#[doc(hidden)]
+#[rustfmt::skip]
+pub mod generated;
+pub mod handles;
+pub mod objects;
+pub mod runtime;
+
+pub use abi::{Raw, abi};
+pub use generated::constants::Abi;
+
+/// What the functions in `calls` are written with.
+pub mod prelude {
+    pub use methane_datatype::{Buffer, BufferMut, Datatype};
+    pub use methane_mpir::{Class, Error, Info, ensure, error};
+
+    pub use crate::arguments::*;
+    pub use crate::errors::{Errhandler, Failure, Result};
+    pub use crate::handles::{Annex, Handle, Kind, New, Object, Owned, Reserved};
+    pub use crate::objects::*;
+    pub use crate::{Raw, abi, runtime};
+}
+
+/// Locks a mutex. A panic is reported as an error and leaves the data usable, so poison is ignored.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
