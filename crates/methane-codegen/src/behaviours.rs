@@ -21,6 +21,8 @@ pub struct Behaviour<'a> {
     pub takes_kind: bool,
     /// Whether it has a parameter `form: Form`.
     pub takes_form: bool,
+    /// Whether its last parameter is `large: bool`.
+    pub takes_large: bool,
 }
 
 pub fn find(chapters: &[Chapter]) -> Result<Vec<Behaviour<'_>>> {
@@ -91,6 +93,7 @@ fn parse<'a>(item: &str, module: &str, calls: &[&'a Call]) -> Result<Option<Beha
         hot: preamble.contains("#[inline"),
         takes_kind: parameters.trim_start().starts_with("kind: Kind"),
         takes_form: parameters.contains("form: Form"),
+        takes_large: parameters.contains("large: bool"),
     }))
 }
 

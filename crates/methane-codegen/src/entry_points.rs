@@ -21,6 +21,8 @@ enum Argument<'a> {
     Data(&'a [Parameter]),
     /// The last parameters, in which the blocking, nonblocking and persistent forms differ.
     Form(&'static str, &'a [Parameter]),
+    /// Whether the call is the large-count twin.
+    Large,
 }
 
 pub fn generate(chapters: &[Chapter], behaviours: &[Behaviour]) -> Result<Vec<Output>> {
@@ -67,13 +69,14 @@ fn glue(name: &str, behaviour: &Behaviour) -> String {
     if call.result.is_some() {
         return format!("pub use crate::calls::{path} as {name};");
     }
-    let arguments = arguments(call, behaviour.takes_kind, behaviour.takes_form);
+    let arguments = arguments_of(call, behaviour);
     let list = join(&arguments, |argument| match argument {
         Argument::Kind => "kind: Kind".to_owned(),
         Argument::Single(one) if one.is_scalar() => format!("{}: Scalar", one.name),
         Argument::Single(one) => format!("{}: Pointer", one.name),
         Argument::Data(parts) => format!("{}: RawData", parts[0].name),
         Argument::Form(..) => "form: RawForm".to_owned(),
+        Argument::Large => "large: Scalar".to_owned(),
     });
     let speed = if behaviour.hot { "hot" } else { "plain" };
     format!("glue!({speed} {name}({list}) => {path});")
@@ -84,7 +87,7 @@ fn export(call: &Call, width: Width, behaviour: &Behaviour, glue: &str) -> Strin
         format!("{}: {}", parameter.name, parameter.foreign_type(width))
     });
     let names = |parts: &[Parameter]| join(parts, |part| part.name.clone());
-    let arguments = arguments(call, behaviour.takes_kind, behaviour.takes_form);
+    let arguments = arguments_of(call, behaviour);
     let arguments = join(&arguments, |argument| match argument {
         Argument::Kind => format!("Kind::{}", named_kind(call)),
         Argument::Single(one) if one.large_only && width == Width::Small => {
@@ -93,6 +96,7 @@ fn export(call: &Call, width: Width, behaviour: &Behaviour, glue: &str) -> Strin
         Argument::Single(one) => one.name.clone(),
         Argument::Data(parts) => format!("({})", names(parts)),
         Argument::Form(form, parts) => format!("RawForm::{form}({})", names(parts)),
+        Argument::Large => (width == Width::Large).to_string(),
     });
     let ending = match &call.result {
         Some(result) => format!("-> {}", result.foreign_type(width)),
@@ -100,6 +104,12 @@ fn export(call: &Call, width: Width, behaviour: &Behaviour, glue: &str) -> Strin
         None => format!("Initialized {}", subject(call)),
     };
     format!("({parameters}) {ending} => {glue}({arguments})")
+}
+
+fn arguments_of<'a>(call: &'a Call, behaviour: &Behaviour) -> Vec<Argument<'a>> {
+    let mut arguments = arguments(call, behaviour.takes_kind, behaviour.takes_form);
+    arguments.extend(behaviour.takes_large.then_some(Argument::Large));
+    arguments
 }
 
 fn arguments(call: &Call, takes_kind: bool, takes_form: bool) -> Vec<Argument<'_>> {

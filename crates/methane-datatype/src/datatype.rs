@@ -213,8 +213,8 @@ impl Datatype {
         self.shape().plan.run_count()
     }
 
-    /// What the layer above last noted on this derived type or a clone of it, or zero. It lets
-    /// that layer recognise the children of a recipe.
+    /// What the layer above last noted on this derived type or a clone of it, or zero. Unlike
+    /// anything kept with a handle, it is still there when a recipe gives the type back.
     pub fn label(&self) -> usize {
         self.derived
             .as_ref()

@@ -13,3 +13,4 @@ pub mod environment;
 pub mod errors;
 pub mod info;
 pub mod names;
+pub mod operations;

@@ -28,6 +28,13 @@ impl Type {
         abi().named(predefined.name())
     }
 
+    /// A new handle for a datatype, ready for communication.
+    pub fn insert_committed(datatype: &Datatype) -> Result<Raw> {
+        let handle = Handle::insert(Self::from(datatype.clone()))?;
+        handle.commit();
+        Ok(handle.raw())
+    }
+
     /// Allows it in communication.
     pub fn commit(&self) {
         self.committed.store(true, Relaxed);

@@ -1,0 +1,40 @@
+//! Reduction operations.
+
+use crate::prelude::*;
+
+/// `MPI_Op_create`.
+pub fn op_create(function: Callback, commutative: bool, op: New<Operation>) -> Result<()> {
+    op.set(Operation::User {
+        function,
+        commutative,
+    })?;
+    Ok(())
+}
+
+/// `MPI_Op_free`.
+pub fn op_free(op: Owned<Operation>) -> Result<()> {
+    op.free().map(drop)
+}
+
+/// `MPI_Op_commutative`.
+pub fn op_commutative(op: &Operation, commute: Out) -> Result<()> {
+    commute.set(match op {
+        Operation::Predefined(op) => op.is_commutative(),
+        Operation::User { commutative, .. } => *commutative,
+    });
+    Ok(())
+}
+
+/// `MPI_Reduce_local`.
+pub fn reduce_local(inbuf: Address, inoutbuf: Data, op: &Operation) -> Result<()> {
+    let (input, inout) = (inoutbuf.at(inbuf).buffer()?, inoutbuf.buffer_mut()?);
+    ensure!(
+        inout.is_empty() || input.base() != inout.base(),
+        Buffer,
+        "inbuf and inoutbuf are the same"
+    );
+    let op = op.on(inoutbuf.handle);
+    op.check(inout.datatype())?;
+    op.reduce(input, inout);
+    Ok(())
+}
