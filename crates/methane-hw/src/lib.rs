@@ -1,12 +1,24 @@
 //! What Methane knows about the machine that it runs on.
 //!
 //! ```
-//! assert!(methane_hw::usable_cpus() >= 1);
-//! assert_eq!(methane_hw::host_id(), methane_hw::host_id());
+//! use methane_hw::{CpuSet, Level, Topology};
+//!
+//! let topology = Topology::load();
+//! let shares = topology.divide(1).unwrap();
+//! assert_eq!(&shares[0], topology.usable());
+//! assert_eq!(topology.containing(Level::Machine, &CpuSet::binding()), Some(0));
+//! assert!(methane_hw::usable_cpus() <= CpuSet::binding().len());
 //! ```
 
 #![forbid(unsafe_code)]
 
+mod cpu_set;
+mod division;
 mod host;
+#[cfg(feature = "hwloc")]
+mod hwloc;
+mod topology;
 
+pub use cpu_set::CpuSet;
 pub use host::{host_id, usable_cpus};
+pub use topology::{Level, Topology};

@@ -37,9 +37,16 @@ fn address(pid: u32, identity: &str) -> io::Result<SocketAddr> {
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
+    const PARENT_FIELD: usize = 4;
+    let parent = process_statistic(pid, PARENT_FIELD)?;
+    (parent != 0).then_some(parent as u32)
+}
+
+/// A number from `/proc/PID/stat`, whose fields are counted from 1 as in proc(5).
+pub fn process_statistic(pid: u32, field: usize) -> Option<u64> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The state and the parent follow the command's name, which may itself hold anything.
+    // The second field is the command's name in brackets, which may itself hold anything.
     let stat = String::from_utf8_lossy(&stat);
-    let parent = stat.rsplit_once(')')?.1.split_whitespace().nth(1)?;
-    parent.parse().ok().filter(|&parent| parent != 0)
+    let mut after_name = stat.rsplit_once(')')?.1.split_whitespace();
+    after_name.nth(field.checked_sub(3)?)?.parse().ok()
 }

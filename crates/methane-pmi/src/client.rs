@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::ancestry::RankMark;
 use crate::launcher::Launcher;
 use crate::protocol::Seat;
-use crate::{Error, Job, Notice, Placement, Result};
+use crate::{Error, Job, Notice, Placement, Result, c_stdout};
 
 const BEFORE_EXCHANGE: &str = "the job and its placement are known only after an exchange";
 
@@ -23,8 +23,12 @@ pub struct Client {
 
 impl Client {
     pub(crate) fn new(launcher: Box<dyn Launcher>, mark: Option<RankMark>) -> Self {
+        let seat = launcher.seat();
+        if seat.size > 1 || seat.launcher_pid.is_some() {
+            c_stdout::buffer_by_line();
+        }
         Self {
-            seat: launcher.seat(),
+            seat,
             launcher,
             world: OnceLock::new(),
             finalized: AtomicBool::new(false),
@@ -122,7 +126,8 @@ impl Client {
     /// shows only that of the job's first failure.
     pub fn abort(&self, code: i32, message: &str) -> ! {
         let status = exit_status_of_abort(code);
-        flush_c_stdout();
+        // The launcher may kill this process as soon as it hears.
+        c_stdout::flush();
         // An exit handler must not tell the launcher that this rank ended well.
         self.finalized.store(true, Ordering::Relaxed);
         self.launcher.abort(status, message);
@@ -143,13 +148,4 @@ pub fn exit_status_of_abort(code: i32) -> u8 {
         0 if code != 0 => 1,
         status => status,
     }
-}
-
-/// The launcher may kill this process as soon as it hears of an abort.
-fn flush_c_stdout() {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the C library keeps its standard streams valid and locks them itself.
-    unsafe { libc::fflush(stdout) };
 }

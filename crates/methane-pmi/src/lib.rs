@@ -12,6 +12,7 @@
 //! ```
 
 mod ancestry;
+mod c_stdout;
 mod client;
 mod detect;
 mod error;
@@ -22,6 +23,7 @@ mod pmi1;
 pub mod protocol;
 mod singleton;
 
+pub use ancestry::process_statistic;
 pub use client::{Client, exit_status_of_abort};
 pub use detect::{connect, is_launcher_variable};
 pub use error::{Error, Result};

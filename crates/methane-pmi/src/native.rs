@@ -8,6 +8,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::sync::{Mutex, TryLockError};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags};
 
@@ -16,6 +17,11 @@ use crate::protocol::{self, CardTable, FromRank, Seat, ToRank};
 use crate::{Error, Job, Notice, Placement, Result};
 
 pub(crate) const NAME: &str = "Methane's mpiexec";
+
+const PATIENCE: Timespec = Timespec {
+    tv_sec: 5,
+    tv_nsec: 0,
+};
 
 pub(crate) struct Native {
     socket: UnixStream,
@@ -96,8 +102,12 @@ impl Launcher for Native {
             message: message.to_owned(),
         };
         if self.send(&abort).is_err() {
-            show(message);
+            return show(message);
         }
+        // The launcher hangs up once it has heard. Waiting for that puts this abort ahead of the
+        // failures that this process's exit will cause in other ranks.
+        let mut hang_up = [PollFd::new(&self.socket, PollFlags::RDHUP)];
+        let _ = retry_on_intr(|| poll(&mut hang_up, Some(&PATIENCE)));
     }
 
     fn finalize(&self) {

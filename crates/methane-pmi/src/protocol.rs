@@ -156,6 +156,18 @@ pub fn frame(message: &impl Serialize) -> Vec<u8> {
     frame
 }
 
+/// Removes the first frame from `bytes` and decodes it, if all of it has arrived.
+pub fn take_frame<M: DeserializeOwned>(bytes: &mut Vec<u8>) -> io::Result<Option<M>> {
+    let mut rest = bytes.as_slice();
+    match read_frame(&mut rest) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+        result => {
+            bytes.drain(..bytes.len() - rest.len());
+            result.map(Some)
+        }
+    }
+}
+
 /// Reads one frame, and no byte beyond it.
 pub fn read_frame<M: DeserializeOwned>(mut source: impl Read) -> io::Result<M> {
     let mut length = [0; 4];

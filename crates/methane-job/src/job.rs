@@ -1,0 +1,79 @@
+//! A running job, as its owner holds it.
+
+use std::io;
+use std::thread::JoinHandle;
+
+use crossbeam_channel::Sender;
+use rustix::process::Signal;
+
+use crate::coordinator::{Coordinator, Input};
+use crate::{Failure, Spec, spawn_thread};
+
+/// A running job. Dropping it kills the job.
+///
+/// Threads of this process watch the ranks, so the job does not outlive the process.
+#[derive(Debug)]
+pub struct Job {
+    controller: Controller,
+    coordinator: Option<JoinHandle<Result<(), Failure>>>,
+}
+
+/// Acts on a job from any thread. It does nothing once the job is over.
+#[derive(Clone, Debug)]
+pub struct Controller(Sender<Input>);
+
+impl Job {
+    /// Begins to start the ranks. A program that cannot be started, or a host that cannot be
+    /// reached, is a [`Failure`] of the job and not an error here.
+    pub fn start(spec: Spec) -> io::Result<Self> {
+        let (sender, inputs) = crossbeam_channel::unbounded();
+        let coordinator = Coordinator::start(spec, &sender)?;
+        Ok(Self {
+            controller: Controller(sender),
+            coordinator: Some(spawn_thread("coordinator", move || {
+                coordinator.run(&inputs)
+            })?),
+        })
+    }
+
+    /// A handle with which other threads can act on the job.
+    pub fn controller(&self) -> Controller {
+        self.controller.clone()
+    }
+
+    /// Whether [`wait`](Self::wait) would return at once.
+    pub fn is_over(&self) -> bool {
+        self.coordinator
+            .as_ref()
+            .is_none_or(JoinHandle::is_finished)
+    }
+
+    /// Waits until every process has gone and all output is written. A failure has by then been
+    /// reported on the job's standard error.
+    pub fn wait(mut self) -> Result<(), Failure> {
+        let joined = self.coordinator.take().map_or(Ok(Ok(())), JoinHandle::join);
+        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if let Some(coordinator) = self.coordinator.take() {
+            self.controller.kill();
+            let _ = coordinator.join();
+        }
+    }
+}
+
+impl Controller {
+    /// Sends `signal` to every rank. After `SIGINT` the ranks have a moment to end by themselves,
+    /// and a second one kills them.
+    pub fn signal(&self, signal: Signal) {
+        let _ = self.0.send(Input::Signal(signal));
+    }
+
+    /// Kills every rank now.
+    pub fn kill(&self) {
+        let _ = self.0.send(Input::Kill);
+    }
+}

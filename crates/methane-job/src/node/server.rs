@@ -1,0 +1,241 @@
+//! Serves the ranks of one node: seats them, takes their cards, and knows which are active.
+
+use std::fs::File;
+use std::io;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+
+use methane_pmi::protocol::{self, CardTable, FromRank, Seat, ToRank};
+use methane_pmi::{Job, Notice, Placement};
+use rustix::event::{PollFd, PollFlags};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::Pid;
+
+use super::connection::Connection;
+use crate::message::{Event, Events, Plan};
+
+/// One rank's place. Programs that a wrapper runs one after another each take it in turn.
+struct Place {
+    seat: Seat,
+    connection: Option<Connection>,
+    is_active: bool,
+    was_taken: bool,
+}
+
+pub(super) struct Server {
+    address: String,
+    listener: UnixListener,
+    cards: File,
+    /// In order of rank.
+    places: Vec<Place>,
+    /// Processes that have not yet said who they are.
+    newcomers: Vec<Connection>,
+    has_seen_abort: bool,
+    events: Events,
+}
+
+impl Server {
+    pub(super) fn new(plan: &Plan, events: Events) -> io::Result<Self> {
+        let address = format!("methane-launcher-{:016x}", Job::random()?.id);
+        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&address)?)?;
+        listener.set_nonblocking(true)?;
+        let (size, cpus) = (plan.size(), methane_hw::usable_cpus() as u32);
+        let place = |&rank: &u32| Place {
+            seat: Seat {
+                rank,
+                size,
+                appnum: plan.appnum(rank) as u32,
+                universe_size: plan.universe_size.or(Some(size.max(cpus))),
+                usable_cpus: Some(cpus),
+                launcher_pid: Some(std::process::id()),
+            },
+            connection: None,
+            is_active: false,
+            was_taken: false,
+        };
+        Ok(Self {
+            address,
+            listener,
+            cards: memfd_create("methane-cards", MemfdFlags::CLOEXEC)?.into(),
+            places: plan.ranks.iter().map(place).collect(),
+            newcomers: Vec::new(),
+            has_seen_abort: false,
+            events,
+        })
+    }
+
+    pub(super) fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// The processes that are ranks now, which differ from those started if there are wrappers.
+    pub(super) fn member_pids(&self) -> Vec<Pid> {
+        self.members().map(Connection::pid).collect()
+    }
+
+    fn members(&self) -> impl Iterator<Item = &Connection> {
+        self.places.iter().flat_map(|place| &place.connection)
+    }
+
+    /// What to wait on: the members, then the newcomers, then the listener.
+    pub(super) fn sources(&self) -> Vec<PollFd<'_>> {
+        let connections = self
+            .members()
+            .chain(&self.newcomers)
+            .map(Connection::source);
+        connections
+            .chain([PollFd::new(&self.listener, PollFlags::IN)])
+            .collect()
+    }
+
+    /// Serves those of the [`sources`](Self::sources) that are `ready`.
+    pub(super) fn serve(&mut self, ready: &[bool]) -> io::Result<()> {
+        let mut ready = ready.iter().copied();
+        let taken = (0..self.places.len()).filter(|&index| self.places[index].connection.is_some());
+        let speaking: Vec<_> = taken.filter(|_| ready.next() == Some(true)).collect();
+        speaking.into_iter().for_each(|index| self.listen_to(index));
+        for newcomer in std::mem::take(&mut self.newcomers) {
+            match ready.next() {
+                Some(true) => self.interview(newcomer),
+                _ => self.newcomers.push(newcomer),
+            }
+        }
+        if ready.next() == Some(true) {
+            self.accept()?;
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self) -> io::Result<()> {
+        loop {
+            match self.listener.accept() {
+                Ok((socket, _)) => {
+                    if let Some(newcomer) = Connection::greet(socket, &self.cards) {
+                        self.interview(newcomer);
+                    }
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn interview(&mut self, mut newcomer: Connection) {
+        match newcomer.receive() {
+            Some(FromRank::Join(rank)) => {
+                if let Some(index) = self.index_of(rank) {
+                    self.seat(index, newcomer);
+                }
+            }
+            None if !newcomer.is_closed() => self.newcomers.push(newcomer),
+            _ => {}
+        }
+    }
+
+    fn seat(&mut self, index: usize, mut newcomer: Connection) {
+        // The last holder may have left only just now.
+        self.listen_to(index);
+        let place = &mut self.places[index];
+        if place.connection.is_some() {
+            return newcomer.send(&protocol::frame(&ToRank::Taken));
+        }
+        newcomer.send(&protocol::frame(&ToRank::Seated(place.seat)));
+        (place.connection, place.is_active, place.was_taken) = (Some(newcomer), true, true);
+    }
+
+    fn index_of(&self, rank: u32) -> Option<usize> {
+        self.places
+            .binary_search_by_key(&rank, |it| it.seat.rank)
+            .ok()
+    }
+
+    /// Acts on all that the holder of a place has sent, and on its hanging up.
+    fn listen_to(&mut self, index: usize) {
+        let Some(mut connection) = self.places[index].connection.take() else {
+            return;
+        };
+        let rank = self.places[index].seat.rank;
+        while let Some(message) = connection.receive() {
+            match message {
+                FromRank::Card(card) => (self.events)(Event::Card { rank, card }),
+                FromRank::Active(is_active) => self.places[index].is_active = is_active,
+                // Hanging up lets the rank exit.
+                FromRank::Abort { status, message } => return self.aborted(index, status, message),
+                FromRank::Join(_) => {}
+            }
+        }
+        if connection.is_closed() {
+            self.vacate(index);
+        } else {
+            connection.send(&[]);
+            self.places[index].connection = Some(connection);
+        }
+    }
+
+    fn vacate(&mut self, index: usize) {
+        let place = &mut self.places[index];
+        place.connection = None;
+        if std::mem::take(&mut place.is_active) {
+            (self.events)(Event::Vanished(place.seat.rank));
+        }
+    }
+
+    /// A rank can notice a neighbour's death, and abort for it, before this process hears of the
+    /// death. The cause must be reported ahead of the effect.
+    fn aborted(&mut self, index: usize, status: u8, message: String) {
+        self.places[index].is_active = false;
+        if !std::mem::replace(&mut self.has_seen_abort, true) {
+            (0..self.places.len()).for_each(|other| self.vacate_if_dying(other));
+        }
+        let rank = self.places[index].seat.rank;
+        (self.events)(Event::Aborted {
+            rank,
+            status,
+            message,
+        });
+    }
+
+    fn vacate_if_dying(&mut self, index: usize) {
+        let connection = self.places[index].connection.as_ref();
+        if connection.is_some_and(Connection::is_dying) {
+            self.listen_to(index);
+            self.vacate(index);
+        }
+    }
+
+    /// Hears the last words of `rank`, whose process has ended, and says whether it ever joined.
+    pub(super) fn settle(&mut self, rank: u32) -> bool {
+        self.index_of(rank).is_some_and(|index| {
+            // A child that it forked may be holding its socket open.
+            self.listen_to(index);
+            self.vacate(index);
+            self.places[index].was_taken
+        })
+    }
+
+    pub(super) fn exchanged(
+        &mut self,
+        job: Job,
+        placement: Placement,
+        cards: &[Vec<u8>],
+    ) -> io::Result<()> {
+        let table = CardTable::append(&self.cards, cards)?;
+        self.broadcast(&ToRank::Exchanged {
+            job,
+            placement,
+            table,
+        });
+        Ok(())
+    }
+
+    pub(super) fn notify(&mut self, notice: Notice) {
+        self.broadcast(&ToRank::Notice(notice));
+    }
+
+    fn broadcast(&mut self, message: &ToRank) {
+        let frame = protocol::frame(message);
+        for connection in self.places.iter_mut().flat_map(|it| &mut it.connection) {
+            connection.send(&frame);
+        }
+    }
+}

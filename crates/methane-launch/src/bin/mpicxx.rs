@@ -1,0 +1,5 @@
+//! Compiles and links C++ with MPI.
+
+fn main() -> std::process::ExitCode {
+    methane_launch::compiler::CXX.main()
+}

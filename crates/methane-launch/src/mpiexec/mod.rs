@@ -1,0 +1,90 @@
+//! `mpiexec`: from a command line to a job, and from signals to its ranks.
+
+mod command_line;
+mod host_list;
+mod mapping;
+mod options;
+mod reach;
+mod scheduler;
+mod signals;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use methane_job::{Job, Spec};
+use methane_settings::Settings;
+
+use crate::prefix::Prefix;
+use crate::{conclude, print};
+use command_line::CommandLine;
+use signals::Relay;
+
+/// Runs `mpiexec` on this process's arguments.
+pub fn main() -> ExitCode {
+    let status = describe(std::env::args_os().skip(1)).and_then(|spec| spec.map_or(Ok(0), run));
+    conclude("mpiexec", status)
+}
+
+/// The job that `arguments` describe. If they ask for help or the version instead, that is printed.
+pub fn describe(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<Spec>> {
+    let mut line = CommandLine::parse(arguments.into_iter().collect())?;
+    if let Some(answer) = &line.answer {
+        return print(answer).map(|_| None);
+    }
+    let prefix = Prefix::find()?;
+    let mapped = mapping::map(&mut line, scheduler::default_hosts)?;
+    let mut spec = line.spec;
+    spec.universe_size = spec.universe_size.or(mapped.slots);
+    if let (None, Ok(limit)) = (spec.timeout, std::env::var("MPIEXEC_TIMEOUT")) {
+        spec.timeout = options::seconds(&limit).context("MPIEXEC_TIMEOUT")?;
+    }
+    spec.hosts = line.reach.hosts(mapped.hosts, &prefix)?;
+    for section in line.sections {
+        let mut program = section.program;
+        let own = std::mem::replace(&mut program.environment, line.environment.clone());
+        program.environment.extend(own);
+        program.directory = program.directory.or(line.directory.clone());
+        put_libraries_first(&mut program.environment, &prefix);
+        check_settings(&program.environment)?;
+        spec.programs.push(program);
+    }
+    if !line.withholds_stdin {
+        spec.stdin = std::io::stdin().as_fd().try_clone_to_owned().ok();
+    }
+    Ok(Some(spec))
+}
+
+fn run(spec: Spec) -> Result<u8> {
+    let relay = Relay::catch_signals().context("cannot catch signals")?;
+    let job = Job::start(spec).context("cannot start the job")?;
+    relay.forward_to(job.controller())?;
+    Ok(job.wait().err().map_or(0, |failure| failure.status()))
+}
+
+/// Lets a program that was built against another MPI of the same ABI find Methane's library.
+fn put_libraries_first(environment: &mut BTreeMap<OsString, OsString>, prefix: &Prefix) {
+    const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
+    let given = environment.get(OsStr::new(SEARCH_PATH)).cloned();
+    let mut path = OsString::from(&prefix.lib);
+    // An empty entry would stand for the working directory.
+    if let Some(rest) = given
+        .or(std::env::var_os(SEARCH_PATH))
+        .filter(|it| !it.is_empty())
+    {
+        path.extend([":".as_ref(), rest.as_os_str()]);
+    }
+    environment.insert(SEARCH_PATH.into(), path);
+}
+
+/// Finds a mistaken setting once, before each rank does.
+fn check_settings(overrides: &BTreeMap<OsString, OsString>) -> Result<()> {
+    let mut all: BTreeMap<_, _> = std::env::vars_os().collect();
+    all.extend(overrides.clone());
+    let texts = all
+        .iter()
+        .map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()));
+    Ok(Settings::parse(texts).map(drop)?)
+}
