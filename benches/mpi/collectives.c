@@ -102,5 +102,5 @@ int main(int argc, char **argv) {
     if (!suite_is("crowded")) {
         measure_collectives(OTHERS, LENGTH(OTHERS));
     }
-    MPI_Finalize();
+    return end_job();
 }

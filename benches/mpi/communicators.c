@@ -42,7 +42,7 @@ static void cycle(long iterations) {
         int one = 1, members = 0;
         make(&made);
         MPI_Allreduce(&one, &members, 1, MPI_INT, MPI_SUM, made);
-        require(members == ranks, "the communicator lacks some ranks");
+        expect_that(members == ranks);
         MPI_Comm_free(&made);
     }
 }
@@ -77,5 +77,5 @@ int main(int argc, char **argv) {
     free(edges);
     MPI_Comm_free(&half);
     MPI_Group_free(&everyone);
-    MPI_Finalize();
+    return end_job();
 }

@@ -118,7 +118,7 @@ static void pingpong(long iterations) {
 
 static void verify(void) {
     for (size_t at = 0; at < span; at++) {
-        require(inbox[at] == (selected[at] ? pattern(at, 1 - rank) : 0), "wrong data");
+        expect_that(inbox[at] == (selected[at] ? pattern(at, 1 - rank) : 0));
     }
 }
 
@@ -147,5 +147,5 @@ int main(int argc, char **argv) {
             free(selected);
         }
     }
-    MPI_Finalize();
+    return end_job();
 }

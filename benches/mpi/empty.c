@@ -5,5 +5,5 @@
 int main(int argc, char **argv) {
     start_job(argc, argv);
     MPI_Barrier(MPI_COMM_WORLD);
-    MPI_Finalize();
+    return end_job();
 }

@@ -84,5 +84,5 @@ int main(int argc, char **argv) {
     }
     MPI_File_close(&file);
     free(data);
-    MPI_Finalize();
+    return end_job();
 }

@@ -244,4 +244,5 @@ int main(int argc, char **argv) {
     }
     int status = 0;
     require(rank == 1 || (wait(&status) == peer && status == 0), "the other process failed");
+    return exit_status();
 }

@@ -82,7 +82,7 @@ static inline void expect_sum(int at, int block, int first, int last) {
         for (int owner = first; owner <= last; owner++) {
             sum += contribution(owner, block, i);
         }
-        require(out[starts[at] + i] == sum, "wrong data");
+        expect_that(out[starts[at] + i] == sum);
     }
 }
 

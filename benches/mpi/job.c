@@ -11,6 +11,11 @@ void start_job(int argc, char **argv) {
     require(ranks >= 2, "the world has only one rank");
 }
 
+int end_job(void) {
+    MPI_Finalize();
+    return exit_status();
+}
+
 double greatest(double value) {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return value;

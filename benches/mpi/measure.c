@@ -14,6 +14,7 @@ static const char *suite;
 static const char *filter;
 static double seconds_per_case;
 static char current[128] = "start";
+static bool case_is_wrong, any_case_was_wrong;
 
 void read_arguments(int argc, char **argv) {
     require(argc >= 3, "usage: PROGRAM SUITE SECONDS [FILTER]");
@@ -80,9 +81,14 @@ void measure(Case timed, const char *name_format, ...) {
         timed.prepare();
         time_batch(timed, 1);
         timed.verify();
-        greatest(0);
     }
-    report(current, 1e6 * seconds / timed.operations, "us");
+    if (greatest(case_is_wrong) == 0) {
+        report(current, 1e6 * seconds / timed.operations, "us");
+    } else if (rank == 0) {
+        fprintf(stderr, "%s: wrong data\n", current);
+        any_case_was_wrong = true;
+    }
+    case_is_wrong = false;
 }
 
 void report(const char *name, double value, const char *unit) {
@@ -97,6 +103,14 @@ void require(bool condition, const char *what) {
         fprintf(stderr, "rank %d, %s: %s\n", rank, current, what);
         exit(EXIT_FAILURE);
     }
+}
+
+void expect_that(bool right) {
+    case_is_wrong |= !right;
+}
+
+int exit_status(void) {
+    return any_case_was_wrong ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 void *allocate(size_t bytes) {
@@ -123,5 +137,5 @@ void expect(const void *buffer, size_t bytes, int seed) {
     for (size_t i = 0; i < bytes; i++) {
         difference |= byte[i] ^ pattern(i, seed);
     }
-    require(difference == 0, "wrong data");
+    expect_that(difference == 0);
 }

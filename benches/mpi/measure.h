@@ -39,6 +39,12 @@ double seconds_now(void);
 // Ends the process unless `condition` holds.
 void require(bool condition, const char *what);
 
+// Says whether some data is right. A case with wrong data gets no figure, but the others still run.
+void expect_that(bool right);
+
+// What the program should exit with: a failure if any case had wrong data.
+int exit_status(void);
+
 // Zeroed memory that starts on a page and is already resident.
 void *allocate(size_t bytes);
 

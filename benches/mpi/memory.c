@@ -45,5 +45,5 @@ int main(int argc, char **argv) {
         MPI_Comm_free(&made[--alive]);
     }
     free(made);
-    MPI_Finalize();
+    return end_job();
 }

@@ -31,5 +31,5 @@ int main(int argc, char **argv) {
                                    MPI_INFO_NULL, 0, &comm);
     measure_collectives(COLLECTIVES, LENGTH(COLLECTIVES));
     MPI_Comm_free(&comm);
-    MPI_Finalize();
+    return end_job();
 }

@@ -140,5 +140,5 @@ int main(int argc, char **argv) {
     free(local);
     MPI_Group_free(&other);
     MPI_Group_free(&world);
-    MPI_Finalize();
+    return end_job();
 }

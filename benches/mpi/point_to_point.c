@@ -120,5 +120,5 @@ int main(int argc, char **argv) {
         measure_latency(suite_is("tcp") ? TCP_SIZES : THREAD_SIZES);
         measure_rate(THREAD_SIZES);
     }
-    MPI_Finalize();
+    return end_job();
 }

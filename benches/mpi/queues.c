@@ -53,7 +53,7 @@ static void prepare(void) {
 
 static void verify(void) {
     for (int tag = 0; rank == 1 && tag < depth; tag++) {
-        require(received[tag] == tag, "a message met the wrong receive");
+        expect_that(received[tag] == tag);
     }
 }
 
@@ -70,5 +70,5 @@ int main(int argc, char **argv) {
             measure((Case){prepare, unexpected, verify, depth}, "unexpected%s %d", from, depth);
         }
     }
-    MPI_Finalize();
+    return end_job();
 }

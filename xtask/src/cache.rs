@@ -58,7 +58,10 @@ impl Cache {
     /// The prefix of Intel MPI, whose `bin` also holds Intel's prebuilt benchmarks.
     pub fn intel_mpi(&self) -> Result<PathBuf> {
         let wheels = ["impi-rt", "impi-devel"].map(|name| format!("{name}=={INTEL_MPI_VERSION}"));
-        python_environment(self.path("intel"), &[&wheels[0], &wheels[1]])?;
+        python_environment(
+            self.path("intel"),
+            &[&wheels[0], &wheels[1], "intel-openmp"],
+        )?;
         Ok(self.path("intel"))
     }
 

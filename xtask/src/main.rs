@@ -15,11 +15,20 @@ mod table;
 mod test;
 mod workspace;
 
+use std::process::ExitCode;
+
 use flags::{Test, Xtask, XtaskCmd};
 use install::Profile;
 
-fn main() -> anyhow::Result<()> {
-    match Xtask::from_env_or_exit().subcommand {
+fn main() -> ExitCode {
+    let result = run(Xtask::from_env_or_exit().subcommand);
+    result
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run(task: XtaskCmd) -> anyhow::Result<()> {
+    match task {
         XtaskCmd::Install(flags) => {
             install::install(&flags.prefix, Profile::from_flag(flags.debug))
         }

@@ -99,15 +99,13 @@ fn prefixes(flags: &Compare, cache: &Cache) -> Result<BTreeMap<Entrant, PathBuf>
     Ok(prefixes)
 }
 
-/// Runs every round of a job. An entrant that fails or is cut short drops out.
+/// Runs every round of a job. An entrant that measures nothing or is cut short drops out.
 fn measure(runner: &Runner, job: &Job, rounds: usize, results: &mut Results) -> Result<()> {
     let mut queue = Vec::new();
     for &entrant in runner.prefixes.keys() {
         match runner.command(job, entrant) {
             Ok(command) => queue.extend(command.map(|command| (entrant, command))),
-            Err(error) => results
-                .notes
-                .push((entrant, format!("{}: {error:#}", job.name()))),
+            Err(error) => results.note(entrant, job, &format!("{error:#}")),
         }
     }
     // Two comparisons at once would spoil each other's figures.
@@ -115,6 +113,10 @@ fn measure(runner: &Runner, job: &Job, rounds: usize, results: &mut Results) -> 
     for _ in 0..rounds {
         for (entrant, mut command) in std::mem::take(&mut queue) {
             let (readings, ending) = runner.run(job, &mut command)?;
+            if !readings.is_empty() && ending != Ending::CutShort {
+                // The next round goes in the opposite order.
+                queue.insert(0, (entrant, command));
+            }
             for reading in readings {
                 results.record(
                     entrant,
@@ -123,17 +125,11 @@ fn measure(runner: &Runner, job: &Job, rounds: usize, results: &mut Results) -> 
                     reading.value,
                 );
             }
-            let why = match ending {
-                Ending::Finished => {
-                    queue.insert(0, (entrant, command));
-                    continue;
-                }
-                Ending::CutShort => "cut short".into(),
-                Ending::Failed(why) => why,
-            };
-            results
-                .notes
-                .push((entrant, format!("{}: {why}", job.name())));
+            match ending {
+                Ending::Finished => {}
+                Ending::CutShort => results.note(entrant, job, "cut short"),
+                Ending::Failed(why) => results.note(entrant, job, &why),
+            }
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::entrant::Entrant;
-use super::groups::{Goal, Group};
+use super::groups::{Goal, Group, Job};
 
 /// One case, with each entrant's value in each round.
 pub struct Row {
@@ -72,6 +72,13 @@ impl Results {
             .entry(entrant)
             .or_default()
             .push(value);
+    }
+
+    pub fn note(&mut self, entrant: Entrant, job: &Job, why: &str) {
+        let note = (entrant, format!("{}: {why}", job.name()));
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 
     /// The rows from Methane's worst to its best, and then those that have no ratio.

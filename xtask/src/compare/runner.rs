@@ -27,6 +27,7 @@ pub struct Runner {
 }
 
 /// How a run ended.
+#[derive(PartialEq, Eq)]
 pub enum Ending {
     Finished,
     CutShort,
@@ -98,12 +99,12 @@ impl Runner {
         } else if ended.timed_out() {
             Ending::CutShort
         } else if missing.is_empty() {
-            let last: Vec<_> = ended.stderr.lines().take(8).collect();
+            let said: Vec<_> = ended.stderr.lines().take(6).collect();
             Ending::Failed(format!(
-                "{}\n{}\n{}",
+                "{}\n  {} from {}",
+                said.join("\n  "),
                 ended.status,
-                spelled(command),
-                last.join("\n")
+                spelled(command)
             ))
         } else {
             Ending::Failed(format!("missing {missing}"))

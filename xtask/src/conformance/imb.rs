@@ -19,14 +19,21 @@ const PROGRAMS: [(&str, &str); 5] = [
 ];
 
 pub fn trials(bench: &Bench) -> Result<Vec<Trial<'_>>> {
-    let bin = bench.cache.intel_mpi()?.join("bin");
+    let intel = bench.cache.intel_mpi()?;
     let mut trials = Vec::new();
     for &ranks in &bench.ranks {
         for (name, arguments) in PROGRAMS {
-            let program = bin.join(name);
+            let program = intel.join("bin").join(name);
+            let openmp = intel.join("lib/libiomp5.so");
             let body = move |directory: &Path| {
                 linking::ensure_bound(&program, &bench.prefix)?;
                 let mut command = bench.mpiexec(name, ranks, None)?;
+                if name == "IMB-MT" {
+                    // Its directory cannot go on the search path, since Intel's MPI is there too.
+                    command
+                        .arg("env")
+                        .arg(format!("LD_PRELOAD={}", openmp.display()));
+                }
                 command
                     .arg(&program)
                     .args(arguments.split(' '))

@@ -1,7 +1,6 @@
 //! The C tests of MPICH's suite.
 
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -9,30 +8,17 @@ use anyhow::{Result, ensure};
 use super::mpich_build::Builder;
 use super::testlist::{self, Entry};
 use super::trial::{Bench, Cases, Trial, complaint, execute};
-use crate::process::Run;
-use crate::workspace;
 
 const DIRECTORIES: &str = "attr coll comm datatype errhan errors group info init io mpi_t part pt2pt rma spawn threads topo";
 
-/// The element types that the suite's `configure` chooses for its random datatypes.
-const POOL_TYPES: &str = "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:8";
-
 pub fn trials(bench: &Bench) -> Result<Vec<Trial<'_>>> {
     let suite = bench.cache.mpich_suite()?;
-    workspace::once(&suite.join("pools-listed"), POOL_TYPES, || {
-        let mut script = Command::new("sh");
-        script
-            .args(["maint/gentests_dtp.sh", POOL_TYPES])
-            .current_dir(&suite)
-            .read()
-            .map(drop)
-    })?;
+    let builder = Arc::new(Builder::new(suite.clone(), bench)?);
     let mut entries = Vec::new();
     for directory in DIRECTORIES.split(' ') {
         testlist::read(&suite, directory, &mut entries)?;
     }
 
-    let builder = Arc::new(Builder::new(suite, bench)?);
     let trial = |entry: Entry| {
         let builder = Arc::clone(&builder);
         Trial {

@@ -24,6 +24,9 @@ const DEFINITIONS: &str = "\
 #define POINTERINT_t long
 ";
 
+/// The element types that the suite's `configure` chooses for its random datatypes.
+const POOL_TYPES: &str = "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:8";
+
 /// The sources that every test may draw on, beside those of `dtpools/src`.
 const SUPPORT: [&str; 3] = ["util/mtest.c", "util/mtest_common.c", "util/dtypes.c"];
 
@@ -35,6 +38,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(suite: PathBuf, bench: &Bench) -> Result<Self> {
+        configure(&suite)?;
         let header = workspace::fingerprint(&[bench.prefix.join("include/mpi.h")])?;
         let objects = bench.cache.path("mpich-objects").join(header);
         Ok(Self {
@@ -105,24 +109,10 @@ impl Builder {
     ) -> Result<PathBuf> {
         let directory = self.objects.join(name);
         let archive = directory.join("objects.a");
-        let features = FEATURES
-            .split(' ')
-            .map(|feature| format!("#define HAVE_{feature} 1\n"));
-        let configuration = features.collect::<String>() + DEFINITIONS;
-        workspace::once(&directory, &configuration, || {
-            for header in ["mpitestconf.h", "dtpoolsconf.h"] {
-                fs::write(directory.join(header), &configuration)?;
-            }
+        workspace::once(&directory, &configuration(), || {
             let mut cc = Command::new("cc");
-            cc.args([
-                "-c",
-                "-g1",
-                "-w",
-                "-ffunction-sections",
-                "-fdata-sections",
-                "-I.",
-            ])
-            .args(flags);
+            cc.args(["-c", "-g1", "-w", "-ffunction-sections", "-fdata-sections"])
+                .args(flags);
             cc.args(threaded.then_some("-DMTEST_USE_THREAD"));
             for root in [&self.prefix, &self.suite, &self.suite.join("dtpools")] {
                 cc.arg("-I").arg(root.join("include"));
@@ -138,6 +128,32 @@ impl Builder {
         })?;
         Ok(archive)
     }
+}
+
+/// Writes what `configure` would: two headers, and the lists of tests over random datatypes.
+fn configure(suite: &Path) -> Result<()> {
+    workspace::once(
+        &suite.join("configured"),
+        &(configuration() + POOL_TYPES),
+        || {
+            for header in ["include/mpitestconf.h", "dtpools/dtpoolsconf.h"] {
+                fs::write(suite.join(header), configuration())?;
+            }
+            let mut script = Command::new("sh");
+            script
+                .args(["maint/gentests_dtp.sh", POOL_TYPES])
+                .current_dir(suite)
+                .read()
+                .map(drop)
+        },
+    )
+}
+
+fn configuration() -> String {
+    let features = FEATURES
+        .split(' ')
+        .map(|feature| format!("#define HAVE_{feature} 1\n"));
+    features.collect::<String>() + DEFINITIONS
 }
 
 /// The plain words that a `Makefile.am` assigns to `name`.
