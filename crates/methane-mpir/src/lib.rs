@@ -1,8 +1,28 @@
-//! MPI's objects and rules, independent of any transport or ABI.
+#![doc = include_str!("../README.md")]
 
 pub mod attributes;
+mod coll;
+mod comm;
 pub mod error;
+mod group;
 pub mod info;
+mod lent;
+mod p2p;
+mod process;
+pub mod request;
+#[cfg(feature = "sim")]
+pub mod simulation;
+mod status;
+mod world;
 
+pub use comm::{Channel, Comm, Plane};
 pub use error::{Class, Error, Result};
+pub use group::Group;
 pub use info::Info;
+pub use lent::{Lent, LentMut};
+pub use methane_device as device;
+pub use p2p::{Attachment, Destination, Message, Mode, SendBuffer, Source, Tag};
+pub use process::Process;
+pub use request::Request;
+pub use status::{Outcome, Status};
+pub use world::World;

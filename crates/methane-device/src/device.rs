@@ -1,0 +1,293 @@
+//! The device: one process's engine behind its lock, and the calls that start work on it.
+
+use std::sync::{Arc, Weak};
+use std::task::Poll;
+
+use methane_datatype::{Buffer, BufferMut};
+use methane_transport::{Error, Netmod, ProcessId, Shm, WorldId};
+
+use crate::address::Tables;
+use crate::engine::{Engine, Message};
+use crate::progress::{Helper, Sleepers, Tasks};
+use crate::{
+    AvTable, BiasedLock, Card, Completion, Context, Directory, Envelope, Fault, Member, Node,
+    Pattern, Probed, RequestId, SendOptions, Transfer,
+};
+
+/// What a device is built from.
+pub struct Parts {
+    /// The process that it serves.
+    pub me: ProcessId,
+    /// How many processes were launched with it.
+    pub world_size: u32,
+    /// Finds those processes.
+    pub directory: Box<dyn Directory>,
+    /// Where the process runs.
+    pub node: Node,
+    /// The transport within the node.
+    pub shm: Option<Box<dyn Shm>>,
+    /// The transport for everything else.
+    pub netmod: Option<Box<dyn Netmod>>,
+    /// Whether a thread may be started to make progress while the program is outside the device.
+    /// A simulation, which must be repeatable, says no.
+    pub helper_thread: bool,
+}
+
+/// Everything behind the lock.
+pub(crate) struct Locked {
+    pub engine: Engine,
+    pub sleepers: Sleepers,
+}
+
+/// One process's end of all its communication. Any thread may call it.
+pub struct Device {
+    pub(crate) locked: BiasedLock<Locked>,
+    pub(crate) tasks: Tasks,
+    pub(crate) helper: Helper,
+    pub(crate) node: Node,
+    me: ProcessId,
+    tables: Arc<Tables>,
+    world: Arc<AvTable>,
+}
+
+impl Device {
+    /// A device over the given transports.
+    pub fn new(parts: Parts) -> Arc<Self> {
+        let tables = Arc::<Tables>::default();
+        let world = tables.get_or_add(parts.me.world, parts.world_size, Some(parts.directory));
+        let mut engine = Engine::new(parts.me, parts.world_size, tables.clone());
+        parts.shm.into_iter().for_each(|shm| engine.add_shm(shm));
+        parts
+            .netmod
+            .into_iter()
+            .for_each(|net| engine.add_netmod(net));
+        let sleepers = Sleepers::default();
+        Arc::new_cyclic(|device: &Weak<Self>| Self {
+            locked: BiasedLock::new(Locked { engine, sleepers }),
+            tasks: Tasks::default(),
+            helper: Helper::new(parts.helper_thread.then(|| device.clone())),
+            node: parts.node,
+            me: parts.me,
+            tables,
+            world,
+        })
+    }
+
+    /// Runs `work` on the engine, then rouses any thread that sleeps on what it changed.
+    #[inline(always)]
+    pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Engine) -> T) -> T {
+        let mut locked = self.locked.lock();
+        let result = work(&mut locked.engine);
+        if locked.sleepers.any() {
+            self.rouse(&mut locked);
+        }
+        result
+    }
+
+    /// The process that it serves.
+    #[inline]
+    pub fn me(&self) -> ProcessId {
+        self.me
+    }
+
+    /// The table of the world that the process was launched in.
+    pub fn world(&self) -> &Arc<AvTable> {
+        &self.world
+    }
+
+    /// Where the process runs.
+    pub fn node(&self) -> Node {
+        self.node
+    }
+
+    /// How others reach this process now.
+    pub fn card(&self) -> Card {
+        let addresses = self.with(|engine| {
+            let transports = engine.transports();
+            transports
+                .map(|t| (t.name().to_owned(), t.address()))
+                .collect()
+        });
+        let node = self.node;
+        Card { node, addresses }
+    }
+
+    /// Adds a netmod to a device that has none, for peers that turn up later.
+    pub fn add_netmod(&self, netmod: Box<dyn Netmod>) {
+        self.with(|engine| {
+            engine.add_netmod(netmod);
+            engine.note_event();
+        });
+    }
+
+    /// The table of a world, if some rank map still names it.
+    pub fn table(&self, world: WorldId) -> Option<Arc<AvTable>> {
+        self.tables.get(world)
+    }
+
+    /// The table of a world, new and with no addresses if there was none.
+    pub fn table_or_new(&self, world: WorldId, size: u32) -> Arc<AvTable> {
+        self.release_tables();
+        self.tables.get_or_add(world, size, None)
+    }
+
+    /// Disconnects from the worlds whose tables have gone.
+    pub fn release_tables(&self) {
+        self.with(Engine::release_tables);
+    }
+
+    /// How many tables are alive, counting the launch world's.
+    pub fn table_count(&self) -> usize {
+        self.tables.len()
+    }
+
+    /// How many processes it is connected to.
+    pub fn peer_count(&self) -> usize {
+        self.with(|engine| engine.peer_count())
+    }
+
+    /// Tells the transports of a new communicator. If one refuses, none remembers it.
+    pub fn communicator_made(&self, context: Context, size: usize) -> Result<(), Error> {
+        self.with(|engine| {
+            let refusal = engine
+                .transports()
+                .enumerate()
+                .find_map(|(told, transport)| {
+                    Some((told, transport.communicator_made(context.id(), size).err()?))
+                });
+            let Some((told, refusal)) = refusal else {
+                return Ok(());
+            };
+            let accepted = engine.transports().take(told);
+            accepted.for_each(|transport| transport.communicator_freed(context.id()));
+            Err(refusal)
+        })
+    }
+
+    /// Tells the transports that a communicator has gone, and drops its unreceived messages.
+    pub fn communicator_freed(&self, context: Context) {
+        self.with(|engine| {
+            engine.discard(context);
+            let transports = engine.transports();
+            transports.for_each(|transport| transport.communicator_freed(context.id()));
+        });
+    }
+
+    /// Starts a send. Sends to one process match in the order in which they were started.
+    #[inline(always)]
+    pub fn send<'a>(
+        &'a self,
+        to: Member<'_>,
+        envelope: Envelope,
+        buffer: Buffer<'a>,
+        options: SendOptions,
+    ) -> Transfer<'a> {
+        let started = self.with(
+            #[inline(always)]
+            |engine| {
+                let started = engine.send(to, envelope, buffer, options);
+                self.helper.ask_if_urgent(engine.need());
+                started
+            },
+        );
+        Transfer::new(self, started)
+    }
+
+    /// Starts a receive. If the pattern names a source, `from` is that process, and its loss ends
+    /// the receive. The cookie is given back in the completion.
+    #[inline(always)]
+    pub fn receive<'a>(
+        &'a self,
+        from: Option<ProcessId>,
+        pattern: Pattern,
+        buffer: BufferMut<'a>,
+        cookie: u32,
+    ) -> Transfer<'a> {
+        let started = self.with(
+            #[inline(always)]
+            |engine| engine.receive(from, pattern, buffer, cookie),
+        );
+        Transfer::new(self, started)
+    }
+
+    /// Looks at the message that a receive would match now, without making progress.
+    pub fn probe(&self, from: Option<ProcessId>, pattern: Pattern) -> Poll<Result<Probed, Fault>> {
+        ready(self.with(|engine| engine.probe(from, pattern)))
+    }
+
+    /// As [`probe`](Self::probe), but takes the message out of reach of other receives.
+    pub fn claim(
+        &self,
+        from: Option<ProcessId>,
+        pattern: Pattern,
+    ) -> Poll<Result<(Message, Probed), Fault>> {
+        ready(self.with(|engine| engine.claim(from, pattern)))
+    }
+
+    /// Starts to receive a message that this device's [`claim`](Self::claim) gave.
+    pub fn receive_claimed<'a>(
+        &'a self,
+        message: Message,
+        buffer: BufferMut<'a>,
+        cookie: u32,
+    ) -> Transfer<'a> {
+        let started = self.with(|engine| engine.receive_claimed(message, buffer, cookie));
+        Transfer::new(self, started)
+    }
+
+    /// Whether a request is over, without making progress. `None` if there is no such request.
+    #[inline]
+    pub fn is_complete(&self, id: RequestId) -> Option<bool> {
+        self.locked.lock().engine.is_complete(id)
+    }
+
+    /// What a request has to report so far, and whether it is over. It stays alive.
+    pub fn inspect(&self, id: RequestId) -> Option<(Completion, bool)> {
+        let engine = &mut self.locked.lock().engine;
+        let over = engine.is_complete(id)?;
+        Some((engine.completion(id).clone(), over))
+    }
+
+    /// Has `waker` woken when a request is over. Check for that again afterwards.
+    pub fn wake_when_complete(&self, id: RequestId, waker: &std::task::Waker) {
+        let replaced = self.with(|engine| {
+            let pending = engine.is_complete(id) == Some(false);
+            pending.then(|| engine.waker(id).replace(waker.clone()))
+        });
+        // To drop a waker may be to drop a task, which may call the device.
+        drop(replaced);
+    }
+
+    /// Cancels a request if it is not too late. Either way it still has to be waited for.
+    pub fn cancel(&self, id: RequestId) {
+        self.with(|engine| engine.cancel(id));
+    }
+
+    /// Lets a request run to its end unobserved.
+    pub fn detach(&self, id: RequestId) {
+        self.with(|engine| engine.detach(id));
+    }
+
+    /// Takes a process to be dead, on the word of its launcher or of another process.
+    pub fn declare_lost(&self, process: ProcessId, cause: impl std::fmt::Display) {
+        self.with(|engine| engine.declare_lost(process, &cause));
+    }
+
+    /// The processes that are known to be lost, in no order.
+    pub fn lost(&self) -> Vec<ProcessId> {
+        self.with(|engine| engine.lost().collect())
+    }
+
+    /// Leaves in order, so that no peer sees a loss. Nothing may be started afterwards.
+    pub fn close(&self) {
+        self.helper.stop();
+        self.with(|engine| {
+            engine.transports().for_each(|transport| transport.close());
+            engine.note_event();
+        });
+    }
+}
+
+fn ready<T>(found: Result<Option<T>, Fault>) -> Poll<Result<T, Fault>> {
+    found.transpose().map_or(Poll::Pending, Poll::Ready)
+}

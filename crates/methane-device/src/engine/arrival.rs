@@ -1,0 +1,208 @@
+//! What each frame and report from a transport does. A frame that names no live request of its
+//! sender's is ignored: it may have crossed a cancellation or a loss.
+
+use methane_transport::{Endpoint, Error, Flow, Header, ProcessId, Sink, Token};
+use smallvec::SmallVec;
+
+use super::peer::{Arriving, Outgoing, Peer, PeerId};
+use super::receive::Stored;
+use super::request::Phase;
+use super::wire::{self, Announcement, Delivery, Frame, Mark};
+use super::{Fault, RequestId, State, link};
+use crate::Envelope;
+use crate::matching::MessageId;
+
+/// The engine, as one link's transport sees it during a poll.
+pub(super) struct Arrivals<'a> {
+    pub state: &'a mut State,
+    pub link: usize,
+    pub peers: &'a mut Vec<Option<PeerId>>,
+}
+
+impl Arrivals<'_> {
+    #[inline(always)]
+    fn peer(&self, endpoint: Endpoint) -> Option<PeerId> {
+        *self.peers.get(endpoint.index())?
+    }
+}
+
+impl Sink for Arrivals<'_> {
+    fn connected(&mut self, endpoint: Endpoint, process: ProcessId) {
+        let state = &mut *self.state;
+        if state.peers.find(process).is_none() && !state.lost.contains_key(&process) {
+            let peer = Peer::new(process, self.link, endpoint, state.credit_window);
+            link::assign(self.peers, endpoint, Some(state.peers.insert(peer)));
+        }
+    }
+
+    fn frame(&mut self, from: Endpoint, header: Header, payload: &[u8]) -> Flow {
+        let Some(peer) = self.peer(from) else {
+            return Flow::Continue;
+        };
+        let state = &mut *self.state;
+        if header.0[0] as u8 == wire::WHOLE
+            && let Some(Frame::Whole(envelope, mark)) = Frame::decode(header)
+        {
+            return state.on_whole(peer, envelope, mark, payload);
+        }
+        state.on_protocol(peer, header, payload)
+    }
+
+    fn transferred(&mut self, token: Token, result: Result<(), Error>) {
+        let id = RequestId::from_bits(token.0 as u32);
+        let state = &mut *self.state;
+        let Some(peer) = state.requests.get(id).and_then(|r| r.protocol.peer) else {
+            return;
+        };
+        state.requests[id].protocol.exposed = None;
+        match result {
+            Ok(()) => state.complete(id),
+            // That fails the request along with everything else bound to the peer.
+            Err(cause @ (Error::PeerLost | Error::Unreachable(_))) => {
+                state.requests[id].phase = Phase::Announced;
+                state.lose(state.peers[peer].process, &cause);
+            }
+            Err(cause) => state.fail(id, Fault::Transport(cause.to_string().into())),
+        }
+    }
+
+    fn lost(&mut self, endpoint: Endpoint, cause: Error) {
+        if let Some(peer) = self.peer(endpoint) {
+            self.state.lose(self.state.peers[peer].process, &cause);
+        }
+    }
+}
+
+impl State {
+    #[inline(always)]
+    fn on_whole(&mut self, peer: PeerId, envelope: Envelope, mark: Mark, data: &[u8]) -> Flow {
+        let Some(receive) = self.posted.take(&envelope) else {
+            self.store(peer, envelope, mark, None, data);
+            return Flow::Continue;
+        };
+        self.receive_whole(peer, receive, &envelope, mark, data);
+        self.flow()
+    }
+
+    /// Stops a poll once no receive is waiting, since further messages would only be stored.
+    #[inline(always)]
+    fn flow(&self) -> Flow {
+        if self.posted.expects_more() {
+            Flow::Continue
+        } else {
+            Flow::Pause
+        }
+    }
+
+    #[inline(never)]
+    fn on_protocol(&mut self, peer: PeerId, header: Header, payload: &[u8]) -> Flow {
+        let events = self.events;
+        match Frame::decode(header) {
+            _ if self.peers[peer].lost.is_some() => {}
+            Some(Frame::Announce(envelope, mark)) => {
+                if let Some(announcement) = Announcement::decode(payload) {
+                    self.on_announce(peer, envelope, mark, announcement);
+                }
+            }
+            Some(Frame::Pushed) => self.on_pushed(peer, payload),
+            Some(Frame::Streamed { receive }) => {
+                if self
+                    .requests
+                    .expect(receive, peer, Phase::Reading)
+                    .is_some()
+                {
+                    self.read(receive, payload);
+                }
+            }
+            Some(Frame::Accept { send, receive, len }) => self.on_accept(peer, send, receive, len),
+            Some(Frame::Matched { send }) => self.on_matched(peer, send),
+            Some(Frame::Retract { send }) => self.on_retract(peer, send),
+            Some(Frame::Retracted { send }) => self.on_retracted(peer, send),
+            Some(Frame::Credit { bytes }) => {
+                let credit = &mut self.peers[peer].credit;
+                *credit = credit.saturating_add(bytes).min(self.credit_window);
+            }
+            Some(Frame::Whole(..)) | None => {}
+        }
+        if self.events == events {
+            Flow::Continue
+        } else {
+            self.flow()
+        }
+    }
+
+    fn on_announce(&mut self, peer: PeerId, envelope: Envelope, mark: Mark, what: Announcement) {
+        if let Some(receive) = self.posted.take(&envelope) {
+            self.record_match(receive, &envelope, mark, what.len);
+            return self.receive_announced(peer, receive, what, &[]);
+        }
+        let message = self.store(peer, envelope, mark, Some(what), &[]);
+        if matches!(what.delivery, Delivery::Pushed { .. }) && what.len > 0 {
+            let (_, stored) = self.unexpected.get_mut(message);
+            stored.data.reserve_exact(what.len.min(self.credit_window));
+            self.peers[peer].arriving = Arriving::Stored(message);
+        }
+    }
+
+    fn on_pushed(&mut self, peer: PeerId, piece: &[u8]) {
+        let whole = match self.peers[peer].arriving {
+            Arriving::Nothing => return,
+            Arriving::Receive(id) => self.read(id, piece),
+            Arriving::Stored(id) => {
+                let (_, stored) = self.unexpected.get_mut(id);
+                stored.data.extend_from_slice(piece);
+                stored
+                    .announcement
+                    .is_none_or(|a| stored.data.len() >= a.len)
+            }
+        };
+        if whole {
+            self.peers[peer].arriving = Arriving::Nothing;
+        }
+    }
+
+    fn on_accept(&mut self, peer: PeerId, send: RequestId, receive: RequestId, len: usize) {
+        let Some(request) = self.requests.expect(send, peer, Phase::Announced) else {
+            return;
+        };
+        request.phase = Phase::Writing;
+        let protocol = &mut request.protocol;
+        protocol.awaits_match = false;
+        (protocol.moved, protocol.total) = (0, len.min(protocol.total));
+        if let Some(key) = protocol.exposed.take() {
+            self.enqueue(peer, Outgoing::Withdraw(key));
+        }
+        self.peers[peer].streams.push_back((send, receive));
+        self.list(peer);
+    }
+
+    fn on_matched(&mut self, peer: PeerId, send: RequestId) {
+        if let Some(request) = self.requests.expect(send, peer, Phase::Writing) {
+            request.protocol.awaits_match = false;
+        } else if let Some(request) = self.requests.expect(send, peer, Phase::Announced)
+            && request.protocol.exposed.is_none()
+        {
+            self.complete(send);
+        }
+    }
+
+    #[inline(never)]
+    fn store(
+        &mut self,
+        peer: PeerId,
+        envelope: Envelope,
+        mark: Mark,
+        announcement: Option<Announcement>,
+        data: &[u8],
+    ) -> MessageId {
+        self.events += 1;
+        self.peers[peer].uses += 1;
+        let stored = Stored {
+            peer,
+            mark,
+            announcement,
+            data: SmallVec::from_slice(data),
+        };
+        self.unexpected.push(envelope, stored)
+    }
+}

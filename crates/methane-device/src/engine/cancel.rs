@@ -1,0 +1,71 @@
+//! Cancelling. A request either is cancelled and has moved nothing, or completes as usual.
+
+use super::peer::{Outgoing, PeerId};
+use super::request::Phase;
+use super::wire::{Delivery, Frame};
+use super::{Engine, RequestId, State};
+
+impl Engine {
+    /// Cancels a request if it is not too late. A send whose envelope has left must be asked back.
+    pub fn cancel(&mut self, id: RequestId) {
+        let state = &mut self.state;
+        let Some(request) = state.requests.get(id) else {
+            return;
+        };
+        match (request.phase, request.protocol.peer) {
+            (Phase::Posted, _) => {
+                state.posted.remove(request.pattern, id);
+                state.unpost(id);
+                state.complete_as_cancelled(id);
+            }
+            (Phase::Queued | Phase::Announced | Phase::Writing, Some(peer)) => {
+                let outbox = &mut state.peers[peer].outbox;
+                let untouched =
+                    |next: &_| matches!(next, Outgoing::Message(send, _) if *send == id);
+                if let Some(at) = outbox.iter().rposition(untouched) {
+                    outbox.remove(at);
+                    state.complete_as_cancelled(id);
+                } else if request.phase != Phase::Writing || request.protocol.awaits_match {
+                    state.enqueue(peer, Outgoing::Control(Frame::Retract { send: id }));
+                    self.flush();
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl State {
+    /// Gives a message back, unless it has been matched or its sender does not wait for that.
+    pub(super) fn on_retract(&mut self, peer: PeerId, send: RequestId) {
+        const UNAWAITED: Delivery = Delivery::Pushed { synchronous: false };
+        let found = self.unexpected.iter().find_map(|(id, _, stored)| {
+            let announcement = stored.announcement.filter(|a| a.delivery != UNAWAITED)?;
+            (stored.peer == peer && announcement.send == send).then_some((id, announcement))
+        });
+        let Some((id, announcement)) = found else {
+            return;
+        };
+        self.unexpected.remove(id);
+        self.peers[peer].uses -= 1;
+        if matches!(announcement.delivery, Delivery::Pushed { .. }) {
+            self.repay(peer, announcement.len);
+        }
+        self.enqueue(peer, Outgoing::Control(Frame::Retracted { send }));
+    }
+
+    pub(super) fn on_retracted(&mut self, peer: PeerId, send: RequestId) {
+        let Some(request) = self.requests.expect(send, peer, Phase::Announced) else {
+            return;
+        };
+        if let Some(key) = request.protocol.exposed {
+            self.enqueue(peer, Outgoing::Withdraw(key));
+        }
+        self.complete_as_cancelled(send);
+    }
+
+    fn complete_as_cancelled(&mut self, id: RequestId) {
+        self.requests[id].completion.cancelled = true;
+        self.complete(id);
+    }
+}

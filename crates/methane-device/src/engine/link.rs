@@ -1,0 +1,151 @@
+//! The engine's transports, and how often each is polled.
+//!
+//! Polling a socket costs more than a whole message through shared memory. So a transport that has
+//! been quiet while another was busy is passed over, except now and then and before any sleep.
+
+use methane_transport::{Endpoint, Limits, Netmod, ProcessId, Shm, Transport};
+
+use super::arrival::Arrivals;
+use super::loopback::Loopback;
+use super::{Engine, PeerId};
+use crate::Card;
+
+/// A link stays in every round until the others have been busy for this many.
+const WARM_FOR: u64 = 32;
+
+/// Quiet links are polled after this many idle rounds in a row.
+const IDLE_ROUNDS: u32 = 128;
+
+/// And at least once in this many rounds, however busy the others are.
+const BUSY_ROUNDS: u32 = 2048;
+
+enum Boxed {
+    Shm(Box<dyn Shm>),
+    Other(Box<dyn Transport>),
+}
+
+pub(super) struct Link {
+    transport: Boxed,
+    pub limits: Limits,
+    /// By endpoint.
+    pub peers: Vec<Option<PeerId>>,
+    /// The value of [`Pace::busy`] at which it goes quiet.
+    warm_until: u64,
+}
+
+/// Counts rounds of polling.
+#[derive(Default)]
+pub(super) struct Pace {
+    /// Rounds in which something moved.
+    busy: u64,
+    /// Rounds since every link was polled.
+    neglect: u32,
+    /// How many of the latest of those moved nothing.
+    idle: u32,
+}
+
+impl Link {
+    pub fn loopback(me: ProcessId) -> Self {
+        Self::new(Boxed::Other(Box::new(Loopback::new(me))))
+    }
+
+    pub fn shm(shm: Box<dyn Shm>) -> Self {
+        let mut link = Self::new(Boxed::Shm(shm));
+        link.warm_until = u64::MAX;
+        link
+    }
+
+    pub fn netmod(netmod: Box<dyn Netmod>) -> Self {
+        Self::new(Boxed::Other(netmod))
+    }
+
+    fn new(mut transport: Boxed) -> Self {
+        Self {
+            limits: transport.get().limits(),
+            transport,
+            peers: Vec::new(),
+            warm_until: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn transport(&mut self) -> &mut dyn Transport {
+        self.transport.get()
+    }
+
+    /// The address by which this link reaches the holder of `card`, if it does.
+    pub fn address_in<'a>(&self, card: &'a Card) -> Option<&'a [u8]> {
+        match &self.transport {
+            Boxed::Shm(shm) => card.address(shm.name()).filter(|a| shm.reaches(a)),
+            Boxed::Other(other) => card.address(other.name()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn keep_warm(&mut self, pace: &Pace) {
+        self.warm_until = self.warm_until.max(pace.busy + WARM_FOR);
+    }
+}
+
+impl Boxed {
+    #[inline(always)]
+    fn get(&mut self) -> &mut dyn Transport {
+        match self {
+            Self::Shm(shm) => shm.as_mut(),
+            Self::Other(transport) => transport.as_mut(),
+        }
+    }
+}
+
+pub(super) fn assign(peers: &mut Vec<Option<PeerId>>, endpoint: Endpoint, peer: Option<PeerId>) {
+    if peers.len() <= endpoint.index() {
+        peers.resize(endpoint.index() + 1, None);
+    }
+    peers[endpoint.index()] = peer;
+}
+
+impl Engine {
+    /// One round of polling and sending. Returns whether anything moved.
+    #[inline(always)]
+    pub fn progress(&mut self, every_link: bool) -> bool {
+        let pace = &mut self.pace;
+        pace.neglect += 1;
+        let every_link = every_link || pace.idle >= IDLE_ROUNDS || pace.neglect >= BUSY_ROUNDS;
+        if every_link {
+            (pace.idle, pace.neglect) = (0, 0);
+        }
+
+        let mut moved = false;
+        for (index, link) in self.links.iter_mut().enumerate() {
+            if every_link || link.warm_until > pace.busy {
+                let mut arrivals = Arrivals {
+                    state: &mut self.state,
+                    link: index,
+                    peers: &mut link.peers,
+                };
+                if link.transport.get().poll(&mut arrivals) {
+                    link.keep_warm(pace);
+                    moved = true;
+                }
+            }
+        }
+        pace.busy += u64::from(moved);
+        pace.idle = if moved { 0 } else { pace.idle + 1 };
+
+        if self.holding || !self.state.sending.is_empty() || self.routes.has_leavers() {
+            moved |= self.catch_up();
+        }
+        moved
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self) -> bool {
+        if self.holding {
+            let holding = self.transports().any(|link| link.has_pending_work());
+            self.holding = holding;
+        }
+        let moved = self.flush();
+        self.drop_leavers();
+        moved
+    }
+}

@@ -1,0 +1,224 @@
+//! The engine: requests, protocols and flow control, written once over every transport.
+//!
+//! Nothing here blocks, locks or knows of threads. [`State`] is all that a frame's arrival can
+//! change. The transports are kept beside it, so that one can be polled while it is borrowed; what
+//! an arrival needs sent waits in the peer's outbox until the poll has returned.
+
+mod arrival;
+mod cancel;
+mod failure;
+mod link;
+mod loopback;
+mod peer;
+mod receive;
+mod request;
+mod route;
+mod send;
+mod wire;
+
+use std::sync::Arc;
+
+use methane_transport::{ProcessId, Shm, Transport};
+use rustc_hash::FxHashMap;
+
+pub use receive::{Message, Probed};
+pub use request::{Completion, Fault, RequestId};
+pub use send::SendOptions;
+pub(crate) use send::Started;
+pub use wire::Mark;
+
+use crate::address::Tables;
+use crate::matching::{Posted, Unexpected};
+use link::Link;
+use peer::{Outgoing, PeerId, Peers};
+use receive::Stored;
+use request::{Phase, Protocol, Requests};
+
+/// How soon the engine should be polled if its caller goes away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    /// No other process can be waiting for that.
+    Never,
+    /// A transfer would otherwise stall until the caller returns.
+    Eventually,
+    /// A send that is over for its caller has not left.
+    Soon,
+}
+
+pub(crate) struct Engine {
+    state: State,
+    links: Vec<Link>,
+    routes: route::Routes,
+    pace: link::Pace,
+    me: ProcessId,
+    /// Whether a transport has kept a frame back since it was last seen to be empty.
+    holding: bool,
+}
+
+#[derive(Default)]
+struct State {
+    requests: Requests,
+    posted: Posted<RequestId>,
+    unexpected: Unexpected<Stored>,
+    peers: Peers,
+    /// The peers whose outbox or streams may not be empty.
+    sending: Vec<PeerId>,
+    lost: FxHashMap<ProcessId, Fault>,
+    credit_window: usize,
+    /// How many requests are bound to a peer, or are receives large enough to become so.
+    under_way: usize,
+    /// Counts everything that could end a wait: completions, stored messages and losses.
+    events: u64,
+}
+
+impl Engine {
+    /// An engine that can reach only its own process.
+    pub fn new(me: ProcessId, world_size: u32, tables: Arc<Tables>) -> Self {
+        Self {
+            state: State {
+                credit_window: peer::credit_window(world_size),
+                ..State::default()
+            },
+            links: vec![Link::loopback(me)],
+            routes: route::Routes::new(tables),
+            pace: link::Pace::default(),
+            me,
+            holding: false,
+        }
+    }
+
+    pub fn add_shm(&mut self, shm: Box<dyn Shm>) {
+        self.links.push(Link::shm(shm));
+    }
+
+    pub fn add_netmod(&mut self, netmod: Box<dyn methane_transport::Netmod>) {
+        self.links.push(Link::netmod(netmod));
+    }
+
+    /// The transports that lead to other processes.
+    pub fn transports(&mut self) -> impl Iterator<Item = &mut dyn Transport> {
+        self.links[1..].iter_mut().map(Link::transport)
+    }
+
+    /// Those, and the one from the process to itself.
+    pub fn all_transports(&mut self) -> impl Iterator<Item = &mut dyn Transport> {
+        self.links.iter_mut().map(Link::transport)
+    }
+
+    /// Whether there is work that no transport's handle would wake a sleeper for.
+    pub fn has_unwatched_work(&mut self) -> bool {
+        let pending = |transport: &mut dyn Transport| transport.has_pending_work();
+        !self.state.sending.is_empty() || self.all_transports().any(pending)
+    }
+
+    #[inline(always)]
+    pub fn events(&self) -> u64 {
+        self.state.events
+    }
+
+    /// Counts something outside the engine that could end a wait.
+    pub fn note_event(&mut self) {
+        self.state.events += 1;
+    }
+
+    /// Whether a poll is needed for anybody's sake but the caller's own.
+    #[inline(always)]
+    pub fn need(&self) -> Need {
+        if self.holding {
+            Need::Soon
+        } else if self.state.under_way > 0 || !self.state.sending.is_empty() {
+            Need::Eventually
+        } else {
+            Need::Never
+        }
+    }
+
+    /// Whether a request is over, or `None` if there is no such request.
+    #[inline(always)]
+    pub fn is_complete(&mut self, id: RequestId) -> Option<bool> {
+        let request = self.state.requests.get(id).filter(|r| !r.detached)?;
+        Some(request.phase == Phase::Complete)
+    }
+
+    /// Frees a request that [`is_complete`](Self::is_complete).
+    #[inline(always)]
+    pub fn finish(&mut self, id: RequestId) -> Completion {
+        self.state.requests.close(id)
+    }
+
+    /// What a live request has to report so far.
+    pub fn completion(&self, id: RequestId) -> &Completion {
+        &self.state.requests[id].completion
+    }
+
+    /// The place for the waker of a live request.
+    #[inline(always)]
+    pub fn waker(&mut self, id: RequestId) -> &mut Option<std::task::Waker> {
+        &mut self.state.requests[id].waker
+    }
+
+    /// Lets a request run to its end unobserved.
+    pub fn detach(&mut self, id: RequestId) {
+        match self.is_complete(id) {
+            Some(true) => drop(self.finish(id)),
+            Some(false) => self.state.requests[id].detached = true,
+            None => {}
+        }
+    }
+}
+
+impl State {
+    /// Ends a request. The engine no longer touches its buffer.
+    #[inline(always)]
+    fn complete(&mut self, id: RequestId) {
+        self.events += 1;
+        let request = &mut self.requests[id];
+        request.phase = Phase::Complete;
+        if let Some(waker) = request.waker.take() {
+            waker.wake();
+        }
+        if request.protocol.peer.is_some() || request.detached {
+            self.release(id);
+        }
+    }
+
+    #[inline(never)]
+    fn release(&mut self, id: RequestId) {
+        let request = &mut self.requests[id];
+        if let Some(peer) = std::mem::replace(&mut request.protocol, Protocol::UNBOUND).peer {
+            self.peers[peer].uses -= 1;
+            self.under_way -= 1;
+        }
+        if request.detached {
+            self.requests.close(id);
+        }
+    }
+
+    #[cold]
+    fn fail(&mut self, id: RequestId, fault: Fault) {
+        self.requests[id].completion.fault = Some(Box::new(fault));
+        self.complete(id);
+    }
+
+    /// Ties a request to the peer with which it will move `total` bytes.
+    fn bind(&mut self, id: RequestId, peer: PeerId, total: usize) {
+        let protocol = &mut self.requests[id].protocol;
+        protocol.peer = Some(peer);
+        protocol.total = total;
+        self.peers[peer].uses += 1;
+        self.under_way += 1;
+    }
+
+    fn enqueue(&mut self, peer: PeerId, outgoing: Outgoing) {
+        if self.peers[peer].lost.is_none() {
+            self.peers[peer].outbox.push_back(outgoing);
+            self.list(peer);
+        }
+    }
+
+    fn list(&mut self, peer: PeerId) {
+        if !std::mem::replace(&mut self.peers[peer].listed, true) {
+            self.sending.push(peer);
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! Sending: choosing a protocol for each message, and emptying the outboxes.
+//!
+//! A message that fits the transport's eager limit and the peer's credit leaves at once. Any other
+//! sends only its envelope, so that flow control never holds up matching.
+
+use methane_datatype::Buffer;
+use methane_transport::{Limits, Sent};
+
+use super::peer::{MESSAGE_OVERHEAD, Outgoing, PeerId};
+use super::request::{Memory, Phase};
+use super::wire::{Announcement, Delivery, Frame, Mark};
+use super::{Engine, Fault, RequestId};
+use crate::{Envelope, Member};
+
+/// How many pieces one stream may send before other work gets a turn.
+const PIECES_PER_TURN: usize = 8;
+
+/// What distinguishes one send from another, besides its envelope and data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SendOptions {
+    /// Complete only once the message has met its receive.
+    pub synchronous: bool,
+    /// Shown to the receiver.
+    pub mark: Mark,
+    /// Given back in the completion.
+    pub cookie: u32,
+}
+
+/// What starting a transfer led to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Started {
+    /// A send that is already over.
+    Done,
+    Pending(RequestId),
+    /// The table of requests is full.
+    Refused,
+}
+
+/// What became of the head of an outbox.
+enum Emitted {
+    Done,
+    Then(Outgoing),
+    /// There was no room for all of it. Says whether there was for some.
+    Blocked(bool),
+}
+
+impl Engine {
+    /// Starts a send. If it is left pending, the buffer must outlive its request.
+    #[inline(always)]
+    pub fn send(
+        &mut self,
+        to: Member<'_>,
+        envelope: Envelope,
+        buffer: Buffer<'_>,
+        options: SendOptions,
+    ) -> Started {
+        if !options.synchronous && self.send_at_once(to, envelope, buffer, options.mark) {
+            return Started::Done;
+        }
+        self.send_in_turn(to, envelope, buffer, options)
+    }
+
+    /// The small-message path: one frame, with no request.
+    #[inline(always)]
+    fn send_at_once(
+        &mut self,
+        to: Member<'_>,
+        envelope: Envelope,
+        buffer: Buffer<'_>,
+        mark: Mark,
+    ) -> bool {
+        let (Some(peer), Some(start)) = (self.routes.get(to), buffer.contiguous()) else {
+            return false;
+        };
+        let (peer, len) = (&mut self.state.peers[peer], buffer.len());
+        let link = &mut self.links[peer.link];
+        if len > link.limits.fragment
+            || len + MESSAGE_OVERHEAD > peer.credit
+            || !peer.outbox.is_empty()
+        {
+            return false;
+        }
+        let payload = match len {
+            0 => &[],
+            // SAFETY: a contiguous buffer is `len` readable bytes.
+            _ => unsafe { std::slice::from_raw_parts(start, len) },
+        };
+        let header = Frame::Whole(envelope, mark).encode();
+        match link.transport().try_send(peer.endpoint, header, payload) {
+            Sent::Done => {}
+            Sent::Held => self.holding = true,
+            Sent::Busy => return false,
+        }
+        peer.credit -= len + MESSAGE_OVERHEAD;
+        link.keep_warm(&self.pace);
+        true
+    }
+
+    #[inline(never)]
+    fn send_in_turn(
+        &mut self,
+        to: Member<'_>,
+        envelope: Envelope,
+        buffer: Buffer<'_>,
+        options: SendOptions,
+    ) -> Started {
+        let route = self
+            .route(to)
+            .and_then(|peer| self.ready_for(peer, buffer.len()));
+        let requests = &mut self.state.requests;
+        let Some(request) = requests.open(Phase::Queued, Memory::new(buffer), options.cookie)
+        else {
+            return Started::Refused;
+        };
+        let id = request.id;
+        match route {
+            Err(fault) => self.state.fail(id, fault),
+            Ok(peer) => {
+                request.protocol.envelope = envelope;
+                request.protocol.awaits_match = options.synchronous;
+                self.state.bind(id, peer, buffer.len());
+                self.state
+                    .enqueue(peer, Outgoing::Message(id, options.mark));
+                self.flush();
+            }
+        }
+        let request = &self.state.requests[id];
+        if request.phase == Phase::Complete && request.completion.fault.is_none() {
+            self.state.requests.close(id);
+            return Started::Done;
+        }
+        Started::Pending(id)
+    }
+
+    /// Collects any credit that has come back, since a process that only sends never polls.
+    fn ready_for(&mut self, id: PeerId, len: usize) -> Result<PeerId, Fault> {
+        let peer = &self.state.peers[id];
+        if len <= self.links[peer.link].limits.eager && len + MESSAGE_OVERHEAD > peer.credit {
+            self.progress(false);
+        }
+        self.state.peers[id].lost.clone().map_or(Ok(id), Err)
+    }
+
+    /// Sends what there is room for. Returns whether anything moved.
+    pub fn flush(&mut self) -> bool {
+        let (mut moved, mut at) = (false, 0);
+        while let Some(&id) = self.state.sending.get(at) {
+            moved |= self.flush_peer(id);
+            let peer = &mut self.state.peers[id];
+            peer.listed = !peer.outbox.is_empty() || !peer.streams.is_empty();
+            if peer.listed {
+                at += 1;
+            } else {
+                self.state.sending.swap_remove(at);
+            }
+        }
+        moved
+    }
+
+    fn flush_peer(&mut self, peer: PeerId) -> bool {
+        self.links[self.state.peers[peer].link].keep_warm(&self.pace);
+        let mut moved = false;
+        while let Some(&next) = self.state.peers[peer].outbox.front() {
+            let emitted = self.emit(peer, next);
+            let outbox = &mut self.state.peers[peer].outbox;
+            match emitted {
+                Emitted::Done => drop(outbox.pop_front()),
+                Emitted::Then(next) => outbox[0] = next,
+                Emitted::Blocked(partly) => return moved || partly,
+            }
+            moved = true;
+        }
+        while let Some(&(send, receive)) = self.state.peers[peer].streams.front() {
+            let frame = Frame::Streamed { receive };
+            if let Emitted::Blocked(partly) = self.write(peer, send, frame, PIECES_PER_TURN) {
+                return moved || partly;
+            }
+            self.state.peers[peer].streams.pop_front();
+            moved = true;
+        }
+        moved
+    }
+
+    fn emit(&mut self, peer: PeerId, outgoing: Outgoing) -> Emitted {
+        match outgoing {
+            Outgoing::Control(frame) if self.transmit(peer, frame, &[]) => Emitted::Done,
+            Outgoing::Control(_) => Emitted::Blocked(false),
+            Outgoing::Message(send, mark) => self.choose_protocol(peer, send, mark),
+            Outgoing::Announce(send, mark, delivery) => self.announce(peer, send, mark, delivery),
+            Outgoing::Push(send) => self.write(peer, send, Frame::Pushed, usize::MAX),
+            Outgoing::Fetch { send, receive, key } => {
+                if key.is_some_and(|key| self.fetch(peer, receive, key)) {
+                    return Emitted::Done;
+                }
+                let len = self.state.requests[receive].protocol.total;
+                if len == 0 {
+                    self.state.complete(receive);
+                }
+                Emitted::Then(Outgoing::Control(Frame::Accept { send, receive, len }))
+            }
+            Outgoing::Withdraw(key) => {
+                let peer = &self.state.peers[peer];
+                if let Some(direct) = self.links[peer.link].transport().direct() {
+                    direct.withdraw(peer.endpoint, key);
+                }
+                Emitted::Done
+            }
+        }
+    }
+
+    fn choose_protocol(&mut self, id: PeerId, send: RequestId, mark: Mark) -> Emitted {
+        let (peer, request) = (&mut self.state.peers[id], &mut self.state.requests[send]);
+        let (link, protocol) = (&mut self.links[peer.link], &mut request.protocol);
+        let (len, synchronous) = (protocol.total, protocol.awaits_match);
+        let cost = len + MESSAGE_OVERHEAD;
+
+        if len > link.limits.eager || cost > peer.credit {
+            let source = request
+                .memory
+                .region(len)
+                .filter(|_| len > link.limits.eager);
+            protocol.exposed =
+                source
+                    .zip(link.transport().direct())
+                    .and_then(|(source, direct)| {
+                        // SAFETY: the request is not over until its token is reported or its key withdrawn.
+                        unsafe { direct.expose(peer.endpoint, source, send.token()) }
+                    });
+            let delivery = Delivery::Waiting(protocol.exposed);
+            tracing::trace!(len, ?delivery, credit = peer.credit, "rendezvous");
+            return Emitted::Then(Outgoing::Announce(send, mark, delivery));
+        }
+        if synchronous || len > piece_len(link.limits, len) {
+            peer.credit -= cost;
+            let delivery = Delivery::Pushed { synchronous };
+            return Emitted::Then(Outgoing::Announce(send, mark, delivery));
+        }
+        let frame = Frame::Whole(protocol.envelope, mark);
+        if !self.transmit_data(id, send, frame, len) {
+            return Emitted::Blocked(false);
+        }
+        self.state.peers[id].credit -= cost;
+        self.state.complete(send);
+        Emitted::Done
+    }
+
+    fn announce(&mut self, peer: PeerId, send: RequestId, mark: Mark, how: Delivery) -> Emitted {
+        let protocol = self.state.requests[send].protocol;
+        let announcement = Announcement {
+            send,
+            len: protocol.total,
+            delivery: how,
+        };
+        let frame = Frame::Announce(protocol.envelope, mark);
+        if !self.transmit(peer, frame, &announcement.encode()) {
+            return Emitted::Blocked(false);
+        }
+        let (phase, emitted) = match how {
+            Delivery::Pushed { .. } => (Phase::Writing, Emitted::Then(Outgoing::Push(send))),
+            Delivery::Waiting(_) => (Phase::Announced, Emitted::Done),
+        };
+        self.state.requests[send].phase = phase;
+        emitted
+    }
+
+    /// Sends up to `pieces` more frames of a request's data.
+    fn write(&mut self, peer: PeerId, send: RequestId, frame: Frame, pieces: usize) -> Emitted {
+        let total = self.state.requests[send].protocol.total;
+        let piece = piece_len(self.links[self.state.peers[peer].link].limits, total);
+        let mut sent = 0;
+        while let left @ 1.. = total - self.state.requests[send].protocol.moved {
+            if sent == pieces || !self.transmit_data(peer, send, frame, piece.min(left)) {
+                return Emitted::Blocked(sent > 0);
+            }
+            sent += 1;
+        }
+        let request = &mut self.state.requests[send];
+        if request.protocol.awaits_match {
+            request.phase = Phase::Announced;
+        } else {
+            self.state.complete(send);
+        }
+        Emitted::Done
+    }
+
+    fn transmit(&mut self, peer: PeerId, frame: Frame, payload: &[u8]) -> bool {
+        let peer = &self.state.peers[peer];
+        let transport = self.links[peer.link].transport();
+        let sent = transport.try_send(peer.endpoint, frame.encode(), payload);
+        self.holding |= sent == Sent::Held;
+        sent != Sent::Busy
+    }
+
+    /// Packs the next `len` bytes of a request straight into the transport.
+    fn transmit_data(&mut self, peer: PeerId, send: RequestId, frame: Frame, len: usize) -> bool {
+        let (peer, request) = (&self.state.peers[peer], &mut self.state.requests[send]);
+        let transport = self.links[peer.link].transport();
+        let mut fill = |room: &mut [u8]| request.memory.read(request.protocol.moved, room);
+        let sent = transport.try_send_with(peer.endpoint, frame.encode(), len, &mut fill);
+        self.holding |= sent == Sent::Held;
+        if sent != Sent::Busy {
+            request.protocol.moved += len;
+        }
+        sent != Sent::Busy
+    }
+}
+
+/// Cuts a message into enough pieces for the two sides to overlap, but no more.
+fn piece_len(limits: Limits, len: usize) -> usize {
+    let even = len.div_ceil((len / limits.fragment).clamp(1, 8));
+    even.next_multiple_of(64)
+        .clamp(limits.fragment, limits.frame)
+}

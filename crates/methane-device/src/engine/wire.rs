@@ -1,0 +1,167 @@
+//! The frames of the device's protocol.
+//!
+//! A short message is one `Whole` frame. Any other starts with an `Announce` frame, which says how
+//! its data will travel. Only these two carry envelopes, and they leave in the order of the sends.
+
+use bytemuck::{Pod, Zeroable};
+use methane_transport::{Header, Key};
+
+use super::RequestId;
+use crate::{Context, Envelope};
+
+/// A byte that travels with a message and comes out in its [`Completion`](crate::Completion).
+/// Collectives use it to say that the data is spoiled. Zero is no mark.
+pub type Mark = u8;
+
+pub(super) const WHOLE: u8 = 0;
+const ANNOUNCE: u8 = 1;
+const PUSHED: u8 = 2;
+const STREAMED: u8 = 3;
+const ACCEPT: u8 = 4;
+const MATCHED: u8 = 5;
+const RETRACT: u8 = 6;
+const RETRACTED: u8 = 7;
+const CREDIT: u8 = 8;
+
+/// A decoded header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Frame {
+    /// The payload is the message.
+    Whole(Envelope, Mark),
+    /// The payload is an [`Announcement`].
+    Announce(Envelope, Mark),
+    /// The next piece of the last message announced as pushed.
+    Pushed,
+    /// The next piece of an accepted message.
+    Streamed { receive: RequestId },
+    /// The receiver wants the first `len` bytes of a message streamed to it.
+    Accept {
+        send: RequestId,
+        receive: RequestId,
+        len: usize,
+    },
+    /// A synchronous message that was pushed has met its receive.
+    Matched { send: RequestId },
+    /// The sender would like an announced message back.
+    Retract { send: RequestId },
+    /// It had not been matched, and now never will be.
+    Retracted { send: RequestId },
+    /// The receiver no longer stores this many bytes for the sender.
+    Credit { bytes: usize },
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn encode(self) -> Header {
+        let enveloped = |kind: u8, envelope: Envelope, mark: Mark| {
+            let [low, high] = envelope.context.words();
+            let first = low | u64::from(mark) << 8 | u64::from(kind);
+            Header([first, high, pair(envelope.source, envelope.tag)])
+        };
+        let control = |kind: u8, ids: u64, len: usize| Header([kind.into(), len as u64, ids]);
+        match self {
+            Self::Whole(envelope, mark) => enveloped(WHOLE, envelope, mark),
+            Self::Announce(envelope, mark) => enveloped(ANNOUNCE, envelope, mark),
+            Self::Pushed => control(PUSHED, 0, 0),
+            Self::Streamed { receive } => control(STREAMED, pair(0, receive.bits()), 0),
+            Self::Accept { send, receive, len } => {
+                control(ACCEPT, pair(send.bits(), receive.bits()), len)
+            }
+            Self::Matched { send } => control(MATCHED, send.bits().into(), 0),
+            Self::Retract { send } => control(RETRACT, send.bits().into(), 0),
+            Self::Retracted { send } => control(RETRACTED, send.bits().into(), 0),
+            Self::Credit { bytes } => control(CREDIT, 0, bytes),
+        }
+    }
+
+    #[inline(always)]
+    pub fn decode(Header([first, second, third]): Header) -> Option<Self> {
+        let (low, high) = (third as u32, (third >> 32) as u32);
+        let envelope = Envelope {
+            context: Context::from_words([first, second]),
+            source: low,
+            tag: high,
+        };
+        let (mark, len) = ((first >> 8) as Mark, second as usize);
+        let (send, receive) = (RequestId::from_bits(low), RequestId::from_bits(high));
+        Some(match first as u8 {
+            WHOLE => Self::Whole(envelope, mark),
+            ANNOUNCE => Self::Announce(envelope, mark),
+            PUSHED => Self::Pushed,
+            STREAMED => Self::Streamed { receive },
+            ACCEPT => Self::Accept { send, receive, len },
+            MATCHED => Self::Matched { send },
+            RETRACT => Self::Retract { send },
+            RETRACTED => Self::Retracted { send },
+            CREDIT => Self::Credit { bytes: len },
+            _ => return None,
+        })
+    }
+}
+
+#[inline(always)]
+fn pair(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+/// How an announced message's data travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Delivery {
+    /// It follows at once, on credit. A synchronous sender wants to hear of the match.
+    Pushed { synchronous: bool },
+    /// It waits until the receiver accepts it or, given a key, fetches it.
+    Waiting(Option<Key>),
+}
+
+/// The payload of an `Announce` frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Announcement {
+    pub send: RequestId,
+    pub len: usize,
+    pub delivery: Delivery,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Fixed {
+    len: u64,
+    send: u32,
+    delivery: u32,
+}
+
+impl Announcement {
+    /// The key is left off when there is none, so that the frame fits one cache line.
+    pub fn encode(self) -> smallvec::SmallVec<[u8; 40]> {
+        let (delivery, key) = match self.delivery {
+            Delivery::Pushed { synchronous } => (synchronous.into(), None),
+            Delivery::Waiting(key) => (2, key),
+        };
+        let fixed = Fixed {
+            len: self.len as u64,
+            send: self.send.bits(),
+            delivery,
+        };
+        let mut bytes = smallvec::SmallVec::from_slice(bytemuck::bytes_of(&fixed));
+        if let Some(Key(words)) = &key {
+            bytes.extend_from_slice(bytemuck::bytes_of(words));
+        }
+        bytes
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (fixed, key) = bytes.split_at_checked(size_of::<Fixed>())?;
+        let fixed: Fixed = bytemuck::pod_read_unaligned(fixed);
+        let delivery = match fixed.delivery {
+            0 | 1 => Delivery::Pushed {
+                synchronous: fixed.delivery == 1,
+            },
+            2 => Delivery::Waiting(bytemuck::try_pod_read_unaligned(key).ok().map(Key)),
+            _ => return None,
+        };
+        Some(Self {
+            send: RequestId::from_bits(fixed.send),
+            len: fixed.len as usize,
+            delivery,
+        })
+    }
+}

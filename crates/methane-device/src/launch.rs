@@ -1,0 +1,104 @@
+//! Building the device of a process that a launcher started.
+
+use std::sync::{Arc, OnceLock};
+
+use methane_pmi::Client;
+use methane_settings::Settings;
+use methane_transport::{Error, ProcessId, WorldId};
+
+use crate::{Card, Device, Directory, Node, Parts, transports};
+
+/// Why a process could not join its job.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    /// The launcher failed.
+    #[error(transparent)]
+    Launcher(#[from] methane_pmi::Error),
+    /// No transport could be opened.
+    #[error(transparent)]
+    Transport(#[from] Error),
+}
+
+/// Opens the transports that the job needs, and trades addresses with its other ranks.
+pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, LaunchError> {
+    let me = ProcessId {
+        world: WorldId(client.job().id),
+        index: client.rank(),
+    };
+    let placement = client.placement();
+    let node = Node {
+        id: methane_hw::host_id(),
+        crowded: is_crowded(client),
+    };
+    let shm = transports::open_shm(me, client, settings)?;
+    let needs_netmod = placement.nodes() > 1 || (shm.is_none() && client.size() > 1);
+    let netmod = needs_netmod.then(|| transports::open_netmod(me, client, settings));
+    let directory = Launcher {
+        client: client.clone(),
+        nodes: (0..placement.nodes()).map(|_| OnceLock::new()).collect(),
+    };
+    let device = Device::new(Parts {
+        me,
+        world_size: client.size(),
+        directory: Box::new(directory),
+        node,
+        shm,
+        netmod: netmod.transpose()?,
+        helper_thread: true,
+    });
+    let card = device.card();
+    let transports: Vec<_> = card.addresses.iter().map(|(name, _)| name).collect();
+    tracing::info!(%me, launcher = client.launcher(), ?transports, node.crowded, "joining");
+    client.exchange(&card.to_bytes())?;
+    Ok(device)
+}
+
+/// Another launcher does not say how many CPUs the job has, and may have bound this rank to a
+/// share of them. Its own process is not bound, so the parent's CPUs stand in.
+fn is_crowded(client: &Client) -> bool {
+    let placement = client.placement();
+    let ranks = placement.ranks_on(placement.node_of(client.rank())) as usize;
+    let cpus = client.usable_cpus_of_job_on_node().unwrap_or_else(|| {
+        let own = rustix::thread::sched_getaffinity(None).map_or(0, |set| set.count());
+        let parents = rustix::thread::sched_getaffinity(rustix::process::getppid());
+        let bound = parents
+            .ok()
+            .map(|set| set.count())
+            .filter(|&cpus| cpus > own);
+        bound.map_or_else(methane_hw::usable_cpus, |cpus| cpus as usize)
+    });
+    ranks > cpus
+}
+
+/// The launch world, as its launcher knows it.
+struct Launcher {
+    client: Arc<Client>,
+    /// Each node as its lowest rank describes it, so that all ranks agree.
+    nodes: Vec<OnceLock<Node>>,
+}
+
+impl Directory for Launcher {
+    fn card(&self, index: u32) -> Result<Card, Error> {
+        let bytes = self.client.card(index);
+        Card::from_bytes(&bytes.map_err(|error| Error::Unreachable(error.to_string()))?)
+    }
+
+    fn node(&self, index: u32) -> Node {
+        let placement = self.client.placement();
+        let node = placement.node_of(index);
+        // Without its launcher the job is ending, and any distinct id will do.
+        let nameless = Node {
+            id: node.into(),
+            crowded: false,
+        };
+        let fetch = || {
+            self.card(placement.leader(node))
+                .map_or(nameless, |card| card.node)
+        };
+        *self.nodes[node as usize].get_or_init(fetch)
+    }
+
+    fn only_node(&self) -> Option<Node> {
+        (self.nodes.len() == 1).then(|| self.node(0))
+    }
+}

@@ -1,0 +1,25 @@
+#![doc = include_str!("../README.md")]
+
+mod address;
+mod context;
+mod device;
+mod engine;
+mod launch;
+mod lock;
+mod matching;
+mod progress;
+#[cfg(feature = "sim")]
+pub mod simulation;
+mod transfer;
+mod transports;
+
+pub use address::{AvTable, Card, Directory, MapForm, Member, Node, RankMap};
+pub use context::Context;
+pub use device::{Device, Parts};
+pub use engine::{Completion, Fault, Mark, Message, Probed, RequestId, SendOptions};
+pub use launch::{LaunchError, launch};
+pub use lock::{BiasedLock, Guard};
+pub use matching::{Envelope, Pattern};
+pub use methane_transport::{ProcessId, WorldId};
+pub use progress::{Runs, Service, Task};
+pub use transfer::Transfer;

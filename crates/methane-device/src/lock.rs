@@ -1,0 +1,216 @@
+//! A mutex that is nearly free for the thread that keeps taking it.
+//!
+//! An atomic read-modify-write waits for every earlier store, including one to a cache line that a
+//! peer is polling, so an ordinary mutex would halve the message rate. Here the favoured thread
+//! enters with a plain store and a plain load. Any other thread takes a real mutex and withdraws
+//! the favour, paying for both sides' ordering with `membarrier`.
+
+use std::cell::UnsafeCell;
+use std::ops::{Deref, DerefMut};
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering, compiler_fence};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustix::thread::{MembarrierCommand, membarrier};
+
+/// Uncontested turns after which a thread is favoured: about the cost of one withdrawal.
+const TURNS_TO_FAVOUR: u32 = 256;
+
+/// One thread's flag. Each has its own, since a thread may raise it just after losing the favour.
+struct Seat {
+    thread: usize,
+    inside: AtomicBool,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Kept as long as the lock, so that a stale pointer to one stays valid.
+    seats: Vec<Arc<Seat>>,
+    last_thread: usize,
+    turns: u32,
+}
+
+/// A mutex biased towards one thread. It is not re-entrant.
+pub struct BiasedLock<T> {
+    favoured: AtomicPtr<Seat>,
+    queue: Mutex<Queue>,
+    can_favour: bool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: guards give access to the value to one thread at a time.
+unsafe impl<T: Send> Sync for BiasedLock<T> {}
+
+impl<T> BiasedLock<T> {
+    /// A lock around `value`. Making the first one is quickest while the process has one thread.
+    pub fn new(value: T) -> Self {
+        Self {
+            favoured: AtomicPtr::default(),
+            queue: Mutex::default(),
+            can_favour: membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok(),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    /// Waits for the lock.
+    #[inline(always)]
+    pub fn lock(&self) -> Guard<'_, T> {
+        let favoured = self.favoured.load(Ordering::Acquire);
+        // SAFETY: seats live as long as the lock.
+        if let Some(seat) = unsafe { favoured.as_ref() }
+            && seat.thread == current_thread()
+            && !seat.inside.load(Ordering::Relaxed)
+        {
+            seat.inside.store(true, Ordering::Relaxed);
+            // The processor's half of this fence is the `membarrier` in `withdraw_favour`.
+            compiler_fence(Ordering::SeqCst);
+            if self.favoured.load(Ordering::Relaxed) == favoured {
+                return Guard {
+                    lock: self,
+                    held: Held::Seat(seat),
+                };
+            }
+            seat.inside.store(false, Ordering::Release);
+        }
+        self.lock_in_turn()
+    }
+
+    #[cold]
+    fn lock_in_turn(&self) -> Guard<'_, T> {
+        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        self.withdraw_favour();
+
+        let thread = current_thread();
+        let same = queue.last_thread == thread;
+        queue.turns = if same { queue.turns.wrapping_add(1) } else { 0 };
+        queue.last_thread = thread;
+        if queue.turns < TURNS_TO_FAVOUR || !self.can_favour {
+            return Guard {
+                lock: self,
+                held: Held::Queue { _turn: queue },
+            };
+        }
+
+        let seat = queue.seat(thread);
+        self.favoured.store(seat.cast_mut(), Ordering::Release);
+        // SAFETY: seats live as long as the lock.
+        let seat = unsafe { &*seat };
+        seat.inside.store(true, Ordering::Relaxed);
+        Guard {
+            lock: self,
+            held: Held::Seat(seat),
+        }
+    }
+
+    /// Called with the queue held. On return no thread is inside by favour.
+    fn withdraw_favour(&self) {
+        // SAFETY: seats live as long as the lock.
+        let Some(seat) = (unsafe { self.favoured.load(Ordering::Relaxed).as_ref() }) else {
+            return;
+        };
+        self.favoured.store(ptr::null_mut(), Ordering::SeqCst);
+        membarrier(MembarrierCommand::PrivateExpedited).expect("the process is registered");
+        while seat.inside.load(Ordering::Acquire) {
+            std::thread::yield_now();
+        }
+    }
+}
+
+impl<T: Default> Default for BiasedLock<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl Queue {
+    fn seat(&mut self, thread: usize) -> *const Seat {
+        let known = self.seats.iter().position(|seat| seat.thread == thread);
+        let index = known.unwrap_or_else(|| {
+            let inside = AtomicBool::new(false);
+            self.seats.push(Arc::new(Seat { thread, inside }));
+            self.seats.len() - 1
+        });
+        Arc::as_ptr(&self.seats[index])
+    }
+}
+
+enum Held<'a> {
+    Seat(&'a Seat),
+    Queue { _turn: MutexGuard<'a, Queue> },
+}
+
+/// Access to what a [`BiasedLock`] protects.
+pub struct Guard<'a, T> {
+    lock: &'a BiasedLock<T>,
+    held: Held<'a>,
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the lock is held.
+        unsafe { &*self.lock.value.get() }
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the lock is held, and the guard is borrowed uniquely.
+        unsafe { &mut *self.lock.value.get() }
+    }
+}
+
+impl<T> Drop for Guard<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Held::Seat(seat) = self.held {
+            seat.inside.store(false, Ordering::Release);
+        }
+    }
+}
+
+/// The thread pointer, which no two live threads share. A `thread_local!` in a shared library
+/// would cost a call into the loader.
+#[inline(always)]
+fn current_thread() -> usize {
+    let pointer: usize;
+    // SAFETY: the x86-64 ABI keeps the thread pointer in the first word of the `fs` segment.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, nomem, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        // SAFETY: this call has no precondition.
+        pointer = unsafe { libc::pthread_self() } as usize;
+    }
+    pointer
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_update_is_lost_as_the_favour_changes_hands() {
+        let lock = BiasedLock::new(0_u64);
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    for turn in 0..100_000 {
+                        let mut count = lock.lock();
+                        let before = *count;
+                        if turn % 10_000 == 0 {
+                            std::thread::yield_now();
+                        }
+                        *count = before + 1;
+                    }
+                });
+            }
+        });
+        assert_eq!(*lock.lock(), 400_000);
+    }
+}

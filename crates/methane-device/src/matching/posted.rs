@@ -1,0 +1,121 @@
+//! Receives that wait for a message.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::envelope::SHAPES;
+use super::{Envelope, Pattern};
+
+/// Indexed receives with one pattern, oldest first, each with its place in the order of posting.
+/// The first is apart so that a lone receive allocates nothing.
+struct Bucket<T> {
+    first: (u64, T),
+    rest: VecDeque<(u64, T)>,
+}
+
+/// The posted queue. Every indexed receive is older than every fresh one.
+pub(crate) struct Posted<T> {
+    fresh: VecDeque<(Pattern, T)>,
+    index: FxHashMap<Pattern, Bucket<T>>,
+    buckets_of_shape: [usize; SHAPES],
+    indexed_so_far: u64,
+}
+
+impl<T> Default for Posted<T> {
+    fn default() -> Self {
+        Self {
+            fresh: VecDeque::new(),
+            index: FxHashMap::default(),
+            buckets_of_shape: [0; SHAPES],
+            indexed_so_far: 0,
+        }
+    }
+}
+
+impl<T: Copy + PartialEq> Posted<T> {
+    #[inline]
+    pub fn push(&mut self, pattern: Pattern, receive: T) {
+        self.fresh.push_back((pattern, receive));
+    }
+
+    /// Whether some receive has not yet been passed over, and so probably expects a message soon.
+    #[inline]
+    pub fn expects_more(&self) -> bool {
+        !self.fresh.is_empty()
+    }
+
+    /// Takes the oldest receive that accepts `envelope`.
+    #[inline]
+    pub fn take(&mut self, envelope: &Envelope) -> Option<T> {
+        if !self.index.is_empty()
+            && let Some(receive) = self.take_indexed(envelope)
+        {
+            return Some(receive);
+        }
+        while let Some((pattern, receive)) = self.fresh.pop_front() {
+            if pattern.accepts(envelope) {
+                return Some(receive);
+            }
+            self.add_to_index(pattern, receive);
+        }
+        None
+    }
+
+    /// Takes back a receive that was posted with `pattern`.
+    pub fn remove(&mut self, pattern: Pattern, receive: T) {
+        while let Some((pattern, receive)) = self.fresh.pop_front() {
+            self.add_to_index(pattern, receive);
+        }
+        let Some(Bucket { first, rest }) = self.index.get_mut(&pattern) else {
+            return;
+        };
+        if first.1 == receive {
+            self.pop_bucket(pattern);
+        } else if let Some(at) = rest.iter().rposition(|entry| entry.1 == receive) {
+            rest.remove(at);
+        }
+    }
+
+    #[inline(never)]
+    fn take_indexed(&mut self, envelope: &Envelope) -> Option<T> {
+        let (_, pattern) = (0..SHAPES)
+            .filter(|&shape| self.buckets_of_shape[shape] > 0)
+            .map(|shape| envelope.pattern(shape))
+            .filter_map(|pattern| Some((self.index.get(&pattern)?.first.0, pattern)))
+            .min_by_key(|&(age, _)| age)?;
+        self.pop_bucket(pattern)
+    }
+
+    fn pop_bucket(&mut self, pattern: Pattern) -> Option<T> {
+        let Entry::Occupied(mut entry) = self.index.entry(pattern) else {
+            return None;
+        };
+        let bucket = entry.get_mut();
+        let (_, receive) = bucket.first;
+        if let Some(next) = bucket.rest.pop_front() {
+            bucket.first = next;
+        } else {
+            entry.remove();
+            self.buckets_of_shape[pattern.shape()] -= 1;
+        }
+        Some(receive)
+    }
+
+    #[inline(never)]
+    fn add_to_index(&mut self, pattern: Pattern, receive: T) {
+        let aged = (self.indexed_so_far, receive);
+        self.indexed_so_far += 1;
+        match self.index.entry(pattern) {
+            Entry::Occupied(entry) => entry.into_mut().rest.push_back(aged),
+            Entry::Vacant(entry) => {
+                self.buckets_of_shape[pattern.shape()] += 1;
+                entry.insert(Bucket {
+                    first: aged,
+                    rest: VecDeque::new(),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The helper thread, which drives the engine while the program is outside it.
+//!
+//! It starts on first need. While there is need it looks, every tick, at whether the program has
+//! polled since the last; if not, it takes over until the program is back. With no need it parks.
+
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering, fence};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread::Thread;
+use std::time::Duration;
+
+use super::task::Runs;
+use crate::Device;
+use crate::engine::Need;
+
+/// Two of these, with the kernel's timer slack, are under the millisecond that a send may be held.
+const URGENT_TICK: Duration = Duration::from_micros(350);
+const TICK: Duration = Duration::from_millis(2);
+
+/// How many ticks the helper keeps its pace after the need has passed, since needs tend to recur.
+const LINGER: u32 = 20;
+
+pub(crate) struct Helper {
+    device: Option<Weak<Device>>,
+    thread: OnceLock<Option<Thread>>,
+    signals: Arc<Signals>,
+    polled: AtomicBool,
+    /// Threads of the program that are asleep in the device, and so watch it themselves.
+    asleep: AtomicUsize,
+    services: AtomicUsize,
+}
+
+/// What the thread reads without keeping the device alive.
+#[derive(Default)]
+struct Signals {
+    /// The engine's [`Need`] when the program last left it.
+    need: AtomicU8,
+    /// The need that the thread's present tick would serve.
+    pace: AtomicU8,
+    stopped: AtomicBool,
+}
+
+impl Helper {
+    pub fn new(device: Option<Weak<Device>>) -> Self {
+        Self {
+            device,
+            thread: OnceLock::new(),
+            signals: Arc::default(),
+            polled: AtomicBool::new(false),
+            asleep: AtomicUsize::new(0),
+            services: AtomicUsize::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn note_poll(&self) {
+        self.polled.store(true, Ordering::Relaxed);
+    }
+
+    /// Publishes the engine's need, as the program leaves with work under way.
+    #[inline(always)]
+    pub fn ask(&self, need: Need) {
+        if self.signals.need.load(Ordering::Relaxed) != need as u8 {
+            self.signals.need.store(need as u8, Ordering::Relaxed);
+            self.hasten(need);
+        }
+    }
+
+    #[inline(always)]
+    pub fn ask_if_urgent(&self, need: Need) {
+        if need == Need::Soon {
+            self.ask(need);
+        }
+    }
+
+    /// As [`ask`](Self::ask), but a program that only blocks is not given a thread for it.
+    #[inline(always)]
+    pub fn ask_if_running(&self, need: Need) {
+        if need != Need::Eventually || self.thread.get().is_some() {
+            self.ask(need);
+        }
+    }
+
+    /// Lets the helper park while a thread of the program runs `sleep`.
+    pub fn relieved_during(&self, sleep: impl FnOnce()) {
+        self.asleep.fetch_add(1, Ordering::SeqCst);
+        sleep();
+        self.asleep.fetch_sub(1, Ordering::SeqCst);
+        self.hasten(self.need());
+    }
+
+    /// Whether a thread of this kind should give up a sleep that it is about to begin.
+    pub fn must_wake(&self, thread: Runs) -> bool {
+        thread == Runs::Anywhere && self.signals.stopped.load(Ordering::SeqCst)
+    }
+
+    pub fn stop(&self) {
+        self.signals.stopped.store(true, Ordering::SeqCst);
+        self.thread
+            .get()
+            .into_iter()
+            .flatten()
+            .for_each(Thread::unpark);
+    }
+
+    fn need(&self) -> Need {
+        let published = self.signals.need.load(Ordering::Relaxed);
+        if self.asleep.load(Ordering::Relaxed) > 0 {
+            Need::Never
+        } else if published == Need::Soon as u8 {
+            Need::Soon
+        } else if published > 0 || self.services.load(Ordering::Relaxed) > 0 {
+            Need::Eventually
+        } else {
+            Need::Never
+        }
+    }
+
+    /// Starts or wakes the thread if it is not ticking fast enough for `need`.
+    #[inline(never)]
+    fn hasten(&self, need: Need) {
+        if need == Need::Never {
+            return;
+        }
+        // Pairs with the fence in `serve`: either this sees it slow down, or it sees the need.
+        fence(Ordering::SeqCst);
+        if self.signals.pace.load(Ordering::Relaxed) < need as u8 {
+            self.signals.pace.store(need as u8, Ordering::Relaxed);
+            let thread = self.thread.get_or_init(|| self.start());
+            thread.iter().for_each(Thread::unpark);
+        }
+    }
+
+    fn start(&self) -> Option<Thread> {
+        let (device, signals) = (self.device.clone()?, self.signals.clone());
+        let builder = std::thread::Builder::new().name("methane".into());
+        let started = with_signals_blocked(|| builder.spawn(move || serve(&device, &signals)));
+        let warn = |error: &_| tracing::warn!(%error, "no helper thread");
+        Some(started.inspect_err(warn).ok()?.thread().clone())
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn serve(device: &Weak<Device>, signals: &Signals) {
+    let (mut pace, mut unneeded) = (Need::Never, 0);
+    while !signals.stopped.load(Ordering::SeqCst)
+        && let Some(device) = device.upgrade()
+    {
+        if !device.helper.polled.swap(false, Ordering::Relaxed) {
+            take_over(&device);
+        }
+        let need = device.helper.need();
+        unneeded = if need < pace { unneeded + 1 } else { 0 };
+        if need > pace || unneeded > LINGER {
+            pace = need;
+        }
+        signals.pace.store(pace as u8, Ordering::Relaxed);
+        fence(Ordering::SeqCst);
+        pace = pace.max(device.helper.need());
+        drop(device);
+        match pace {
+            Need::Never => std::thread::park(),
+            Need::Eventually => std::thread::park_timeout(TICK),
+            Need::Soon => std::thread::park_timeout(URGENT_TICK),
+        }
+    }
+}
+
+/// Drives the engine, without spinning, until the program is back or the need has passed.
+fn take_over(device: &Device) {
+    let helper = &device.helper;
+    while helper.need() > Need::Never
+        && !helper.polled.load(Ordering::Relaxed)
+        && !helper.must_wake(Runs::Anywhere)
+    {
+        let ran = device.run_tasks(Runs::Anywhere);
+        let (moved, events) = device.with(|engine| {
+            let moved = engine.progress(true);
+            helper
+                .signals
+                .need
+                .store(engine.need() as u8, Ordering::Relaxed);
+            (moved, engine.events())
+        });
+        if !moved && !ran && helper.need() > Need::Never {
+            device.sleep(events, Runs::Anywhere);
+        }
+    }
+    device.run_tasks(Runs::Anywhere);
+}
+
+/// A new thread inherits the mask, so the program's signals never go to it.
+fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+    // SAFETY: a zeroed `sigset_t` is valid, and the calls get valid pointers.
+    unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let result = spawn();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        result
+    }
+}
+
+/// While one of these lives, tasks that [run anywhere](Runs::Anywhere) advance even if the program
+/// never calls the device.
+pub struct Service(Arc<Device>);
+
+impl Service {
+    /// Starts the helper thread if it is not running.
+    pub fn new(device: &Arc<Device>) -> Self {
+        device.helper.services.fetch_add(1, Ordering::Relaxed);
+        device.helper.hasten(Need::Eventually);
+        Self(device.clone())
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.0.helper.services.fetch_sub(1, Ordering::Relaxed);
+    }
+}

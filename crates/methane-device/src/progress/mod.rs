@@ -1,0 +1,13 @@
+//! Who drives the engine, and how they wait: spin briefly, then sleep in the kernel.
+
+mod helper;
+mod patience;
+mod sleep;
+mod task;
+mod wait;
+
+pub(crate) use helper::Helper;
+pub use helper::Service;
+pub(crate) use sleep::Sleepers;
+pub(crate) use task::Tasks;
+pub use task::{Runs, Task};

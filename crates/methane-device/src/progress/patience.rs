@@ -1,0 +1,56 @@
+//! How long a waiting thread keeps its core.
+
+use std::time::{Duration, Instant};
+
+/// Rounds of polling between looks at the clock.
+const ROUNDS_PER_LOOK: u32 = 256;
+
+/// Until this long, a wait never gives up its core.
+const SPIN: Duration = Duration::from_micros(20);
+
+/// After this long it sleeps. Waking takes some tens of microseconds, a few percent of this.
+const AWAKE: Duration = Duration::from_millis(1);
+
+/// On a crowded node one yield can last a whole time slice, so a few are allowed regardless.
+const CROWDED_YIELDS: u32 = 8;
+
+/// What to do after a round of polling that found nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Idle {
+    Spin,
+    Yield,
+    Sleep,
+}
+
+/// The state of one wait.
+#[derive(Default)]
+pub(super) struct Patience {
+    rounds: u32,
+    since: Option<Instant>,
+}
+
+impl Patience {
+    /// When ranks outnumber cores, the rank being waited for may need this one's, so never spin.
+    #[inline(always)]
+    pub fn next(&mut self, crowded: bool) -> Idle {
+        self.rounds = self.rounds.wrapping_add(1);
+        match crowded {
+            false if !self.rounds.is_multiple_of(ROUNDS_PER_LOOK) => Idle::Spin,
+            true if self.rounds <= CROWDED_YIELDS => Idle::Yield,
+            _ => self.by_the_clock(crowded),
+        }
+    }
+
+    #[cold]
+    fn by_the_clock(&mut self, crowded: bool) -> Idle {
+        match self.since.get_or_insert_with(Instant::now).elapsed() {
+            waited if waited < SPIN && !crowded => Idle::Spin,
+            waited if waited < AWAKE => Idle::Yield,
+            _ => {
+                // A wake-up that brings nothing leads straight back to sleep.
+                self.rounds = ROUNDS_PER_LOOK - 1;
+                Idle::Sleep
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Waiting and testing: for a request, a condition or a future.
+
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+
+use super::patience::{Idle, Patience};
+use super::task::Runs;
+use crate::engine::{Engine, Need};
+use crate::{Completion, Device, RequestId};
+
+impl Device {
+    /// Makes what progress can be made at once. Returns whether anything moved.
+    pub fn progress(&self) -> bool {
+        self.helper.note_poll();
+        self.with(|engine| engine.progress(true)) | self.run_tasks(Runs::OnUserThreads)
+    }
+
+    /// Blocks until a request is over, and frees it. `None` if there is no such request.
+    #[inline(always)]
+    pub fn wait(&self, id: RequestId) -> Option<Completion> {
+        match self.poll(id, None) {
+            Poll::Ready(completion) => completion,
+            Poll::Pending => self.wait_for_pending(id),
+        }
+    }
+
+    #[inline(never)]
+    fn wait_for_pending(&self, id: RequestId) -> Option<Completion> {
+        self.drive(|engine| match engine.is_complete(id) {
+            Some(false) => None,
+            known => Some(known.map(|_| engine.finish(id))),
+        })
+    }
+
+    /// Frees a request if it is over, without making progress; otherwise leaves `waker` with it.
+    /// `None` if there is no such request.
+    #[inline(always)]
+    pub fn poll(&self, id: RequestId, waker: Option<&Waker>) -> Poll<Option<Completion>> {
+        let mut locked = self.locked.lock();
+        let engine = &mut locked.engine;
+        match (engine.is_complete(id), waker) {
+            (None, _) => Poll::Ready(None),
+            (Some(true), _) => Poll::Ready(Some(engine.finish(id))),
+            (Some(false), Some(waker)) if !std::ptr::eq(waker, UNNEEDED) => {
+                let replaced = engine.waker(id).replace(waker.clone());
+                // To drop a waker may be to drop a task, which may call the device.
+                drop(locked);
+                drop(replaced);
+                Poll::Pending
+            }
+            (Some(false), _) => Poll::Pending,
+        }
+    }
+
+    /// Blocks until `check` is ready. It is called, with no lock held, after each completion,
+    /// arrival, loss, run of tasks and [`notify`](Self::notify).
+    #[inline]
+    pub fn wait_until<T>(&self, mut check: impl FnMut() -> Poll<T>) -> T {
+        let mut seen = self.locked.lock().engine.events();
+        loop {
+            if let Poll::Ready(result) = check() {
+                return result;
+            }
+            seen = self.wait_for_event(seen);
+        }
+    }
+
+    #[inline(never)]
+    fn wait_for_event(&self, seen: u64) -> u64 {
+        self.drive(|engine| Some(engine.events()).filter(|&now| now != seen))
+    }
+
+    /// Runs a future on this thread's stack. It is polled as [`wait_until`](Self::wait_until)
+    /// calls its check, so whatever else it waits for must [`notify`](Self::notify).
+    #[inline]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.block_on_pinned(pin!(future))
+    }
+
+    /// As [`block_on`](Self::block_on), for a future that need not be moved first.
+    #[inline]
+    pub fn block_on_pinned<F: Future + ?Sized>(&self, mut future: Pin<&mut F>) -> F::Output {
+        let mut context = Context::from_waker(UNNEEDED);
+        self.wait_until(|| future.as_mut().poll(&mut context))
+    }
+
+    /// Calls `check`, and if it is not ready, once more after making progress. A program that
+    /// tests in a loop on a crowded node gives way to the ranks that it waits for.
+    #[inline]
+    pub fn test<T>(&self, mut check: impl FnMut() -> Poll<T>) -> Poll<T> {
+        let first = check();
+        if first.is_ready() {
+            return first;
+        }
+        if !self.progress() && self.node.crowded {
+            std::thread::yield_now();
+        }
+        self.leave();
+        check()
+    }
+
+    /// Blocks until every send that is over for its caller has left this process.
+    pub fn flush(&self) {
+        while self.with(|engine| engine.need()) == Need::Soon {
+            self.progress();
+            std::thread::yield_now();
+        }
+    }
+
+    /// Makes every waiting thread check its condition again.
+    pub fn notify(&self) {
+        self.with(Engine::note_event);
+    }
+
+    /// Says that the program may now stay away, so that the helper takes over what is under way.
+    #[inline(always)]
+    pub fn leave(&self) {
+        let need = self.locked.lock().engine.need();
+        self.helper.ask(need);
+    }
+
+    /// Polls, spins and sleeps until `over` gives a result. That runs under the lock, and may
+    /// change its answer only when the engine counts an event.
+    #[inline(always)]
+    fn drive<T>(&self, mut over: impl FnMut(&mut Engine) -> Option<T>) -> T {
+        let crowded = self.node.crowded;
+        let mut patience = Patience::default();
+        loop {
+            self.helper.note_poll();
+            let (result, moved, events) = self.with(
+                #[inline(always)]
+                |engine| {
+                    let moved = engine.progress(crowded);
+                    let result = over(engine);
+                    if result.is_some() {
+                        self.helper.ask_if_running(engine.need());
+                    }
+                    (result, moved, engine.events())
+                },
+            );
+            let ran = self.run_tasks(Runs::OnUserThreads);
+            if let Some(result) = result {
+                return result;
+            }
+            if moved || ran {
+                patience = Patience::default();
+                continue;
+            }
+            match patience.next(crowded) {
+                Idle::Spin => {}
+                Idle::Yield => std::thread::yield_now(),
+                Idle::Sleep => self
+                    .helper
+                    .relieved_during(|| self.sleep(events, Runs::OnUserThreads)),
+            }
+        }
+    }
+}
+
+/// The waker of a blocking call, which polls after every event anyway.
+static UNNEEDED: &Waker = Waker::noop();

@@ -1,0 +1,108 @@
+//! A send or receive in flight, as a future.
+
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use crate::engine::Started;
+use crate::{Completion, Device, Fault, RequestId};
+
+/// A send or receive that has started, and borrows its buffer until it is over.
+///
+/// To drop it early is to cancel it and wait. It must not be leaked, nor a future that holds it:
+/// the device would go on using the buffer. An interface for untrusted code has to own the buffer
+/// or finish the transfer inside a scope.
+#[must_use = "dropping a transfer cancels it"]
+pub struct Transfer<'a> {
+    device: &'a Device,
+    started: Started,
+    buffer: PhantomData<&'a mut [u8]>,
+}
+
+impl<'a> Transfer<'a> {
+    #[inline(always)]
+    pub(crate) fn new(device: &'a Device, started: Started) -> Self {
+        Self {
+            device,
+            started,
+            buffer: PhantomData,
+        }
+    }
+
+    /// A transfer that had nothing to do.
+    #[inline(always)]
+    pub fn done(device: &'a Device) -> Self {
+        Self::new(device, Started::Done)
+    }
+
+    /// Blocks until it is over.
+    #[inline(always)]
+    pub fn wait(self) -> Completion {
+        let device = self.device;
+        match self.disown() {
+            Started::Done => Completion::default(),
+            Started::Pending(id) => device.wait(id).unwrap_or_default(),
+            Started::Refused => Completion::failed(Fault::TooManyRequests),
+        }
+    }
+
+    /// Asks for it to be cancelled. Either way it still has to be awaited.
+    pub fn cancel(&self) {
+        if let Started::Pending(id) = self.started {
+            self.device.cancel(id);
+        }
+    }
+
+    /// Its request, to be waited for by id, or `None` for a send that is already over.
+    ///
+    /// # Safety
+    /// The buffer stays valid, and a receive's otherwise unused, until the request is over.
+    #[inline(always)]
+    pub unsafe fn into_request(self) -> Result<Option<RequestId>, Fault> {
+        let device = self.device;
+        match self.disown() {
+            Started::Done => Ok(None),
+            Started::Pending(id) => {
+                device.leave();
+                Ok(Some(id))
+            }
+            Started::Refused => Err(Fault::TooManyRequests),
+        }
+    }
+
+    #[inline(always)]
+    fn disown(self) -> Started {
+        std::mem::ManuallyDrop::new(self).started
+    }
+}
+
+impl Future for Transfer<'_> {
+    type Output = Completion;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
+        let completion = match self.started {
+            Started::Done => return Poll::Ready(Completion::default()),
+            Started::Refused => Completion::failed(Fault::TooManyRequests),
+            Started::Pending(id) => {
+                std::task::ready!(self.device.poll(id, Some(context.waker()))).unwrap_or_default()
+            }
+        };
+        self.started = Started::Done;
+        Poll::Ready(completion)
+    }
+}
+
+impl Drop for Transfer<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        #[cold]
+        fn abandon(device: &Device, id: RequestId) {
+            device.cancel(id);
+            device.wait(id);
+        }
+        if let Started::Pending(id) = self.started {
+            abandon(self.device, id);
+        }
+    }
+}

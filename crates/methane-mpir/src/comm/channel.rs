@@ -1,0 +1,112 @@
+//! Unchecked messages on one plane of a communicator, from which every operation is built.
+
+use methane_datatype::{Buffer, BufferMut};
+use methane_device::{
+    Context, Device, Envelope, Pattern, ProcessId, RankMap, SendOptions, Transfer,
+};
+
+use super::Comm;
+
+/// The kinds of traffic on one communicator. Messages on different planes never match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plane {
+    /// The program's own sends and receives.
+    PointToPoint,
+    /// Collectives, tagged by their sequence number. They cross an intercommunicator.
+    Collective,
+    /// The steps of an intercommunicator's collectives that stay inside one group.
+    Local,
+}
+
+/// A plane, and the group that its ranks refer to. Ranks and tags are not checked.
+#[derive(Clone, Copy)]
+pub struct Channel<'a> {
+    device: &'a Device,
+    peers: &'a RankMap,
+    context: Context,
+    rank: u32,
+}
+
+impl Comm {
+    /// The channel on `plane` to the communicator's [peers](Self::peers), or to the local group for
+    /// [`Plane::Local`].
+    #[inline(always)]
+    pub fn channel(&self, plane: Plane) -> Channel<'_> {
+        let (context, peers) = match plane {
+            Plane::PointToPoint => (self.context(), self.peers()),
+            Plane::Local => (self.context().plane(plane as u8), self.group()),
+            _ => (self.context().plane(plane as u8), self.peers()),
+        };
+        Channel::new(self.device(), context, peers.map(), self.rank())
+    }
+}
+
+impl<'a> Channel<'a> {
+    /// A channel to `peers`, on which this process's messages bear `rank` as their source.
+    #[inline(always)]
+    pub fn new(device: &'a Device, context: Context, peers: &'a RankMap, rank: usize) -> Self {
+        Self {
+            device,
+            peers,
+            context,
+            rank: rank as u32,
+        }
+    }
+
+    /// The device that carries it.
+    #[inline(always)]
+    pub fn device(&self) -> &'a Device {
+        self.device
+    }
+
+    /// The rank that this process's messages bear.
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.rank as usize
+    }
+
+    /// The processes that it reaches.
+    #[inline(always)]
+    pub fn peers(&self) -> &'a RankMap {
+        self.peers
+    }
+
+    /// Starts a send. The tag is below `u32::MAX`.
+    #[inline(always)]
+    pub fn send(
+        &self,
+        to: usize,
+        tag: u32,
+        data: Buffer<'a>,
+        options: SendOptions,
+    ) -> Transfer<'a> {
+        let envelope = Envelope {
+            context: self.context,
+            source: self.rank,
+            tag,
+        };
+        self.device
+            .send(self.peers.member(to), envelope, data, options)
+    }
+
+    /// Starts a receive. `None` is a wildcard.
+    #[inline(always)]
+    pub fn receive(
+        &self,
+        from: Option<usize>,
+        tag: Option<u32>,
+        room: BufferMut<'a>,
+        cookie: u32,
+    ) -> Transfer<'a> {
+        let (process, pattern) = self.pattern(from, tag);
+        self.device.receive(process, pattern, room, cookie)
+    }
+
+    /// The process named, if one is, and the pattern to receive or probe with.
+    #[inline(always)]
+    pub fn pattern(&self, from: Option<usize>, tag: Option<u32>) -> (Option<ProcessId>, Pattern) {
+        let process = from.map(|rank| self.peers.member(rank).id());
+        let source = from.map(|rank| rank as u32);
+        (process, Pattern::new(self.context, source, tag))
+    }
+}

@@ -1,0 +1,168 @@
+//! Communicators: a context, and the one or two groups that talk in it.
+
+mod channel;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use methane_device::{Context, Device};
+
+pub use channel::{Channel, Plane};
+
+use crate::{Group, Process, Result, SendBuffer, error};
+
+/// A communicator. Clones refer to the same one, which goes with the last of them.
+#[derive(Clone)]
+pub struct Comm(Arc<Inner>);
+
+struct Inner {
+    /// The process's device, one step nearer for the message path.
+    device: Arc<Device>,
+    context: Context,
+    rank: u32,
+    cookie: AtomicU32,
+    /// The group that ranks in calls refer to: the remote one, if there is one.
+    peers: Group,
+    /// Apart from `peers` only in an intercommunicator.
+    local: Option<Group>,
+    /// How many collective operations have been started.
+    sequence: AtomicU64,
+    process: Process,
+    send_buffer: SendBuffer,
+}
+
+impl Comm {
+    /// An intracommunicator of `group`, which holds this process. Every member passes the same new
+    /// context. No message is sent.
+    pub fn intra(process: &Process, context: Context, group: Group) -> Result<Self> {
+        Self::new(process, context, group, None)
+    }
+
+    /// An intercommunicator. Both groups pass the same new context.
+    pub fn inter(process: &Process, context: Context, local: Group, remote: Group) -> Result<Self> {
+        Self::new(process, context, remote, Some(local))
+    }
+
+    fn new(
+        process: &Process,
+        context: Context,
+        peers: Group,
+        local: Option<Group>,
+    ) -> Result<Self> {
+        let device = process.device();
+        let rank = local.as_ref().unwrap_or(&peers).rank_of(device.me());
+        let rank = rank.ok_or_else(|| error!(Group, "the group does not hold this process"))?;
+        let size = peers.size() + local.as_ref().map_or(0, Group::size);
+        let accepted = device.communicator_made(context, size);
+        accepted.map_err(|cause| error!(Other, "a transport refused the communicator: {cause}"))?;
+        Ok(Self(Arc::new(Inner {
+            device: device.clone(),
+            context,
+            rank: rank as u32,
+            cookie: AtomicU32::new(0),
+            peers,
+            local,
+            sequence: AtomicU64::new(0),
+            process: process.clone(),
+            send_buffer: SendBuffer::default(),
+        })))
+    }
+
+    /// The process that holds it.
+    #[inline]
+    pub fn process(&self) -> &Process {
+        &self.0.process
+    }
+
+    /// That process's device.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// What keeps its messages apart from every other communicator's.
+    #[inline]
+    pub fn context(&self) -> Context {
+        self.0.context
+    }
+
+    /// This process's rank in the local group.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.0.rank as usize
+    }
+
+    /// The size of the local group.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.group().size()
+    }
+
+    /// The local group.
+    #[inline]
+    pub fn group(&self) -> &Group {
+        self.0.local.as_ref().unwrap_or(&self.0.peers)
+    }
+
+    /// The group that ranks in calls refer to: the remote one, if there is one.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        &self.0.peers
+    }
+
+    /// Whether it joins two groups.
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.0.local.is_some()
+    }
+
+    /// Its own buffer for buffered sends.
+    pub fn send_buffer(&self) -> &SendBuffer {
+        &self.0.send_buffer
+    }
+
+    /// Sets a number that comes back in the [`Outcome`](crate::Outcome) of its requests, by which
+    /// a binding can find its own handle.
+    pub fn set_cookie(&self, cookie: u32) {
+        self.0.cookie.store(cookie, Ordering::Relaxed);
+    }
+
+    /// The number last set, or zero.
+    #[inline]
+    pub fn cookie(&self) -> u32 {
+        self.0.cookie.load(Ordering::Relaxed)
+    }
+
+    /// The number of the next collective operation, which is the same on every member.
+    ///
+    /// The standard has threads order their collective calls on one communicator, so this needs no
+    /// atomic update, which would stall behind the last message's store.
+    #[inline]
+    pub fn next_sequence(&self) -> u64 {
+        let sequence = self.0.sequence.load(Ordering::Relaxed);
+        self.0.sequence.store(sequence + 1, Ordering::Relaxed);
+        sequence
+    }
+
+    /// Whether two handles refer to one communicator.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl std::fmt::Debug for Comm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "rank {} of a communicator of {}",
+            self.rank(),
+            self.size()
+        )
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.device.communicator_freed(self.context);
+    }
+}

@@ -1,0 +1,133 @@
+//! Buffered sends.
+//!
+//! The attached buffer sets how much may be pending, as the standard's model implementation would
+//! count it. The copies themselves live on the heap, which cannot fragment the program's buffer.
+
+use std::collections::VecDeque;
+
+use methane_datatype::Buffer;
+use methane_device::{Runs, SendOptions, Task};
+use parking_lot::Mutex;
+
+use crate::{Comm, Plane, Result, Tag, ensure, error};
+
+/// What a program has set aside for buffered sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    /// Its own memory, which it gets back on detaching.
+    Memory {
+        /// Where that is.
+        address: usize,
+        /// How many bytes.
+        size: usize,
+    },
+    /// As much as it takes: `MPI_BUFFER_AUTOMATIC`.
+    Automatic,
+}
+
+/// The place for an [`Attachment`], with the messages that are using it.
+#[derive(Default)]
+pub struct SendBuffer(Mutex<Option<Box<Attached>>>);
+
+struct Attached {
+    attachment: Attachment,
+    used: usize,
+    pending: VecDeque<(Task<()>, usize)>,
+}
+
+impl SendBuffer {
+    /// Attaches a buffer where there is none.
+    pub fn attach(&self, attachment: Attachment) -> Result<()> {
+        let mut attached = self.0.lock();
+        ensure!(attached.is_none(), Buffer, "a buffer is already attached");
+        *attached = Some(Box::new(Attached {
+            attachment,
+            used: 0,
+            pending: VecDeque::new(),
+        }));
+        Ok(())
+    }
+
+    /// Waits until the messages that are in it at this call have been sent.
+    pub fn flush(&self) -> impl Future<Output = ()> + Send + use<> {
+        let attached = self.0.lock();
+        let pending = attached.iter().flat_map(|attached| &attached.pending);
+        let tasks: Vec<_> = pending.map(|(task, _)| task.clone()).collect();
+        async move {
+            for task in tasks {
+                task.await;
+            }
+        }
+    }
+
+    /// Flushes it, and gives back what was attached.
+    pub async fn detach(&self) -> Option<Attachment> {
+        self.flush().await;
+        self.0.lock().take().map(|attached| attached.attachment)
+    }
+
+    /// Whether something is attached.
+    pub fn is_attached(&self) -> bool {
+        self.0.lock().is_some()
+    }
+
+    /// Takes room for `len` bytes, or says how much there is.
+    fn reserve(&self, len: usize) -> Result<()> {
+        let mut attached = self.0.lock();
+        let none = || error!(Buffer, "no buffer is attached for a send of {len} bytes");
+        let attached = attached.as_mut().ok_or_else(none)?;
+        while let Some((_, len)) = attached
+            .pending
+            .pop_front_if(|(task, _)| task.is_finished())
+        {
+            attached.used -= len;
+        }
+        if let Attachment::Memory { size, .. } = attached.attachment {
+            if len > size - attached.used {
+                attached.reap();
+            }
+            let free = size - attached.used;
+            ensure!(
+                len <= free,
+                Buffer,
+                "{len} bytes do not fit the {free} free of {size} attached"
+            );
+        }
+        attached.used += len;
+        Ok(())
+    }
+}
+
+impl Attached {
+    fn reap(&mut self) {
+        self.pending.retain(|(task, len)| {
+            let finished = task.is_finished();
+            self.used -= if finished { *len } else { 0 };
+            !finished
+        });
+    }
+}
+
+impl Comm {
+    #[inline(never)]
+    pub(super) fn send_buffered(&self, data: Buffer<'_>, to: usize, tag: Tag) -> Result<()> {
+        let own = Some(self.send_buffer()).filter(|buffer| buffer.is_attached());
+        let buffer = own.unwrap_or(self.process().send_buffer());
+        buffer.reserve(data.len()).or_else(|_| {
+            self.device().progress();
+            buffer.reserve(data.len())
+        })?;
+
+        let (comm, copy) = (self.clone(), data.to_vec());
+        let send = async move {
+            let (channel, copy) = (comm.channel(Plane::PointToPoint), Buffer::from_bytes(&copy));
+            // The call has long returned, so a lost receiver is reported by the next operation.
+            channel.send(to, tag.0, copy, SendOptions::default()).await;
+        };
+        let task = self.device().spawn(Runs::Anywhere, Box::pin(send));
+        if let Some(attached) = &mut *buffer.0.lock() {
+            attached.pending.push_back((task, data.len()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! One process's share of a job: its device, its launcher and its settings.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::Poll;
+
+use methane_device::{Context, Device, RankMap};
+use methane_pmi::Client;
+use methane_settings::Settings;
+
+use crate::{Group, Result, SendBuffer, error};
+
+/// A process of a job. Clones refer to the same one.
+///
+/// Nothing in this crate is global, so a test can hold thousands of these. A real process has one,
+/// which outlives `MPI_Finalize` and every session, since a launcher can be joined only once.
+#[derive(Clone)]
+pub struct Process(Arc<Inner>);
+
+struct Inner {
+    device: Arc<Device>,
+    launcher: Option<Arc<Client>>,
+    settings: Settings,
+    world: Group,
+    send_buffer: SendBuffer,
+    minted: AtomicU64,
+    worlds_opened: AtomicU64,
+}
+
+impl Process {
+    /// Joins the job that this process was started in, or makes a job of one.
+    pub fn launch() -> Result<Self> {
+        let settings = Settings::from_env().map_err(|cause| error!(Other, "{cause}"))?;
+        let client = Arc::new(methane_pmi::connect().map_err(|cause| error!(Other, "{cause}"))?);
+        let device = methane_device::launch(&client, &settings);
+        let device = device.map_err(|cause| error!(Other, "{cause}"))?;
+        Ok(Self::assemble(device, Some(client), settings))
+    }
+
+    /// A process on a device that the caller has built, with no launcher.
+    pub fn new(device: Arc<Device>, settings: Settings) -> Self {
+        Self::assemble(device, None, settings)
+    }
+
+    fn assemble(device: Arc<Device>, launcher: Option<Arc<Client>>, settings: Settings) -> Self {
+        Self(Arc::new(Inner {
+            world: Group::new(RankMap::of_world(device.world())),
+            device,
+            launcher,
+            settings,
+            send_buffer: SendBuffer::default(),
+            minted: AtomicU64::new(0),
+            worlds_opened: AtomicU64::new(0),
+        }))
+    }
+
+    /// Its device.
+    #[inline]
+    pub fn device(&self) -> &Arc<Device> {
+        &self.0.device
+    }
+
+    /// Its link to the launcher, which even a job of one has. A simulated process has none.
+    pub fn launcher(&self) -> Option<&Client> {
+        self.0.launcher.as_deref()
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    /// The processes that were launched with it.
+    pub fn world_group(&self) -> &Group {
+        &self.0.world
+    }
+
+    /// Its rank among them.
+    pub fn world_rank(&self) -> usize {
+        self.device().me().index as usize
+    }
+
+    /// The buffer for buffered sends on communicators that have none of their own.
+    pub fn send_buffer(&self) -> &SendBuffer {
+        &self.0.send_buffer
+    }
+
+    /// A context that no process has had or will have again, for a leader to hand out.
+    pub fn mint_context(&self) -> Context {
+        let serial = self.0.minted.fetch_add(1, Ordering::Relaxed);
+        Context::UNIVERSAL.derive(("minted", self.device().me(), serial))
+    }
+
+    /// The context of the next world communicator, the same in every process of the world.
+    pub(crate) fn next_world_context(&self) -> Context {
+        let serial = self.0.worlds_opened.fetch_add(1, Ordering::Relaxed);
+        Context::of_world(self.device().me().world).derive(serial)
+    }
+
+    /// Runs an operation to its end: the blocking form of every `async` call.
+    #[inline]
+    pub fn block_on<F: Future>(&self, operation: F) -> F::Output {
+        self.device().block_on(operation)
+    }
+
+    /// Blocks until `check` is ready, calling it whenever a request or a probe may have changed.
+    #[inline]
+    pub fn wait_until<T>(&self, check: impl FnMut() -> Poll<T>) -> T {
+        self.device().wait_until(check)
+    }
+
+    /// Calls `check`, and again after making progress if it was not ready.
+    #[inline]
+    pub fn test<T>(&self, check: impl FnMut() -> Poll<T>) -> Poll<T> {
+        self.device().test(check)
+    }
+
+    /// Ends the whole job with `code`. The message is shown once, unless it is empty.
+    pub fn abort(&self, code: i32, message: &str) -> ! {
+        match self.launcher() {
+            Some(launcher) => launcher.abort(code, message),
+            None => panic!("abort with code {code}: {message}"),
+        }
+    }
+
+    /// Leaves the job for good, as the process exits with its worlds and sessions closed.
+    pub fn leave(&self) {
+        self.device().close();
+        self.launcher().into_iter().for_each(Client::finalize);
+    }
+}

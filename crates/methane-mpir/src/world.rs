@@ -1,0 +1,33 @@
+//! The world model: what `MPI_Init` opens and `MPI_Finalize` closes.
+
+use crate::{Comm, Process, Result};
+
+/// The two predefined communicators.
+pub struct World {
+    /// `MPI_COMM_WORLD`.
+    pub comm: Comm,
+    /// `MPI_COMM_SELF`.
+    pub self_comm: Comm,
+}
+
+impl World {
+    /// Makes the communicators. No message is sent.
+    pub fn open(process: &Process) -> Result<Self> {
+        let everyone = process.world_group();
+        let me = crate::Group::new(everyone.map().strided(process.world_rank(), 1, 1));
+        Ok(Self {
+            comm: Comm::intra(process, process.next_world_context(), everyone.clone())?,
+            self_comm: Comm::intra(process, process.mint_context(), me)?,
+        })
+    }
+
+    /// Waits until no process of the world needs this one any more. A dead one needs nothing.
+    pub async fn close(&self) {
+        let process = self.comm.process();
+        process.send_buffer().flush().await;
+        if let Err(error) = self.comm.barrier().await {
+            tracing::info!(%error, "closing the world without every process");
+        }
+        process.device().flush();
+    }
+}
