@@ -21,6 +21,8 @@ pub enum LaunchError {
 
 /// Opens the transports that the job needs, and trades addresses with its other ranks.
 pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, LaunchError> {
+    // The transports need the job's identity and placement, which come with an exchange.
+    client.exchange(&[])?;
     let me = ProcessId {
         world: WorldId(client.job().id),
         index: client.rank(),
