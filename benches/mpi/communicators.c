@@ -49,7 +49,7 @@ static void cycle(long iterations) {
 
 static void measure_making(const char *name, void (*constructor)(MPI_Comm *made)) {
     make = constructor;
-    measure((Case){NULL, cycle, NULL, 1}, "%s", name);
+    measure((Case){.run = cycle, .operations = 1}, "%s", name);
 }
 
 int main(int argc, char **argv) {

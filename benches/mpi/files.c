@@ -77,7 +77,7 @@ int main(int argc, char **argv) {
     require(opened == MPI_SUCCESS, "cannot open the file");
     for (int i = 0; i < LENGTH(blocks); i++) {
         block = blocks[i];
-        bytes = SHARE / block * block;
+        bytes = SHARE - SHARE % block;
         view_own_blocks();
         measure((Case){prepare_write, write_all, verify_write, 1}, "write_all %d", block);
         measure((Case){prepare_read, read_all, verify_read, 1}, "read_all %d", block);

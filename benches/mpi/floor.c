@@ -97,7 +97,8 @@ static bool copy_half(unsigned char *own, size_t length, bool sending) {
     swap_with_peer(&other, sizeof other);
     size_t start = sending ? 0 : length / 2, part = sending ? length / 2 : length - start;
     struct iovec local = {own + start, part}, remote = {other + start, part};
-    ssize_t copied = (sending ? process_vm_writev : process_vm_readv)(peer, &local, 1, &remote, 1, 0);
+    ssize_t copied =
+        (sending ? process_vm_writev : process_vm_readv)(peer, &local, 1, &remote, 1, 0);
     return greatest(copied != (ssize_t)part) == 0;
 }
 
@@ -225,7 +226,8 @@ int main(int argc, char **argv) {
     channel = (Channel){ring_send, ring_receive};
     if (suite_is("latency")) {
         measure_pingpong(LATENCY_SIZES);
-        sweep("exchange", (Case){prepare_boxes, exchange, verify_both_inboxes, 1}, 1, LATENCY_SIZES);
+        sweep("exchange", (Case){prepare_boxes, exchange, verify_both_inboxes, 1}, 1,
+              LATENCY_SIZES);
     } else if (suite_is("medium")) {
         measure_bandwidth(MEDIUM_SIZES);
     } else if (suite_is("bandwidth")) {

@@ -1,7 +1,7 @@
 // Times cases and checks their data. It knows nothing of MPI, so that the floor can use it too.
 //
-// A benchmark is run as `PROGRAM SUITE SECONDS [FILTER]`, where SECONDS is the time to spend on each
-// case and FILTER is text that a case's name must contain. It prints a line for each case: its
+// A benchmark is run as `PROGRAM SUITE SECONDS [FILTER]`, where SECONDS is the time to spend on
+// each case and FILTER is text that a case's name must contain. It prints a line for each case: its
 // name, a value and a unit, separated by tabs.
 
 #ifndef MEASURE_H

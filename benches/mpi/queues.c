@@ -40,7 +40,8 @@ static void unexpected(long iterations) {
             MPI_Waitall(depth, requests, MPI_STATUSES_IGNORE);
         } else {
             for (int tag = depth - 1; tag >= 0; tag--) {
-                MPI_Recv(&received[tag], 1, MPI_INT, source, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                MPI_Recv(&received[tag], 1, MPI_INT, source, tag, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
             }
         }
         MPI_Barrier(MPI_COMM_WORLD);

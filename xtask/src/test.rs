@@ -60,10 +60,7 @@ fn cppcheck() -> Result<()> {
             "--inline-suppr",
             "--std=c11",
         ])
-        .args([
-            "--enable=warning,performance,portability",
-            "--library=posix",
-        ])
+        .arg("--enable=warning,performance,portability")
         .args(workspace::files(workspace::root(), "c")?)
         .run()
 }

@@ -19,7 +19,8 @@ __attribute__((constructor)) static void check_mapped_library(void) {
             continue;
         }
         if (strstr(line, EXPECTED_LIBRARIES) == NULL) {
-            fprintf(stderr, "an MPI library from outside %s is mapped: %s", EXPECTED_LIBRARIES, line);
+            fprintf(stderr, "an MPI library from outside %s is mapped: %s", EXPECTED_LIBRARIES,
+                    line);
             exit(EXIT_FAILURE);
         }
         mapped = 1;
