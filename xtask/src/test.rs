@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use crate::install::{self, Profile};
-use crate::process::Run;
+use crate::process::{Run, bounded};
 use crate::system::{self, CPPCHECK, CXX, HWLOC, LIBFABRIC, PKG_CONFIG};
 use crate::workspace::{self, cargo};
 
@@ -28,6 +28,7 @@ const STEPS: &[(&str, Step)] = &[
     ("ruff and mypy", python_linters),
     ("clippy", clippy),
     ("tests", tests),
+    ("doctests", doctests),
 ];
 
 /// Runs every step, also after one has failed, and prints how each went.
@@ -100,7 +101,6 @@ fn clippy() -> Result<()> {
         .run()
 }
 
-/// Unit tests, integration tests and doctests.
 fn tests() -> Result<()> {
     // `--tests` brings in the features of development dependencies, as `cargo test` will.
     cargo("build")
@@ -111,7 +111,18 @@ fn tests() -> Result<()> {
     install::lay_out(&prefix, Profile::Dev)?;
     cargo("test")
         .args(EVERYTHING)
-        .args(["--no-fail-fast", "--config", BOUNDED])
+        .args(["--tests", "--no-fail-fast", "--config", BOUNDED])
         .env("SYSTEM_TESTS_PREFIX", prefix)
+        .run()
+}
+
+/// Bounded as a whole, since under a runner rustdoc puts a crate's examples in one process.
+fn doctests() -> Result<()> {
+    let mut command = bounded(600, env!("CARGO"));
+    workspace::enter(&mut command);
+    command
+        .arg("test")
+        .args(EVERYTHING)
+        .args(["--doc", "--no-fail-fast"])
         .run()
 }

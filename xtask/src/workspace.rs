@@ -21,17 +21,22 @@ pub fn target() -> PathBuf {
 
 /// Cargo, about to run `subcommand` in the workspace.
 pub fn cargo(subcommand: &str) -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut cargo = Command::new(env!("CARGO"));
+    enter(cargo.arg(subcommand));
+    cargo
+}
+
+/// Makes `command` run in the workspace as if it had been typed there.
+pub fn enter(command: &mut Command) {
     // `cargo run` describes this package in the environment. Build scripts that watch these
     // variables would run again, and everything that depends on them would be rebuilt.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(&name);
+            command.env_remove(&name);
         }
     }
-    cargo.current_dir(root()).arg(subcommand);
-    cargo
+    command.current_dir(root());
 }
 
 /// The files under `directory` with this extension, in order, leaving out hidden directories and
