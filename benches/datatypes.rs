@@ -3,17 +3,26 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
-use methane_datatype::{Buffer, BufferMut, Datatype, Op, Predefined, Result};
+use methane_datatype::{Buffer, BufferMut, Datatype, Op, Order, Predefined, Result};
 
 const DOUBLES: usize = 16 * 1024;
 
-fn layouts() -> Result<[(&'static str, Datatype); 3]> {
-    let double = Datatype::of(Predefined::Double);
+fn irregular_blocks() -> Result<Datatype> {
     let lengths: Vec<_> = (0..DOUBLES / 8)
         .map(|block| 1 + block * block % 5)
         .collect();
     let starts: Vec<_> = (0..DOUBLES as isize).step_by(8).collect();
-    Ok([
+    Datatype::indexed(&lengths, &starts, Datatype::of(Predefined::Double))
+}
+
+fn layouts() -> Result<Vec<(&'static str, Datatype)>> {
+    use Predefined::{Char, Double, Int};
+    let double = Datatype::of(Double);
+    let fields = [Int, Double, Char].map(|field| Datatype::of(field).clone());
+    let particle = Datatype::structure(&[1, 3, 1], &[0, 8, 40], &fields)?;
+    let column = Datatype::vector(128, 1, 128, double)?.resized(0, 8)?;
+    let face = Datatype::subarray(&[32, 32, 16], &[30, 30, 2], &[1; 3], Order::C, double)?;
+    Ok(vec![
         (
             "every other double",
             Datatype::vector(DOUBLES / 2, 1, 2, double)?,
@@ -23,9 +32,15 @@ fn layouts() -> Result<[(&'static str, Datatype); 3]> {
             Datatype::vector(DOUBLES / 128, 100, 128, double)?,
         ),
         (
-            "irregular blocks",
-            Datatype::indexed(&lengths, &starts, double)?,
+            "transposed matrix",
+            Datatype::contiguous(DOUBLES / 128, &column)?,
         ),
+        ("face of a grid", face),
+        (
+            "array of structs",
+            Datatype::contiguous(DOUBLES / 6, &particle)?,
+        ),
+        ("irregular blocks", irregular_blocks()?),
     ])
 }
 
@@ -61,6 +76,7 @@ fn reducing(criterion: &mut Criterion) {
 fn main() -> Result<()> {
     let mut criterion = Criterion::default().configure_from_args();
     packing(&mut criterion)?;
+    criterion.bench_function("make irregular blocks", |b| b.iter(irregular_blocks));
     reducing(&mut criterion);
     criterion.final_summary();
     Ok(())

@@ -8,6 +8,8 @@ use super::{Node, Plan, Transfer, direct};
 
 /// Tiles with at most this many runs get a kernel of their own.
 const FEW_RUNS: usize = 64;
+/// A strided loop of at most this many turns costs more to enter than to run.
+const FEW_TURNS: usize = 16;
 /// The memory that the loops over fields and rows come back to, which must stay in cache.
 const BATCH_BYTES: usize = 4096;
 
@@ -47,20 +49,21 @@ impl Tiling {
     }
 
     fn choose(&self) -> Kernel {
-        if self.tile.run_count <= FEW_RUNS {
-            let runs = self.tile.flatten();
-            return self.windows(&runs).unwrap_or(match self.tile.node {
-                Node::Run => Kernel::Runs,
-                _ => Kernel::Fields(runs),
-            });
+        let runs = (self.tile.run_count <= FEW_RUNS).then(|| self.tile.flatten());
+        if let Some(windows) = runs.as_ref().and_then(|runs| self.windows(runs)) {
+            return windows;
         }
         match &self.tile.node {
-            Node::Repeat(column)
-                if column.tile.run_count == 1 && self.stride.unsigned_abs() <= WIDTH / 4 =>
-            {
-                Kernel::Columns(column.tile.size, column.stride)
+            Node::Run => Kernel::Runs,
+            Node::Repeat(inner) if inner.tile.run_count == 1 && self.tile.run_count > FEW_TURNS => {
+                let interleaved = self.stride.unsigned_abs() <= WIDTH / 4;
+                if interleaved {
+                    Kernel::Columns(inner.tile.size, inner.stride)
+                } else {
+                    Kernel::Tiles
+                }
             }
-            _ => Kernel::Tiles,
+            _ => runs.map_or(Kernel::Tiles, Kernel::Fields),
         }
     }
 
