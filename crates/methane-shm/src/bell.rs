@@ -30,6 +30,11 @@ impl Bell {
         self.0.load(Relaxed) == ASLEEP && self.0.fetch_or(NUDGED, AcqRel) == ASLEEP
     }
 
+    /// Whether the owner seems to be asleep.
+    pub fn is_asleep(&self) -> bool {
+        self.0.load(Relaxed) & ASLEEP != 0
+    }
+
     /// Whether [`answer`](Self::answer) has anything to do.
     #[inline(always)]
     pub fn rung(&self) -> bool {

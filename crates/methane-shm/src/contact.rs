@@ -166,6 +166,7 @@ impl SharedMemory {
                 pid: link.pid(),
                 beacon: hello.beacon as usize,
                 attachment: OnceCell::new(),
+                experience: Box::default(),
                 _exit: self.watch_exit(endpoint, link.pid()),
             },
         };

@@ -1,13 +1,16 @@
-//! Large messages, copied once by both processes at the same time.
+//! Large messages, on which both processes work at the same time, though either can finish alone.
+
+use std::time::Instant;
 
 use methane_transport::{Direct, Endpoint, Key, Region, Sink, Token};
 use rustix::io::Errno;
 
-use crate::attach::{Attachment, Direction, piece};
+use crate::attach::{Attachment, Direction};
 use crate::home::LEDGERS;
 use crate::ledger::{End, LONGEST, Reach};
+use crate::method::Method;
 use crate::peer::{Fate, Peer};
-use crate::transfers::Transfer;
+use crate::transfer::{Progress, Transfer};
 use crate::{SharedMemory, valgrind};
 
 /// A process does its own half of this many transfers before it takes over a lagging peer's.
@@ -25,7 +28,7 @@ impl Direct for SharedMemory {
             direction: Direction::Write,
             end: self.end_towards(peer),
             here: source,
-            there: None,
+            progress: None,
             home: self.home.clone(),
             index,
             serial,
@@ -46,14 +49,19 @@ impl Direct for SharedMemory {
 
     unsafe fn fetch(&mut self, peer: Endpoint, key: Key, target: Region, token: Token) -> bool {
         let Key([index, serial, source]) = key;
-        let sender = &self.peers[peer];
+        let sender = &mut self.peers[peer];
         let sound = index < LEDGERS as u64 && serial != 0 && target.len as u64 <= LONGEST;
         let usable = sound && sender.fate == Fate::Alive && sender.attachment().is_some();
-        let Some(process) = sender.process.as_ref().filter(|_| usable) else {
+        let Some(process) = sender.process.as_mut().filter(|_| usable) else {
             return false;
         };
-        let ledger = process.home.ledger(index as usize);
-        ledger.open(serial, target.start.expose_provenance(), target.len);
+        let home = process.home.clone();
+        let method = match home.bell().is_asleep() {
+            true => Method::Split,
+            false => process.experience.choose(target.len),
+        };
+        let (address, relay) = (target.start.expose_provenance(), method == Method::Relay);
+        (home.ledger(index as usize)).open(serial, address, target.len, relay);
         sender.nudge();
         self.transfers.live.push_back(Transfer {
             peer,
@@ -61,8 +69,8 @@ impl Direct for SharedMemory {
             direction: Direction::Read,
             end: self.end_towards(peer),
             here: target,
-            there: Some(source as usize),
-            home: process.home.clone(),
+            progress: Some(Progress::new(source as usize, method)),
+            home,
             index: index as usize,
             serial,
         });
@@ -81,11 +89,22 @@ impl SharedMemory {
         }
     }
 
-    /// Copies one claim, and reports the transfers that are over.
+    /// Does a bounded amount of copying, and reports the transfers that are over.
     #[inline(never)]
     pub(crate) fn serve_transfers(&mut self, sink: &mut dyn Sink) -> bool {
+        let relayed = self.relay_some();
+        if self.report(sink, Transfer::seems_over) || relayed {
+            return true;
+        }
+        if self.transfers.live.iter_mut().any(Transfer::is_patient) {
+            let now = Instant::now();
+            (self.transfers.live.iter_mut()).for_each(|transfer| transfer.spend_patience(now));
+        }
         let copied = self.copy_some(Reach::OwnHalf) || self.copy_some(Reach::Anywhere);
-        self.report(sink, Transfer::is_over) || copied
+        if copied {
+            self.report(sink, Transfer::seems_over);
+        }
+        copied
     }
 
     fn copy_some(&mut self, reach: Reach) -> bool {
@@ -93,8 +112,13 @@ impl SharedMemory {
             let peer = &self.peers[transfer.peer];
             Some((way_to_help(transfer, peer)?, peer, transfer))
         });
-        (open.take(LEAD))
-            .any(|(attachment, peer, transfer)| copy(transfer, peer, attachment, reach))
+        open.take(LEAD).any(|(attachment, peer, transfer)| {
+            let last = transfer.copy(attachment, reach);
+            if last == Some(true) {
+                peer.nudge();
+            }
+            last.is_some()
+        })
     }
 
     /// Reports and removes the transfers that `chosen` picks. Returns whether there were any.
@@ -106,17 +130,26 @@ impl SharedMemory {
                 place += 1;
             } else if let Some(transfer) = self.transfers.live.remove(place) {
                 sink.transferred(transfer.token, transfer.conclude());
-                if transfer.direction == Direction::Write {
-                    (self.transfers).park(&transfer, self.peers[transfer.peer].name);
-                }
+                self.retire(&transfer);
             }
         }
         self.transfers.live.len() < before
     }
 
+    fn retire(&mut self, transfer: &Transfer) {
+        let peer = &mut self.peers[transfer.peer];
+        if transfer.direction == Direction::Write {
+            self.transfers.park(transfer, peer.name);
+        } else if let (Some(process), Some(done)) = (&mut peer.process, &transfer.progress) {
+            (process.experience).learn(transfer.here.len, done.method, done.sample);
+        }
+    }
+
     pub(crate) fn any_transfer_can_move(&mut self) -> bool {
         self.transfers.live.iter_mut().any(|transfer| {
-            transfer.is_over() || way_to_help(transfer, &self.peers[transfer.peer]).is_some()
+            transfer.is_patient()
+                || transfer.is_over()
+                || way_to_help(transfer, &self.peers[transfer.peer]).is_some()
         })
     }
 
@@ -141,31 +174,10 @@ impl SharedMemory {
 
 /// The way into the peer, if the transfer has pages that this process could copy now.
 fn way_to_help<'a>(transfer: &mut Transfer, peer: &'a Peer) -> Option<&'a Attachment> {
-    if !transfer.has_started() || !transfer.ledger().has_unclaimed() {
+    if !transfer.has_pages_to_copy() {
         return None;
     }
     // Memcheck would complain of any padding that a sender passed to the kernel.
     let shy = transfer.direction == Direction::Write && valgrind::is_running();
     peer.attachment().filter(|_| !shy)
-}
-
-/// Claims pages and copies them. Returns whether there were any within `reach`.
-fn copy(transfer: &mut Transfer, peer: &Peer, attachment: &Attachment, reach: Reach) -> bool {
-    let Transfer { here, end, .. } = *transfer;
-    let Some(there) = transfer.there else {
-        return false;
-    };
-    let Some(claim) = transfer.ledger().claim(here.len, end, reach) else {
-        return false;
-    };
-    let part = |buffer: usize| [piece(buffer.wrapping_add(claim.start), claim.len())];
-    let (mut here, mut there) = (part(here.start.expose_provenance()), part(there));
-    // SAFETY: both buffers are lent until the ledger is settled, and these pages are claimed.
-    if let Err(errno) = unsafe { attachment.copy(transfer.direction, &mut here, &mut there) } {
-        transfer.abort(errno, false);
-    }
-    if transfer.ledger().finish(claim.len()) {
-        peer.nudge();
-    }
-    true
 }

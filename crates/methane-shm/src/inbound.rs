@@ -10,9 +10,10 @@ use crate::channel::{Channel, SPARE};
 use crate::home::Home;
 use crate::link::Link;
 use crate::pool::BLOCK;
-use crate::ring::{Body, INLINE, Reader};
+use crate::ring::{Body, INLINE, PARCEL, Reader};
+use crate::transfers::Transfers;
 
-/// The work in one turn of a ring. A frame counts as one, plus one for each KiB of payload.
+/// The work in one turn of a ring. A frame counts as one, plus one for each 2 KiB of payload.
 const TURN: usize = 64;
 
 /// After this many frames with no sleep, the writer's fences have cost more than a heavy barrier.
@@ -26,7 +27,7 @@ const READ_AHEAD: usize = 1024;
 pub enum Turn {
     Over,
     Paused,
-    /// A frame named bytes outside the writer's memory.
+    /// A frame named bytes outside the writer's memory, or outside a transfer's buffer.
     Corrupt,
 }
 
@@ -57,6 +58,7 @@ impl Payloads {
         if len <= INLINE {
             return Some(&body.inline[..len]);
         }
+        let len = len & !PARCEL;
         let offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
         let start = if offset + len <= SPARE {
             self.pool.as_ptr().wrapping_add(offset)
@@ -92,7 +94,12 @@ impl Inbound {
 
     /// Delivers a bounded number of frames. The reader must publish afterwards.
     #[inline(always)]
-    pub fn take_turn(&mut self, from: Endpoint, sink: &mut dyn Sink) -> Turn {
+    pub fn take_turn(
+        &mut self,
+        from: Endpoint,
+        transfers: &mut Transfers,
+        sink: &mut dyn Sink,
+    ) -> Turn {
         let mut work = 0;
         while let Some(len) = self.reader.arrived() {
             if work > 0 {
@@ -100,14 +107,17 @@ impl Inbound {
             }
             let deliver = |body: &Body| {
                 let payload = self.payloads.find(body, len)?;
-                Some(sink.frame(from, Header(body.header), payload))
+                match len & PARCEL {
+                    0 => Some(sink.frame(from, Header(body.header), payload)),
+                    _ => transfers.unpack(from, Header(body.header).into(), payload),
+                }
             };
             // SAFETY: the frame has arrived.
             let flow = unsafe { self.reader.pop(deliver) };
             if self.reader.read() == self.heat_at {
                 self.reader.heat();
             }
-            work += 1 + len / 1024;
+            work += 1 + (len & !PARCEL) / 2048;
             match flow {
                 Some(Flow::Continue) if work < TURN => {}
                 Some(Flow::Continue) => break,

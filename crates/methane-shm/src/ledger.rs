@@ -23,6 +23,8 @@ const SMALLEST_CLAIM: u64 = 8;
 /// The low bits of a failure hold an error number, and the rest the serial of its transfer.
 const ERRNO_BITS: u32 = 12;
 
+const SPLIT: u64 = u64::MAX;
+
 /// The end from which a process copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
@@ -35,6 +37,8 @@ pub enum End {
 pub enum Reach {
     OwnHalf,
     Anywhere,
+    /// Anywhere, but no more than so many pages.
+    Pages(usize),
 }
 
 /// It lies in the sender's memory, but the receiver fills it in, so an offer costs no cache miss.
@@ -49,6 +53,8 @@ pub struct Ledger {
     unclaimed: AtomicU64,
     /// How many pages are unclaimed or still being copied.
     unfinished: AtomicU64,
+    /// How many bytes have been sent as parcels, or [`SPLIT`] if none are wanted.
+    relayed: AtomicU64,
     failure: AtomicU64,
     released: AtomicU64,
 }
@@ -63,7 +69,8 @@ fn unpack(word: u64) -> Range<u64> {
 
 impl Ledger {
     /// The receiver starts the transfer.
-    pub fn open(&self, serial: u64, target: usize, len: usize) {
+    pub fn open(&self, serial: u64, target: usize, len: usize, relay: bool) {
+        self.relayed.store(if relay { 0 } else { SPLIT }, Relaxed);
         self.target.store(target as u64, Relaxed);
         self.len.store(len as u64, Relaxed);
         self.unclaimed.store(pages(len), Relaxed);
@@ -77,6 +84,18 @@ impl Ledger {
         let field = |word: &AtomicU64| word.load(Relaxed) as usize;
         // Pairs with `open`.
         (self.opened.load(Acquire) == serial).then(|| (field(&self.target), field(&self.len)))
+    }
+
+    /// How many bytes have been sent as parcels, if the receiver asked for them.
+    pub fn relayed(&self) -> Option<usize> {
+        let bytes = self.relayed.load(Relaxed);
+        (bytes != SPLIT).then_some(bytes as usize)
+    }
+
+    /// The sender has sent a claim of `len` bytes as a parcel, and is about to finish it.
+    pub fn count_relayed(&self, len: usize) {
+        self.relayed
+            .store(self.relayed.load(Relaxed) + len as u64, Relaxed);
     }
 
     pub fn has_unclaimed(&self) -> bool {
@@ -120,7 +139,7 @@ impl Ledger {
         (self.unfinished).fetch_sub(rest.end.saturating_sub(rest.start), AcqRel);
     }
 
-    /// Whether nobody will touch either buffer again, given that the transfer has started.
+    /// Whether neither process will touch the other's buffer again, given that the transfer has started.
     pub fn is_over(&self) -> bool {
         // Pairs with `finish`.
         self.unfinished.load(Acquire) == 0
@@ -156,6 +175,7 @@ fn portion(free: &Range<u64>, total: u64, end: End, reach: Reach) -> Option<u64>
         // Leave some to a peer that is at work, so that both finish together.
         Reach::Anywhere if helped => (left / 2).max(SMALLEST_CLAIM),
         Reach::Anywhere => left,
+        Reach::Pages(count) => count as u64,
     };
     Some(wanted.min(left).min(LARGEST_CLAIM)).filter(|&count| count > 0)
 }

@@ -9,7 +9,7 @@ use crate::cache::LINE;
 use crate::channel::{Channel, SPARE};
 use crate::link::Link;
 use crate::pool::{BLOCK, Pool};
-use crate::ring::{INLINE, Writer};
+use crate::ring::Writer;
 
 /// The most blocks that one peer holds, so that a few which do not read cannot take them all.
 const QUOTA: usize = 8;
@@ -28,7 +28,7 @@ struct Loan {
 #[derive(Clone, Copy)]
 pub struct Room {
     offset: usize,
-    start: *mut u8,
+    pub start: *mut u8,
 }
 
 /// The state of the spare block.
@@ -89,21 +89,12 @@ impl Outbound {
         }
     }
 
-    /// Sends a frame whose payload goes elsewhere. Returns whether to knock.
+    /// Sends a frame whose payload has been written to `room`. Returns whether to knock.
     ///
     /// # Safety
-    /// The ring has room, and `room` was just reserved for `len` bytes.
+    /// The ring has room.
     #[inline(always)]
-    pub unsafe fn push_apart(
-        &mut self,
-        header: Header,
-        len: usize,
-        room: Room,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> bool {
-        debug_assert!(len > INLINE);
-        // SAFETY: the bytes are mapped, and no reader has a frame that names them.
-        fill(unsafe { std::slice::from_raw_parts_mut(room.start, len) });
+    pub unsafe fn push_apart(&mut self, header: Header, len: usize, room: Room) -> bool {
         // SAFETY: the caller's promise.
         unsafe {
             self.writer.push(len, |body| {
@@ -195,24 +186,5 @@ impl Outbound {
             // SAFETY: the reader is past the last frame with a payload there.
             unsafe { self.channel.discard_spare() };
         }
-    }
-}
-
-/// Copies up to [`INLINE`] bytes with two overlapping moves, which is quicker than a call.
-#[inline(always)]
-pub fn copy_short(to: &mut [u8], from: &[u8]) {
-    #[inline(always)]
-    fn ends<const N: usize>(to: &mut [u8], from: &[u8]) {
-        let tail = from.len() - N;
-        to[..N].copy_from_slice(&from[..N]);
-        to[tail..][..N].copy_from_slice(&from[tail..]);
-    }
-    match from.len() {
-        16.. => ends::<16>(to, from),
-        8.. => ends::<8>(to, from),
-        4.. => ends::<4>(to, from),
-        2.. => ends::<2>(to, from),
-        1 => to[0] = from[0],
-        0 => {}
     }
 }

@@ -71,6 +71,9 @@ impl SharedMemory {
         let disconnected = from_writer.is_none() && self.peers[endpoint].farewell.is_some();
         if from_writer == Some(closed) || self.news_from_reader(endpoint) == closed {
             self.release(endpoint, Fate::Closed, true, sink);
+            if self.peers[endpoint].announced {
+                sink.closed(endpoint);
+            }
         } else if disconnected && matches!(cause, Error::PeerLost) {
             // It owes this process nothing. Only a new send would find it missing.
             self.release(endpoint, Fate::Alive, true, sink);
@@ -106,7 +109,7 @@ impl SharedMemory {
     /// Delivers what is left in a channel whose writer has finished, which is one ring at most.
     fn drain(&mut self, endpoint: Endpoint, sink: &mut dyn Sink) {
         for _ in 0..crate::channel::LONG {
-            match self.peers[endpoint].take_turn(endpoint, sink) {
+            match self.peers[endpoint].take_turn(endpoint, &mut self.transfers, sink) {
                 None => return,
                 Some(Turn::Corrupt) => return self.lose(endpoint, Error::Malformed("frame"), sink),
                 Some(Turn::Over | Turn::Paused) => {}

@@ -13,7 +13,9 @@ use crate::events::Watched;
 use crate::home::Home;
 use crate::inbound::{Inbound, Turn};
 use crate::link::{Link, Signal};
+use crate::method::Experience;
 use crate::outbound::Outbound;
+use crate::transfers::Transfers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -31,6 +33,7 @@ pub struct Process {
     pub beacon: usize,
     /// Probed when first needed.
     pub attachment: OnceCell<Option<Attachment>>,
+    pub experience: Box<Experience>,
     /// Readable once the process has ended, even if a child that it forked keeps its sockets open.
     pub _exit: Option<Watched>,
 }
@@ -51,11 +54,16 @@ pub struct Peer {
 impl Peer {
     /// Delivers a bounded number of frames, if any have arrived.
     #[inline(always)]
-    pub fn take_turn(&mut self, endpoint: Endpoint, sink: &mut dyn Sink) -> Option<Turn> {
+    pub fn take_turn(
+        &mut self,
+        endpoint: Endpoint,
+        transfers: &mut Transfers,
+        sink: &mut dyn Sink,
+    ) -> Option<Turn> {
         self.inbound.as_ref()?.reader.arrived()?;
         self.announce(endpoint, sink);
         let inbound = self.inbound.as_mut()?;
-        let turn = inbound.take_turn(endpoint, sink);
+        let turn = inbound.take_turn(endpoint, transfers, sink);
         if inbound.reader.publish() {
             self.nudge();
         }

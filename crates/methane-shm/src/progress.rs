@@ -62,7 +62,7 @@ impl SharedMemory {
         let mut moved = false;
         for place in 0..self.watched.len() {
             let endpoint = self.watched[place];
-            match self.peers[endpoint].take_turn(endpoint, sink) {
+            match self.peers[endpoint].take_turn(endpoint, &mut self.transfers, sink) {
                 None => {}
                 Some(Turn::Over) => moved = true,
                 Some(Turn::Paused) => {

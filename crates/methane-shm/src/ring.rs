@@ -23,6 +23,9 @@ pub const INLINE: usize = 32;
 /// The low bits of a slot's stamp hold the length of the payload.
 const LENGTH_BITS: u32 = 20;
 
+/// Added to the length of a frame that is part of a direct transfer. Its payload is never inline.
+pub const PARCEL: usize = 1 << (LENGTH_BITS - 1);
+
 /// How many slots ahead the writer asks for a line, so that a stream never waits for one.
 const WRITE_AHEAD: u64 = 8;
 

@@ -2,19 +2,17 @@
 
 use methane_transport::{Endpoint, Header, Sent};
 
-use crate::SharedMemory;
 use crate::outbound::Room;
 use crate::peer::Fate;
 use crate::ring::INLINE;
 use crate::transport::{LIMITS, enlist};
+use crate::{SharedMemory, copy};
 
 impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
     #[inline(never)]
     pub(crate) fn send_slice(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
-        self.send(to, header, payload.len(), |room| {
-            room.copy_from_slice(payload)
-        })
+        self.send(to, header, payload.len(), |room| copy::long(room, payload))
     }
 
     #[inline(always)]
@@ -26,20 +24,13 @@ impl SharedMemory {
         fill: impl FnOnce(&mut [u8]),
     ) -> Sent {
         assert!(len <= LIMITS.frame, "a frame of {len} bytes is too long");
-        let outbound = self.peers.outbound(to);
-        let room = match outbound.filter(|outbound| outbound.writer.has_room()) {
-            Some(_) if len <= INLINE => None,
-            outbound => match outbound
-                .and_then(|outbound| outbound.reserve_held(&mut self.pool, len))
-                .map_or_else(|| self.make_room(to, len), |room| Ok(Some(room)))
-            {
-                Ok(room) => room,
-                Err(Sent::Busy) => return Sent::Busy,
-                Err(discarded) => {
-                    fill(&mut vec![0; len]);
-                    return discarded;
-                }
-            },
+        let room = match self.find_room(to, len) {
+            Ok(room) => room,
+            Err(Sent::Busy) => return Sent::Busy,
+            Err(discarded) => {
+                fill(&mut vec![0; len]);
+                return discarded;
+            }
         };
         let Some(outbound) = self.peers.outbound(to) else {
             return Sent::Busy;
@@ -48,8 +39,10 @@ impl SharedMemory {
             // SAFETY: the ring has room.
             None => unsafe { outbound.push_inline(header, len, fill) },
             Some(room) => {
-                // SAFETY: the ring has room, and `room` was reserved for this frame.
-                let knock = unsafe { outbound.push_apart(header, len, room, fill) };
+                // SAFETY: the bytes are mapped, and no reader has a frame that names them.
+                fill(unsafe { std::slice::from_raw_parts_mut(room.start, len) });
+                // SAFETY: the ring has room.
+                let knock = unsafe { outbound.push_apart(header, len, room) };
                 self.pool.prepare(len);
                 knock
             }
@@ -69,6 +62,21 @@ impl SharedMemory {
 
     /// Finds a slot, and room for a payload that needs it. The error is the send's answer: frames
     /// for a peer that has closed are discarded, since neither room nor a loss would ever come.
+    #[inline(always)]
+    pub(crate) fn find_room(&mut self, to: Endpoint, len: usize) -> Result<Option<Room>, Sent> {
+        if let Some(outbound) = self.peers.outbound(to)
+            && outbound.writer.has_room()
+        {
+            if len <= INLINE {
+                return Ok(None);
+            }
+            if let Some(room) = outbound.reserve_held(&mut self.pool, len) {
+                return Ok(Some(room));
+            }
+        }
+        self.make_room(to, len)
+    }
+
     #[inline(never)]
     fn make_room(&mut self, to: Endpoint, len: usize) -> Result<Option<Room>, Sent> {
         self.reopen(to);

@@ -1,85 +1,15 @@
 //! A process's own records of its direct transfers, and of which of its ledgers are free.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use methane_transport::{Endpoint, Error, Region, Token};
-use rustix::io::Errno;
+use methane_transport::{Endpoint, Flow};
 
 use crate::address::Name;
-use crate::attach::{Direction, copy_error};
+use crate::attach::Direction;
 use crate::home::{Home, LEDGERS};
-use crate::ledger::{End, Ledger};
-use crate::valgrind;
 
-/// The longest wait for a living peer to finish the one claim that it is copying.
-const PATIENCE: Duration = Duration::from_millis(500);
-
-/// One side of a transfer.
-pub struct Transfer {
-    pub peer: Endpoint,
-    pub token: Token,
-    /// Which way this process copies: the receiver reads, and the sender writes.
-    pub direction: Direction,
-    pub end: End,
-    /// This process's buffer, cut to the receiver's length once the transfer has started.
-    pub here: Region,
-    /// The address of the peer's, once the transfer has started.
-    pub there: Option<usize>,
-    /// The sender's home.
-    pub home: Arc<Home>,
-    pub index: usize,
-    pub serial: u64,
-}
-
-impl Transfer {
-    pub fn ledger(&self) -> &Ledger {
-        self.home.ledger(self.index)
-    }
-
-    /// Whether the receiver has fetched it.
-    pub fn has_started(&mut self) -> bool {
-        if self.there.is_none()
-            && let Some((address, len)) = self.ledger().target(self.serial)
-        {
-            self.there = Some(address);
-            self.here.len = self.here.len.min(len);
-        }
-        self.there.is_some()
-    }
-
-    pub fn is_over(&mut self) -> bool {
-        self.has_started() && self.ledger().is_over()
-    }
-
-    /// Makes it fail, unless it is over. If the peer may be `copying`, waits until it has stopped.
-    pub fn abort(&mut self, errno: Errno, copying: bool) {
-        if self.is_over() {
-            return;
-        }
-        self.ledger().fail(self.serial, errno.raw_os_error());
-        if self.has_started() {
-            self.ledger().cancel_rest();
-            let start = Instant::now();
-            while copying && !self.is_over() && start.elapsed() < PATIENCE {
-                std::thread::yield_now();
-            }
-        }
-    }
-
-    /// The outcome of a transfer that is over or was aborted.
-    pub fn conclude(&self) -> Result<(), Error> {
-        let failure = self.ledger().failure(self.serial);
-        if self.direction == Direction::Read {
-            self.ledger().release(self.serial);
-            valgrind::mark_written(self.here);
-        }
-        failure.map_or(Ok(()), |errno| {
-            Err(copy_error(Errno::from_raw_os_error(errno.max(1))))
-        })
-    }
-}
+use crate::relay::Parcel;
+use crate::transfer::Transfer;
 
 /// A ledger whose receiver may not have read the outcome yet.
 struct Parked {
@@ -107,12 +37,31 @@ impl Transfers {
 
     pub fn any_started(&self) -> bool {
         self.live.iter().any(|transfer| {
-            transfer.there.is_some() || transfer.ledger().target(transfer.serial).is_some()
+            transfer.progress.is_some() || transfer.ledger().target(transfer.serial).is_some()
         })
     }
 
     pub fn involve(&self, peer: Endpoint) -> bool {
         self.live.iter().any(|transfer| transfer.peer == peer)
+    }
+
+    /// Copies a parcel to its place. `None` means that it has none.
+    #[inline(never)]
+    pub fn unpack(&mut self, from: Endpoint, parcel: Parcel, payload: &[u8]) -> Option<Flow> {
+        let key = (from, Direction::Read, parcel.serial);
+        let mut live = self.live.iter_mut();
+        if let Some(transfer) = live.find(|it| (it.peer, it.direction, it.serial) == key) {
+            transfer.unpack(&parcel, payload)?;
+            self.renew_patience(from);
+        }
+        Some(Flow::Continue)
+    }
+
+    /// A parcel has passed to or from `peer`, so it will get to the later transfers too.
+    pub fn renew_patience(&mut self, peer: Endpoint) {
+        for transfer in self.live.iter_mut().filter(|it| it.peer == peer) {
+            transfer.renew_patience();
+        }
     }
 
     /// A free ledger of this process's `home`, and a new serial.

@@ -11,11 +11,11 @@ use rustix::process::{PTracer, Pid, set_ptracer};
 
 use crate::address::Address;
 use crate::attach::Beacon;
+use crate::copy;
 use crate::events::Events;
 use crate::home::Home;
 use crate::link::{Link, Listener};
 use crate::node::Node;
-use crate::outbound::copy_short;
 use crate::peer::Peers;
 use crate::pool::Pool;
 use crate::progress::Pace;
@@ -26,8 +26,8 @@ use crate::transfers::Transfers;
 
 pub const LIMITS: Limits = Limits {
     frame: 32 << 10,
-    fragment: 4 << 10,
-    eager: 64 << 10,
+    fragment: 8 << 10,
+    eager: 32 << 10,
 };
 
 /// How a [`SharedMemory`] may work.
@@ -167,7 +167,7 @@ impl Transport for SharedMemory {
             && let Some(outbound) = self.peers.outbound(to)
             && outbound.writer.has_room()
         {
-            let fill = |room: &mut [u8]| copy_short(room, payload);
+            let fill = |room: &mut [u8]| copy::short(room, payload);
             // SAFETY: the ring has room.
             return match unsafe { outbound.push_inline(header, payload.len(), fill) } {
                 true => self.knock(to),

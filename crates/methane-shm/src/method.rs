@@ -1,0 +1,119 @@
+//! Chooses how to move each large message, by timing both ways.
+//!
+//! One copy by the kernel is not always quicker than two by the processes. It pins every page, which
+//! some machines do slowly, while the speed of two copies depends on the caches between the two
+//! cores. Either can win by a factor of two, and no property of a machine tells which.
+
+use std::time::Duration;
+
+/// Lengths are grouped by their logarithm. The first and the last class take in the rest.
+const SMALLEST_CLASS: u32 = 15;
+const CLASSES: usize = 11;
+
+/// A method is tried this many times in a row, since the first finds the caches set for the other.
+const TRIAL: u32 = 3;
+
+/// The slower method is tried again after this many messages.
+const PERIOD: u32 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Each process has the kernel copy half, straight from buffer to buffer.
+    Split,
+    /// The sender copies parcels into its pool while the receiver copies earlier ones out.
+    Relay,
+}
+
+/// The time that copying took, as a share of a transfer's duration.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    time: Duration,
+    bytes: usize,
+}
+
+impl Sample {
+    pub fn add(&mut self, time: Duration, bytes: usize) {
+        self.time = self.time.saturating_add(time);
+        self.bytes += bytes;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Class {
+    messages: u32,
+    /// Seconds for a byte, by method.
+    costs: [Option<f32>; 2],
+}
+
+/// What a receiver has learnt about messages from one peer.
+#[derive(Default)]
+pub struct Experience([Class; CLASSES]);
+
+impl Experience {
+    fn class(&mut self, len: usize) -> &mut Class {
+        let class = len.max(1).ilog2().saturating_sub(SMALLEST_CLASS);
+        &mut self.0[(class as usize).min(CLASSES - 1)]
+    }
+
+    pub fn choose(&mut self, len: usize) -> Method {
+        let class = self.class(len);
+        let turn = class.messages;
+        class.messages = turn.wrapping_add(1);
+        let (best, other) = match class.costs {
+            _ if turn < TRIAL => return Method::Split,
+            _ if turn < 2 * TRIAL => return Method::Relay,
+            [Some(split), Some(relay)] if relay < split => (Method::Relay, Method::Split),
+            _ => (Method::Split, Method::Relay),
+        };
+        // The first trials also paid for touching new pages, so the second comes early.
+        let retrial = turn % PERIOD < TRIAL || (4 * TRIAL..5 * TRIAL).contains(&turn);
+        if retrial { other } else { best }
+    }
+
+    /// Good news is believed at once. Bad news is often just an interruption, so it counts slowly.
+    pub fn learn(&mut self, len: usize, method: Method, sample: Sample) {
+        if sample.bytes > 0 {
+            let seen = sample.time.as_secs_f32() / sample.bytes as f32;
+            let cost = &mut self.class(len).costs[method as usize];
+            *cost = Some(cost.map_or(seen, |old| {
+                seen.min(old + (seen.min(2.0 * old) - old) / 8.0)
+            }));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LEN: usize = 1 << 20;
+
+    /// How many of 1,000 messages are relayed, given each method's microseconds for the nth.
+    fn relayed(experience: &mut Experience, micros: impl Fn(u32) -> [u64; 2]) -> usize {
+        let mut relay = |turn| {
+            let method = experience.choose(LEN);
+            let mut sample = Sample::default();
+            sample.add(Duration::from_micros(micros(turn)[method as usize]), LEN);
+            experience.learn(LEN, method, sample);
+            method == Method::Relay
+        };
+        (0..1000).filter(|&turn| relay(turn)).count()
+    }
+
+    #[test]
+    fn follows_the_quicker_method_when_that_changes() {
+        let mut experience = Experience::default();
+        assert!(relayed(&mut experience, |_| [35, 20]) > 970);
+        assert!(relayed(&mut experience, |_| [35, 70]) < 30);
+        assert!(relayed(&mut experience, |_| [35, 20]) > 700);
+    }
+
+    #[test]
+    fn is_not_misled_by_page_faults_or_interruptions() {
+        let micros = |turn| match turn < 6 || turn % 10 == 0 {
+            true => [35, 5000],
+            false => [35, 20],
+        };
+        assert!(relayed(&mut Experience::default(), micros) > 950);
+    }
+}

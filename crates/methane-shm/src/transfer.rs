@@ -1,0 +1,217 @@
+//! One process's side of one direct transfer.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use methane_transport::{Endpoint, Error, Region, Token};
+use rustix::io::Errno;
+
+use crate::attach::{Attachment, Direction, copy_error, piece};
+use crate::home::Home;
+use crate::ledger::{End, Ledger, Reach};
+use crate::method::{Method, Sample};
+use crate::relay::{Parcel, TIMED};
+use crate::valgrind;
+
+/// When a relay has stood still for this long, the peer is taken to be busy with something else,
+/// and this process goes on alone through the kernel.
+const PATIENCE: Duration = Duration::from_micros(10);
+
+/// The longest wait for a living peer to finish the one claim that it is copying.
+const LONGEST_CLAIM: Duration = Duration::from_millis(500);
+
+pub struct Transfer {
+    pub peer: Endpoint,
+    pub token: Token,
+    /// Which way this process copies: the receiver reads, and the sender writes.
+    pub direction: Direction,
+    /// Where this process starts when the work is split.
+    pub end: End,
+    /// This process's buffer, cut to the receiver's length once the transfer has started.
+    pub here: Region,
+    /// The sender's home.
+    pub home: Arc<Home>,
+    pub index: usize,
+    pub serial: u64,
+    /// `None` until the receiver has fetched it.
+    pub progress: Option<Progress>,
+}
+
+/// Whether this process counts on a relay. The clock is read only once it has stood still.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Patience {
+    Fresh,
+    Until(Instant),
+    Spent,
+}
+
+/// The state of a transfer that has started.
+pub struct Progress {
+    /// The address of the peer's buffer.
+    there: usize,
+    pub method: Method,
+    patience: Patience,
+    /// How many bytes have come in parcels.
+    unpacked: usize,
+    pub sample: Sample,
+}
+
+impl Progress {
+    pub fn new(there: usize, method: Method) -> Self {
+        Self {
+            there,
+            method,
+            patience: match method {
+                Method::Relay => Patience::Fresh,
+                Method::Split => Patience::Spent,
+            },
+            unpacked: 0,
+            sample: Sample::default(),
+        }
+    }
+}
+
+impl Transfer {
+    pub fn ledger(&self) -> &Ledger {
+        self.home.ledger(self.index)
+    }
+
+    /// Its progress, once the receiver has fetched it.
+    fn started(&mut self) -> Option<&mut Progress> {
+        if self.progress.is_none() {
+            let (there, len) = self.ledger().target(self.serial)?;
+            let method = (self.ledger().relayed()).map_or(Method::Split, |_| Method::Relay);
+            self.here.len = self.here.len.min(len);
+            self.progress = Some(Progress::new(there, method));
+        }
+        self.progress.as_mut()
+    }
+
+    /// Whether it is being relayed, and the peer has lately done its part.
+    pub fn is_patient(&mut self) -> bool {
+        self.started()
+            .is_some_and(|it| it.patience != Patience::Spent)
+    }
+
+    pub fn renew_patience(&mut self) {
+        if let Some(progress) = &mut self.progress
+            && progress.method == Method::Relay
+        {
+            progress.patience = Patience::Fresh;
+        }
+    }
+
+    pub fn spend_patience(&mut self, now: Instant) {
+        if let Some(progress) = &mut self.progress {
+            progress.patience = match progress.patience {
+                Patience::Fresh => Patience::Until(now + PATIENCE),
+                Patience::Until(end) if now < end => Patience::Until(end),
+                _ => Patience::Spent,
+            };
+        }
+    }
+
+    pub fn has_parcels_to_send(&mut self) -> bool {
+        self.direction == Direction::Write
+            && self.started().is_some_and(|it| it.method == Method::Relay)
+            && self.ledger().has_unclaimed()
+    }
+
+    /// Whether there are pages for this process to copy through the kernel.
+    pub fn has_pages_to_copy(&mut self) -> bool {
+        self.started()
+            .is_some_and(|it| it.patience == Patience::Spent)
+            && self.ledger().has_unclaimed()
+    }
+
+    /// Copies a parcel to its place. `None` means that it has none.
+    pub fn unpack(&mut self, parcel: &Parcel, payload: &[u8]) -> Option<()> {
+        let fits = parcel.offset.checked_add(payload.len())? <= self.here.len;
+        let progress = self.progress.as_mut().filter(|_| fits)?;
+        let start = (!parcel.packing.is_zero()).then(Instant::now);
+        // SAFETY: the bytes lie within the lent buffer, and the sender has claimed them.
+        unsafe {
+            let place = self.here.start.add(parcel.offset);
+            place.copy_from_nonoverlapping(payload.as_ptr(), payload.len());
+        }
+        progress.unpacked += payload.len();
+        if let Some(start) = start {
+            // The two copies overlap, so the slower sets the pace.
+            let time = start.elapsed().max(parcel.packing);
+            (progress.sample).add(time.saturating_mul(TIMED as u32), payload.len() * TIMED);
+        }
+        Some(())
+    }
+
+    /// Claims pages and has the kernel copy them. Returns whether they were the last, if there were
+    /// any within `reach`.
+    pub fn copy(&mut self, attachment: &Attachment, reach: Reach) -> Option<bool> {
+        let progress = self.progress.as_mut()?;
+        let (end, copiers) = match (progress.method, self.direction) {
+            (Method::Split, _) => (self.end, 2),
+            (Method::Relay, Direction::Write) => (End::Front, 1),
+            (Method::Relay, Direction::Read) => (End::Back, 1),
+        };
+        let claim = (self.home.ledger(self.index)).claim(self.here.len, end, reach)?;
+        let part = |buffer: usize| [piece(buffer.wrapping_add(claim.start), claim.len())];
+        let mut here = part(self.here.start.expose_provenance());
+        let start = Instant::now();
+        // SAFETY: both buffers are lent until the ledger is settled, and these pages are claimed.
+        let copied =
+            unsafe { attachment.copy(self.direction, &mut here, &mut part(progress.there)) };
+        progress.sample.add(start.elapsed() / copiers, claim.len());
+        if let Err(errno) = copied {
+            self.abort(errno, false);
+        }
+        Some(self.ledger().finish(claim.len()))
+    }
+
+    /// Whether nobody will touch this process's buffer again.
+    pub fn is_over(&mut self) -> bool {
+        let Some(&mut Progress { unpacked, .. }) = self.started() else {
+            return false;
+        };
+        let (ledger, sending) = (self.ledger(), self.direction == Direction::Write);
+        unpacked == self.here.len
+            || ledger.is_over() && (sending || ledger.relayed().unwrap_or(0) == unpacked)
+    }
+
+    /// Like [`is_over`](Self::is_over), but leaves the ledger's line with a sender that is relaying.
+    pub fn seems_over(&mut self) -> bool {
+        match &self.progress {
+            Some(progress)
+                if self.direction == Direction::Read && progress.patience != Patience::Spent =>
+            {
+                progress.unpacked == self.here.len
+            }
+            _ => self.is_over(),
+        }
+    }
+
+    /// Makes it fail, unless it is over. If the peer may be `copying`, waits until it has stopped.
+    pub fn abort(&mut self, errno: Errno, copying: bool) {
+        if self.is_over() {
+            return;
+        }
+        self.ledger().fail(self.serial, errno.raw_os_error());
+        if self.started().is_some() {
+            self.ledger().cancel_rest();
+            let start = Instant::now();
+            while copying && !self.ledger().is_over() && start.elapsed() < LONGEST_CLAIM {
+                std::thread::yield_now();
+            }
+        }
+    }
+
+    /// The outcome of a transfer that is over or was aborted.
+    pub fn conclude(&self) -> Result<(), Error> {
+        let failure = self.ledger().failure(self.serial);
+        if self.direction == Direction::Read {
+            self.ledger().release(self.serial);
+            valgrind::mark_written(self.here);
+        }
+        failure.map_or(Ok(()), |errno| {
+            Err(copy_error(Errno::from_raw_os_error(errno.max(1))))
+        })
+    }
+}

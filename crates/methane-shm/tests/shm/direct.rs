@@ -1,0 +1,64 @@
+//! What this transport promises of direct transfers beyond the conformance suite.
+
+use methane_transport::{Error, Region};
+
+use crate::rank::{PEER, Rank, numbered_pages, region};
+
+/// Enough messages for the receiver to try both methods.
+const ROUNDS: u64 = 8;
+
+/// More than the pool lends to one peer.
+const LEN: usize = (1 << 20) + 77;
+
+#[test]
+fn either_side_finishes_while_the_other_does_not_poll() {
+    for first in [0, 1] {
+        let mut ranks = Rank::pair();
+        for round in 0..ROUNDS {
+            let (mut source, mut target) = (numbered_pages(round, LEN), vec![0; LEN]);
+            let key = ranks[0].expose(region(&mut source)).unwrap();
+            assert!(ranks[1].fetch(key, region(&mut target)));
+            ranks[first].outcome().unwrap();
+            source.fill(0);
+            ranks[1 - first].outcome().unwrap();
+            assert!(target == numbered_pages(round, LEN));
+        }
+    }
+}
+
+#[test]
+fn a_buffer_that_cannot_be_written_fails_on_both_sides() {
+    let [mut sender, mut receiver] = Rank::pair();
+    let mut source = vec![1; LEN];
+    let unmapped = Region {
+        start: std::ptr::without_provenance_mut(8),
+        len: 100,
+    };
+    let key = sender.expose(region(&mut source)).unwrap();
+    assert!(receiver.fetch(key, unmapped));
+    for rank in [&mut receiver, &mut sender] {
+        assert!(matches!(rank.outcome(), Err(Error::System { .. })));
+    }
+}
+
+#[test]
+fn offers_are_declined_while_every_ledger_is_in_use() {
+    let [mut sender, mut receiver] = Rank::pair();
+    let (mut source, mut target) = ([5; 64], [0; 64]);
+    let source = region(&mut source);
+    let keys: Vec<_> = std::iter::from_fn(|| sender.expose(source)).collect();
+    assert!(keys.len() > 200);
+
+    sender.direct().withdraw(PEER, keys[0]);
+    let key = sender.expose(source).unwrap();
+    assert!(receiver.fetch(key, region(&mut target)));
+    sender.outcome().unwrap();
+    assert_eq!(
+        sender.expose(source),
+        None,
+        "the receiver has yet to read the outcome"
+    );
+    receiver.outcome().unwrap();
+    assert!(sender.expose(source).is_some());
+    assert_eq!(target, [5; 64]);
+}
