@@ -17,6 +17,15 @@ pub enum Goal {
     Bounds(&'static [(&'static str, f64)]),
 }
 
+impl Goal {
+    pub fn ratio(&self) -> Option<f64> {
+        match *self {
+            Ratio(target) => Some(target),
+            Bounds(_) => None,
+        }
+    }
+}
+
 /// One launch of one program.
 pub struct Job {
     pub program: Program,

@@ -8,6 +8,7 @@ mod groups;
 mod plots;
 mod readings;
 mod results;
+mod rounds;
 mod runner;
 mod tables;
 
@@ -19,11 +20,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cache::Cache;
 use crate::flags::{self, Compare};
-use crate::workspace;
 use entrant::Entrant;
-use groups::{Group, Job};
+use groups::Group;
 use results::Results;
-use runner::{Ending, Runner};
+use runner::Runner;
 
 pub fn run(flags: &Compare) -> Result<()> {
     let groups = chosen_groups(&flags::names(&flags.group))?;
@@ -41,9 +41,13 @@ pub fn run(flags: &Compare) -> Result<()> {
     for group in groups {
         let mut results = Results::new(group);
         for job in group.jobs {
-            measure(&runner, job, rounds, &mut results)?;
+            rounds::measure(&runner, job, rounds, &mut results)?;
         }
-        println!("\n{}{}", tables::cases(&results), notes(&results));
+        println!(
+            "\n{}{}",
+            tables::cases(&results),
+            notes(&results, usize::MAX)
+        );
         all.push(results);
     }
     println!("A ratio is how many times better Methane is than the best peer.\n");
@@ -99,45 +103,17 @@ fn prefixes(flags: &Compare, cache: &Cache) -> Result<BTreeMap<Entrant, PathBuf>
     Ok(prefixes)
 }
 
-/// Runs every round of a job. An entrant that measures nothing or is cut short drops out.
-fn measure(runner: &Runner, job: &Job, rounds: usize, results: &mut Results) -> Result<()> {
-    let mut queue = Vec::new();
-    for &entrant in runner.prefixes.keys() {
-        match runner.command(job, entrant) {
-            Ok(command) => queue.extend(command.map(|command| (entrant, command))),
-            Err(error) => results.note(entrant, job, &format!("{error:#}")),
-        }
+/// What a reader of a group's figures should know, with at most `lines` lines to a note.
+fn notes(results: &Results, lines: usize) -> String {
+    let mut text = String::new();
+    for (entrant, note) in &results.notes {
+        let note: Vec<_> = note.lines().take(lines).collect();
+        text += &format!("- {}, {}\n", entrant.title(), note.join("\n"));
     }
-    // Two comparisons at once would spoil each other's figures.
-    let _lock = workspace::lock(&runner.cache.path("measuring"))?;
-    for _ in 0..rounds {
-        for (entrant, mut command) in std::mem::take(&mut queue) {
-            let (readings, ending) = runner.run(job, &mut command)?;
-            if !readings.is_empty() && ending != Ending::CutShort {
-                // The next round goes in the opposite order.
-                queue.insert(0, (entrant, command));
-            }
-            for reading in readings {
-                results.record(
-                    entrant,
-                    job.qualified(&reading.case),
-                    reading.unit,
-                    reading.value,
-                );
-            }
-            match ending {
-                Ending::Finished => {}
-                Ending::CutShort => results.note(entrant, job, "cut short"),
-                Ending::Failed(why) => results.note(entrant, job, &why),
-            }
-        }
+    if let Some((least, most)) = rounds::extremes(&results.distances) {
+        text += &format!("- Between runs, the floor's latency was {least:.3} to {most:.3} µs\n");
     }
-    Ok(())
-}
-
-fn notes(results: &Results) -> String {
-    let line = |(entrant, note): &(Entrant, String)| format!("- {}, {note}\n", entrant.title());
-    results.notes.iter().map(line).collect()
+    text
 }
 
 fn write_report(directory: &Path, all: &[Results]) -> Result<()> {
@@ -148,14 +124,11 @@ fn write_report(directory: &Path, all: &[Results]) -> Result<()> {
     );
     for results in all {
         let table = tables::cases(results).markdown();
-        cases += &format!("\n## {}\n\n{table}\n", results.group.name);
-        for (entrant, note) in &results.notes {
-            cases += &format!(
-                "- {}, {}\n",
-                entrant.title(),
-                note.lines().next().unwrap_or(note)
-            );
-        }
+        cases += &format!(
+            "\n## {}\n\n{table}\n{}",
+            results.group.name,
+            notes(results, 1)
+        );
     }
     for (name, contents) in [
         ("summary.md", Some(tables::summary(all).markdown())),

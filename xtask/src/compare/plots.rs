@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::entrant::Entrant;
-use super::groups::Goal;
+
 use super::results::Results;
 
 const WIDTH: f64 = 760.0;
@@ -21,7 +21,10 @@ pub fn ratios(all: &[Results]) -> Option<String> {
     const ROW: f64 = 26.0;
     let rows: Vec<_> = all.iter().filter_map(|it| Some((it, it.mean()?))).collect();
     let values = rows.iter().flat_map(|(results, _)| results.ratios());
-    let axis = Axis::spanning(values.chain([1.0]), 2.0, ACROSS)?;
+    let targets = rows
+        .iter()
+        .filter_map(|(results, _)| results.group.goal.ratio());
+    let axis = Axis::spanning(values.chain(targets).chain([1.0]), 2.0, ACROSS)?;
     let bottom = TOP + ROW * rows.len() as f64;
     let mut svg = Svg::new(
         bottom,
@@ -42,7 +45,7 @@ pub fn ratios(all: &[Results]) -> Option<String> {
         for ratio in results.ratios() {
             svg.text((axis.place(ratio), y), "middle", "#0072b266", "●");
         }
-        if let Goal::Ratio(target) = results.group.goal {
+        if let Some(target) = results.group.goal.ratio() {
             let x = axis.place(target);
             svg.line(&[(x, y - 9.0), (x, y + 9.0)], "#d55e00", 3);
         }
@@ -60,14 +63,14 @@ pub fn pingpong(all: &[Results]) -> Option<String> {
     let times = Axis::spanning(points().map(|point| point.1), 10.0, BOTTOM..TOP)?;
     let mut svg = Svg::new(
         BOTTOM,
-        "Time for one message over shared memory, by its bytes",
+        "Time for one message over shared memory, by its size",
     );
     for tick in sizes.ticks() {
         svg.text(
             (sizes.place(tick), BOTTOM + 16.0),
             "middle",
             "black",
-            &tick.to_string(),
+            &size(tick),
         );
     }
     for tick in times.ticks() {
@@ -94,6 +97,15 @@ pub fn pingpong(all: &[Results]) -> Option<String> {
         svg.text(legend, "start", COLOURS[index], Entrant::ALL[index].title());
     }
     Some(svg.finish())
+}
+
+fn size(bytes: f64) -> String {
+    let power = (bytes.log2() / 10.0).clamp(0.0, 3.0) as usize;
+    format!(
+        "{} {}",
+        bytes / 1024_f64.powi(power as i32),
+        ["B", "KiB", "MiB", "GiB"][power]
+    )
 }
 
 fn curve(all: &[Results], entrant: Entrant) -> Vec<(f64, f64)> {

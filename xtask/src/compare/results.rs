@@ -43,6 +43,8 @@ pub struct Results {
     pub rows: Vec<Row>,
     /// Why an entrant's job did not run to its end.
     pub notes: Vec<(Entrant, String)>,
+    /// The floor's latency between the runs that count, in microseconds.
+    pub distances: Vec<f64>,
 }
 
 impl Results {
@@ -51,6 +53,7 @@ impl Results {
             group,
             rows: Vec::new(),
             notes: Vec::new(),
+            distances: Vec::new(),
         }
     }
 

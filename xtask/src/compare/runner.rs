@@ -112,6 +112,16 @@ impl Runner {
         Ok((readings, ending))
     }
 
+    /// The microseconds that a bare message takes between the two CPUs just now.
+    pub fn distance(&self) -> Option<f64> {
+        let floor = self.build(Entrant::Floor, "floor", "BLOCKING").ok()?;
+        let output = bounded(10, floor)
+            .args(["latency", "0.002", "pingpong 8"])
+            .read()
+            .ok()?;
+        Some(readings::of_benchmark(&output).first()?.value)
+    }
+
     fn arguments(&self, suite: &str, job: &Job) -> [String; 3] {
         let patience = if matches!(job.setup, Setup::Crowded(_)) {
             CROWDED_PATIENCE

@@ -22,6 +22,7 @@ const DEFINITIONS: &str = "\
 #define USE_LONG_DOUBLE_COMPLEX 1
 #define THREAD_PACKAGE_NAME THREAD_PACKAGE_POSIX
 #define POINTERINT_t long
+#define MPIO_USES_MPI_REQUEST 1
 ";
 
 /// The element types that the suite's `configure` chooses for its random datatypes.
