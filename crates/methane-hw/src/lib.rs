@@ -10,15 +10,15 @@
 //! assert!(methane_hw::usable_cpus() <= CpuSet::binding().len());
 //! ```
 
-#![forbid(unsafe_code)]
-
 mod cpu_set;
 mod division;
 mod host;
 #[cfg(feature = "hwloc")]
 mod hwloc;
+mod plugins;
 mod topology;
 
 pub use cpu_set::CpuSet;
 pub use host::{host_id, usable_cpus};
+pub use plugins::{skip_plugins, spare_child_from_skipping};
 pub use topology::{Level, Topology};

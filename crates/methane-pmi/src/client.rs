@@ -61,10 +61,11 @@ impl Client {
         self.seat.universe_size
     }
 
-    /// The CPUs that the job's ranks on this node have between them, if the launcher says. A
-    /// bound rank cannot tell that from its own affinity.
+    /// The CPUs that the job's ranks on this node have between them, which a bound rank cannot
+    /// tell from its own affinity. Under other launchers it is known only after an exchange.
     pub fn usable_cpus_of_job_on_node(&self) -> Option<usize> {
-        self.seat.usable_cpus.map(|cpus| cpus as usize)
+        let stated = self.seat.usable_cpus.map(|cpus| cpus as usize);
+        stated.or_else(|| self.launcher.usable_cpus(&self.world.get()?.1))
     }
 
     /// The process that started the ranks on this node, if it is Methane's.

@@ -3,10 +3,11 @@
 use std::str::FromStr;
 
 use crate::ancestry::{RankMark, descends_from_rank};
-use crate::launcher::Launcher;
 use crate::native::{self, Native};
 use crate::pmi1::{self, Pmi1};
+use crate::pmix::{self, Pmix};
 use crate::singleton::Singleton;
+use crate::store::{Foreign, Store};
 use crate::{Client, Error, Result, protocol};
 
 /// Launchers by the variable in which they give the job's size, with advice for when they offer
@@ -41,6 +42,9 @@ pub fn connect() -> Result<Client> {
         let identity = format!("{port} {id}");
         return unless_child(pmi1::NAME, &identity, || Pmi1::over_port(&port, &id));
     }
+    if let (Some(job), Some(rank)) = (variable("PMIX_NAMESPACE"), variable("PMIX_RANK")) {
+        return unless_child(pmix::NAME, &format!("{job} {rank}"), Pmix::join);
+    }
     if let Some(address) = variable(protocol::ADDRESS) {
         let joined = number(protocol::RANK).and_then(|rank| Native::join(&address, rank));
         return Ok(match joined.map_err(cannot_join(native::NAME))? {
@@ -65,10 +69,10 @@ fn singleton() -> Client {
     Client::new(Box::<Singleton>::default(), None)
 }
 
-fn unless_child<L: Launcher + 'static>(
+fn unless_child<S: Store + 'static>(
     name: &'static str,
     identity: &str,
-    join: impl FnOnce() -> Result<L>,
+    join: impl FnOnce() -> Result<S>,
 ) -> Result<Client> {
     if descends_from_rank(identity) {
         return Ok(singleton());
@@ -76,13 +80,13 @@ fn unless_child<L: Launcher + 'static>(
     foreign(name, identity, join())
 }
 
-fn foreign<L: Launcher + 'static>(
+fn foreign<S: Store + 'static>(
     name: &'static str,
     identity: &str,
-    joined: Result<L>,
+    joined: Result<S>,
 ) -> Result<Client> {
-    let launcher = Box::new(joined.map_err(cannot_join(name))?);
-    Ok(Client::new(launcher, RankMark::new(identity)))
+    let launcher = Foreign::new(name, Box::new(joined.map_err(cannot_join(name))?));
+    Ok(Client::new(Box::new(launcher), RankMark::new(identity)))
 }
 
 fn cannot_join(launcher: &'static str) -> impl Fn(Error) -> Error {

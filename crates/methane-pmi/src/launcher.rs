@@ -23,6 +23,11 @@ pub(crate) trait Launcher: Send + Sync {
     /// Has `message` shown and asks for the job to end. The caller exits afterwards.
     fn abort(&self, status: u8, message: &str);
 
+    /// The CPUs that the ranks on this node have between them, where the seat does not say.
+    fn usable_cpus(&self, _placement: &Placement) -> Option<usize> {
+        None
+    }
+
     fn finalize(&self) {}
 
     fn set_active(&self, _active: bool) {}

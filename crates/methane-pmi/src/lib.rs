@@ -20,8 +20,10 @@ mod launcher;
 mod native;
 mod placement;
 mod pmi1;
+mod pmix;
 pub mod protocol;
 mod singleton;
+mod store;
 
 pub use ancestry::process_statistic;
 pub use client::{Client, exit_status_of_abort};

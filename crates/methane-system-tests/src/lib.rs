@@ -12,12 +12,16 @@
 
 #![forbid(unsafe_code)]
 
+mod cluster;
 mod directives;
 mod installation;
 mod outcome;
 mod program;
+mod slurm;
 
+pub use cluster::{Cluster, find_tool};
 pub use directives::Directives;
 pub use installation::{Installation, scratch_directory, sources};
 pub use outcome::{Outcome, Run, bounded};
 pub use program::{Abi, Program};
+pub use slurm::Slurm;

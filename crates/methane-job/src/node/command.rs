@@ -36,6 +36,7 @@ pub(super) fn for_rank(plan: &Plan, local: usize, address: &str) -> Result<Comma
             command.env_remove(name);
         }
     }
+    methane_hw::spare_child_from_skipping(&mut command);
     if program.directory.is_some() {
         command.env("PWD", directory.canonicalize()?);
     }

@@ -8,15 +8,15 @@ use std::io;
 use std::net::TcpStream;
 use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use rustix::fs::{FileType, fstat};
 use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd};
 
 use crate::detect::number;
-use crate::launcher::{Launcher, lock, show};
-use crate::protocol::{self, Seat};
-use crate::{Error, Job, Placement, Result};
+use crate::launcher::lock;
+use crate::protocol::Seat;
+use crate::store::Store;
+use crate::{Error, Placement, Result};
 use wire::Wire;
 
 pub(crate) const NAME: &str = "a PMI-1 launcher (Hydra, Flux or srun --mpi=pmi2)";
@@ -32,8 +32,6 @@ pub(crate) struct Pmi1 {
     seat: Seat,
     space: String,
     digits_per_piece: usize,
-    /// How many exchanges are over. A key may be put only once, so each has its own.
-    exchanges: AtomicU32,
 }
 
 /// Takes the socket whose number is in `PMI_FD`, and keeps it from this process's children.
@@ -94,28 +92,7 @@ impl Pmi1 {
             space: space.field("kvsname")?.to_owned(),
             digits_per_piece: longest.saturating_sub(2).clamp(2, LONGEST_VALUE),
             wire: Mutex::new(wire),
-            exchanges: AtomicU32::new(0),
         })
-    }
-
-    fn put(&self, key: &str, value: &[u8]) -> Result<()> {
-        // The leading letter keeps an empty value from being an empty field.
-        let text = format!("x{}", wire::to_hex(value));
-        let mut rest = text.as_str();
-        for index in 0.. {
-            let piece;
-            (piece, rest) = rest.split_at(rest.len().min(self.digits_per_piece));
-            let mut put = format!(
-                "cmd=put kvsname={} key={key}-{index} value={piece}",
-                self.space
-            );
-            put.extend((!rest.is_empty()).then_some(MORE));
-            lock(&self.wire).request(&put, "put_result")?;
-            if rest.is_empty() {
-                break;
-            }
-        }
-        Ok(())
     }
 
     fn get_text(&self, key: &str) -> Result<String> {
@@ -123,67 +100,54 @@ impl Pmi1 {
         let reply = lock(&self.wire).request(&get, "get_result")?;
         Ok(reply.field("value")?.to_owned())
     }
-
-    fn get(&self, key: &str) -> Result<Vec<u8>> {
-        let mut text = String::new();
-        for index in 0.. {
-            text += &self.get_text(&format!("{key}-{index}"))?;
-            if !text.ends_with(MORE) {
-                break;
-            }
-            text.pop();
-        }
-        let value = text.strip_prefix('x').and_then(wire::from_hex);
-        value.ok_or_else(|| Error::Launcher(format!("it changed the value of {key}")))
-    }
-
-    /// The launcher's own account of the nodes, which all ranks have or all lack.
-    fn stated_placement(&self) -> Option<Placement> {
-        let mapping = self.get_text("PMI_process_mapping").ok()?;
-        mapping::parse(&mapping, self.seat.size)
-    }
 }
 
-impl Launcher for Pmi1 {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
+impl Store for Pmi1 {
     fn seat(&self) -> Seat {
         self.seat
     }
 
-    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)> {
-        let (round, rank) = (self.exchanges.load(Ordering::Relaxed) + 1, self.seat.rank);
-        let host_key = |rank| format!("methane-host-{round}-{rank}");
-        let job_key = format!("methane-job-{round}");
-        let stated = self.stated_placement();
-        if stated.is_none() {
-            let system = rustix::system::uname();
-            self.put(&host_key(rank), system.nodename().to_bytes())?;
+    fn put(&self, key: &str, value: &[u8]) -> Result<()> {
+        let (space, rank) = (&self.space, self.seat.rank);
+        let mut pieces = value
+            .chunks(self.digits_per_piece / 2)
+            .enumerate()
+            .peekable();
+        while let Some((index, piece)) = pieces.next() {
+            let digits = wire::to_hex(piece);
+            let mut put =
+                format!("cmd=put kvsname={space} key={key}-{rank}-{index} value={digits}");
+            put.extend(pieces.peek().map(|_| MORE));
+            lock(&self.wire).request(&put, "put_result")?;
         }
-        if rank == 0 {
-            self.put(&job_key, &protocol::frame(&Job::random()?))?;
-        }
-        self.put(&card_key(round, rank), card)?;
-        lock(&self.wire).request("cmd=barrier_in", "barrier_out")?;
-        self.exchanges.store(round, Ordering::Relaxed);
-
-        let job = protocol::read_frame(self.get(&job_key)?.as_slice())?;
-        if let Some(placement) = stated {
-            return Ok((job, placement));
-        }
-        let hosts = (0..self.seat.size).map(|rank| self.get(&host_key(rank)));
-        let hosts = hosts.collect::<Result<Vec<_>>>()?;
-        Ok((job, Placement::from_labels(hosts)))
+        Ok(())
     }
 
-    fn card(&self, rank: u32) -> Result<Vec<u8>> {
-        self.get(&card_key(self.exchanges.load(Ordering::Relaxed), rank))
+    fn fence(&self) -> Result<()> {
+        lock(&self.wire)
+            .request("cmd=barrier_in", "barrier_out")
+            .map(drop)
     }
 
-    fn abort(&self, status: u8, message: &str) {
-        show(message);
+    fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
+        let mut digits = String::new();
+        for index in 0.. {
+            let piece = self.get_text(&format!("{key}-{rank}-{index}"))?;
+            digits += piece.trim_end_matches(MORE);
+            if !piece.ends_with(MORE) {
+                break;
+            }
+        }
+        let value = wire::from_hex(&digits);
+        value.ok_or_else(|| Error::Launcher(format!("it changed the card of rank {rank}")))
+    }
+
+    fn placement(&self) -> Option<Placement> {
+        let mapping = self.get_text("PMI_process_mapping").ok()?;
+        mapping::parse(&mapping, self.seat.size)
+    }
+
+    fn abort(&self, status: u8) {
         // If another thread is waiting on the server, the exit alone must end the job.
         if let Ok(wire) = self.wire.try_lock() {
             let _ = wire.send(&format!("cmd=abort exitcode={status}"));
@@ -194,8 +158,4 @@ impl Launcher for Pmi1 {
         // The process is on its way out, and could do nothing about a failure.
         let _ = lock(&self.wire).request("cmd=finalize", "finalize_ack");
     }
-}
-
-fn card_key(round: u32, rank: u32) -> String {
-    format!("methane-card-{round}-{rank}")
 }

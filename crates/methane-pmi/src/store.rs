@@ -1,0 +1,137 @@
+//! The exchange of cards over a launcher's key-value store, which is all that PMI-1 and PMIx offer.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rustix::thread::{CpuSet, sched_getaffinity};
+use serde::{Deserialize, Serialize};
+
+use crate::launcher::{Launcher, show};
+use crate::protocol::{self, Seat};
+use crate::{Job, Placement, Result};
+
+/// Another launcher's key-value store.
+pub(crate) trait Store: Send + Sync {
+    fn seat(&self) -> Seat;
+
+    /// Publishes one of this rank's values, for others to see after the next fence.
+    fn put(&self, key: &str, value: &[u8]) -> Result<()>;
+
+    fn fence(&self) -> Result<()>;
+
+    fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>>;
+
+    /// The launcher's own account of the nodes, which all ranks have or all lack.
+    fn placement(&self) -> Option<Placement>;
+
+    fn abort(&self, status: u8);
+
+    fn finalize(&self);
+}
+
+/// What each rank publishes.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    /// Rank 0 chooses for all.
+    job: Option<Job>,
+    host: Vec<u8>,
+    cpus: Vec<u16>,
+    card: Vec<u8>,
+}
+
+/// A launcher other than Methane's.
+pub(crate) struct Foreign {
+    name: &'static str,
+    store: Box<dyn Store>,
+    /// How many exchanges are over. A key may be put only once, so each has its own.
+    exchanges: AtomicU32,
+}
+
+impl Foreign {
+    pub(crate) fn new(name: &'static str, store: Box<dyn Store>) -> Self {
+        let exchanges = AtomicU32::new(0);
+        Self {
+            name,
+            store,
+            exchanges,
+        }
+    }
+
+    fn entry(&self, rank: u32) -> Result<Entry> {
+        let value = self
+            .store
+            .get(rank, &key(self.exchanges.load(Ordering::Relaxed)))?;
+        Ok(protocol::read_frame(value.as_slice())?)
+    }
+}
+
+impl Launcher for Foreign {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn seat(&self) -> Seat {
+        self.store.seat()
+    }
+
+    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)> {
+        let Seat { rank, size, .. } = self.seat();
+        let entry = Entry {
+            job: (rank == 0).then(Job::random).transpose()?,
+            host: rustix::system::uname().nodename().to_bytes().to_vec(),
+            cpus: own_cpus(),
+            card: card.to_vec(),
+        };
+        let round = self.exchanges.load(Ordering::Relaxed) + 1;
+        self.store.put(&key(round), &protocol::frame(&entry))?;
+        self.store.fence()?;
+        self.exchanges.store(round, Ordering::Relaxed);
+
+        let job = self.entry(0)?.job.ok_or(crate::Error::NoCard(0))?;
+        if let Some(placement) = self.store.placement() {
+            return Ok((job, placement));
+        }
+        let hosts = (0..size).map(|rank| Ok(self.entry(rank)?.host));
+        Ok((
+            job,
+            Placement::from_labels(hosts.collect::<Result<Vec<_>>>()?),
+        ))
+    }
+
+    fn card(&self, rank: u32) -> Result<Vec<u8>> {
+        Ok(self.entry(rank)?.card)
+    }
+
+    /// Adds up the bindings of this node's ranks, unless this rank's own would do for them all.
+    fn usable_cpus(&self, placement: &Placement) -> Option<usize> {
+        let (node, own) = (placement.node_of(self.seat().rank), own_cpus().len());
+        let within_quota = std::thread::available_parallelism().ok()?.get();
+        if own >= placement.ranks_on(node) as usize || within_quota < own {
+            return Some(within_quota);
+        }
+        let mut all = BTreeSet::new();
+        for rank in placement.members(node) {
+            all.extend(self.entry(rank).ok()?.cpus);
+        }
+        Some(all.len())
+    }
+
+    fn abort(&self, status: u8, message: &str) {
+        show(message);
+        self.store.abort(status);
+    }
+
+    fn finalize(&self) {
+        self.store.finalize();
+    }
+}
+
+fn key(round: u32) -> String {
+    format!("methane-{round}")
+}
+
+fn own_cpus() -> Vec<u16> {
+    let mask = sched_getaffinity(None).unwrap_or_default();
+    let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| mask.is_set(cpu));
+    cpus.map(|cpu| cpu as u16).collect()
+}
