@@ -1,5 +1,7 @@
 //! The transports that a real job can use. Cargo features only add to this list.
 
+#[cfg(feature = "tcp")]
+use methane_netmod_tcp::Interfaces;
 use methane_pmi::Client;
 use methane_settings::{NETMOD, Settings};
 use methane_transport::{Error, Netmod, ProcessId, Shm};
@@ -13,6 +15,8 @@ const SHM: &[Open<dyn Shm>] = &[
 
 /// In order of preference.
 const NETMODS: &[(&str, Open<dyn Netmod>)] = &[
+    #[cfg(feature = "ofi")]
+    ("ofi", ofi),
     #[cfg(feature = "tcp")]
     ("tcp", tcp),
 ];
@@ -29,18 +33,27 @@ pub(crate) fn open_shm(
     open.map(|open| open(me, client, settings)).transpose()
 }
 
-/// The transport for peers that shared memory does not reach.
+/// The transport for peers that shared memory does not reach: the first that is wanted and opens.
 pub(crate) fn open_netmod(
     me: ProcessId,
     client: &Client,
     settings: &Settings,
 ) -> Result<Box<dyn Netmod>, Error> {
     let wanted = settings.text(&NETMOD);
-    let found = NETMODS
-        .iter()
-        .find(|(name, _)| wanted == "auto" || wanted == *name);
-    let missing = || Error::Unavailable(format!("this build has no netmod that fits {wanted:?}"));
-    found.ok_or_else(missing)?.1(me, client, settings)
+    let mut failure = Error::Unavailable(format!(
+        "a netmod is needed, and this build has none that fits {}={wanted}",
+        NETMOD.name
+    ));
+    for (name, open) in NETMODS.iter().filter(|it| ["auto", it.0].contains(&wanted)) {
+        match open(me, client, settings) {
+            Ok(netmod) => return Ok(netmod),
+            Err(error) => {
+                tracing::debug!(netmod = name, %error, "passed over");
+                failure = error;
+            }
+        }
+    }
+    Err(failure)
 }
 
 #[cfg(feature = "shm")]
@@ -54,7 +67,42 @@ fn shm(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Sh
 }
 
 #[cfg(feature = "tcp")]
-fn tcp(me: ProcessId, client: &Client, _: &Settings) -> Result<Box<dyn Netmod>, Error> {
-    let options = methane_netmod_tcp::Options::loopback(client.job().secret);
+fn tcp(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Netmod>, Error> {
+    let timeout = settings.number(&methane_settings::HOST_TIMEOUT);
+    let options = methane_netmod_tcp::Options {
+        secret: client.job().secret,
+        interfaces: interfaces(client, settings),
+        timeout: std::time::Duration::from_secs(timeout.unwrap_or_default()),
+    };
     Ok(Box::new(methane_netmod_tcp::Tcp::open(me, &options)?))
+}
+
+/// A job on one machine cannot be reached from others, unless the user names an interface.
+#[cfg(feature = "tcp")]
+fn interfaces(client: &Client, settings: &Settings) -> Interfaces {
+    match Interfaces::parse(settings.text(&methane_settings::INTERFACE)) {
+        Some(named) => named,
+        None if client.placement().nodes() > 1 => Interfaces::All,
+        None => Interfaces::Loopback,
+    }
+}
+
+#[cfg(feature = "ofi")]
+fn ofi(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Netmod>, Error> {
+    let interfaces = interfaces(client, settings);
+    let loopback = interfaces.is_only_loopback()?;
+    let hardware_only = settings.text(&NETMOD) != "ofi";
+    // Loading the library is slow, so it is not done on the off chance.
+    if hardware_only && (loopback || !methane_netmod_ofi::has_hardware()) {
+        return Err(Error::Unavailable("there is no fabric to use".into()));
+    }
+    let options = methane_netmod_ofi::Options {
+        provider: None,
+        domains: interfaces.names()?,
+        loopback,
+        hardware_only,
+        strict: settings.is_on(&methane_settings::OFI_STRICT),
+    };
+    let lifeline = tcp(me, client, settings)?;
+    Ok(Box::new(methane_netmod_ofi::Ofi::open(lifeline, &options)?))
 }

@@ -48,7 +48,7 @@ pub struct Interface {
 }
 
 impl Interface {
-    fn is_called(&self, word: &str) -> bool {
+    pub fn is_called(&self, word: &str) -> bool {
         self.name.eq_ignore_ascii_case(word)
             || Subnet::parse(word).is_some_and(|subnet| subnet.contains(self.subnet.ip))
     }

@@ -17,7 +17,7 @@ use crate::lobby::Lobby;
 use crate::peer::Peer;
 use crate::poller::{Poller, Source};
 use crate::record::{LONGEST_FRAME, Payload, Record};
-use crate::{Interfaces, Options, interfaces};
+use crate::{Options, interfaces};
 
 /// While one peer does all the talking, the others are asked about no more often than this.
 const SURVEY_GAP: Duration = Duration::from_micros(8);
@@ -47,10 +47,7 @@ pub struct Tcp {
 impl Tcp {
     /// Starts to listen, as `process`.
     pub fn open(process: ProcessId, options: &Options) -> Result<Self, Error> {
-        let present = match options.interfaces {
-            Interfaces::Loopback => Vec::new(),
-            _ => interfaces::scan()?,
-        };
+        let present = options.interfaces.present()?;
         let ips = interfaces::choose(&present, &options.interfaces)?;
         let context = Context {
             identity: Identity {

@@ -2,6 +2,10 @@
 
 use std::time::Duration;
 
+use methane_transport::Error;
+
+use crate::interfaces;
+
 /// Where to listen. Loopback is always included, for peers on the same host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Interfaces {
@@ -19,6 +23,30 @@ impl Interfaces {
         let names = list.split(',').map(str::trim).filter(|it| !it.is_empty());
         let names: Vec<_> = names.map(str::to_owned).collect();
         (!names.is_empty()).then_some(Self::Named(names))
+    }
+
+    /// Whether, on this host, they amount to loopback alone.
+    pub fn is_only_loopback(&self) -> Result<bool, Error> {
+        Ok(interfaces::choose(&self.present()?, self)?.is_empty())
+    }
+
+    /// The list as given, and the names of the interfaces that its addresses and subnets select.
+    pub fn names(&self) -> Result<Vec<String>, Error> {
+        let Self::Named(words) = self else {
+            return Ok(Vec::new());
+        };
+        let mut selected = self.present()?;
+        selected.retain(|interface| words.iter().any(|word| interface.is_called(word)));
+        let names = selected.into_iter().map(|interface| interface.name);
+        Ok(words.iter().cloned().chain(names).collect())
+    }
+
+    /// This host's interfaces. Loopback needs no scan.
+    pub(crate) fn present(&self) -> Result<Vec<interfaces::Interface>, Error> {
+        match self {
+            Self::Loopback => Ok(Vec::new()),
+            _ => interfaces::scan(),
+        }
     }
 }
 

@@ -60,5 +60,11 @@ settings! {
         "The network transport.";
 
     INTERFACE: Values::Text, "",
-        "The network interfaces to use, separated by commas.";
+        "The network interfaces to use, by name, address or subnet, separated by commas.";
+
+    HOST_TIMEOUT: Values::Number, "30",
+        "The seconds of silence after which another host counts as lost.";
+
+    OFI_STRICT: Values::Switch, "off",
+        "Whether libfabric memory is registered as the strictest hardware demands. For tests.";
 }
