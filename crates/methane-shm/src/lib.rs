@@ -6,7 +6,7 @@ mod bell;
 mod cache;
 mod channel;
 mod contact;
-mod copy;
+
 mod direct;
 mod events;
 mod home;

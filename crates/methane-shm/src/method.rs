@@ -4,6 +4,7 @@
 //! some machines do slowly, while the speed of two copies depends on the caches between the two
 //! cores. Either can win by a factor of two, and no property of a machine tells which.
 
+use std::ops::Range;
 use std::time::Duration;
 
 /// Lengths are grouped by their logarithm. The first and the last class take in the rest.
@@ -13,7 +14,8 @@ const CLASSES: usize = 11;
 /// A method is tried this many times in a row, since the first finds the caches set for the other.
 const TRIAL: u32 = 3;
 
-/// The slower method is tried again after this many messages.
+/// The slower method gets these turns in each [`PERIOD`] of messages.
+const RETRIAL: Range<u32> = 48..48 + TRIAL;
 const PERIOD: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,36 +47,48 @@ struct Class {
     costs: [Option<f32>; 2],
 }
 
+impl Class {
+    /// The quicker method and the slower, once both have been timed.
+    fn ranking(&self) -> Option<[Method; 2]> {
+        let [split, relay] = self.costs;
+        Some(match relay? < split? {
+            true => [Method::Relay, Method::Split],
+            false => [Method::Split, Method::Relay],
+        })
+    }
+}
+
+fn class(len: usize) -> usize {
+    let class = len.max(1).ilog2().saturating_sub(SMALLEST_CLASS);
+    (class as usize).min(CLASSES - 1)
+}
+
 /// What a receiver has learnt about messages from one peer.
 #[derive(Default)]
 pub struct Experience([Class; CLASSES]);
 
 impl Experience {
-    fn class(&mut self, len: usize) -> &mut Class {
-        let class = len.max(1).ilog2().saturating_sub(SMALLEST_CLASS);
-        &mut self.0[(class as usize).min(CLASSES - 1)]
-    }
-
     pub fn choose(&mut self, len: usize) -> Method {
-        let class = self.class(len);
-        let turn = class.messages;
-        class.messages = turn.wrapping_add(1);
-        let (best, other) = match class.costs {
-            _ if turn < TRIAL => return Method::Split,
-            _ if turn < 2 * TRIAL => return Method::Relay,
-            [Some(split), Some(relay)] if relay < split => (Method::Relay, Method::Split),
-            _ => (Method::Split, Method::Relay),
-        };
-        // The first trials also paid for touching new pages, so the second comes early.
-        let retrial = turn % PERIOD < TRIAL || (4 * TRIAL..5 * TRIAL).contains(&turn);
-        if retrial { other } else { best }
+        let class = class(len);
+        let turn = self.0[class].messages;
+        self.0[class].messages = turn.wrapping_add(1);
+        let verdicts = (self.0.iter().enumerate()).filter_map(|(at, it)| Some((at, it.ranking()?)));
+        // A length that is new goes the way of the nearest that is not.
+        match verdicts.min_by_key(|(at, _)| at.abs_diff(class)) {
+            // One timing of a relay is not enough, since the first touches new pages.
+            Some((at, _)) if at == class && (TRIAL..2 * TRIAL).contains(&turn) => Method::Relay,
+            Some((_, [_, slower])) if RETRIAL.contains(&(turn % PERIOD)) => slower,
+            Some((_, [quicker, _])) => quicker,
+            None if (turn / TRIAL).is_multiple_of(2) => Method::Split,
+            None => Method::Relay,
+        }
     }
 
     /// Good news is believed at once. Bad news is often just an interruption, so it counts slowly.
     pub fn learn(&mut self, len: usize, method: Method, sample: Sample) {
         if sample.bytes > 0 {
             let seen = sample.time.as_secs_f32() / sample.bytes as f32;
-            let cost = &mut self.class(len).costs[method as usize];
+            let cost = &mut self.0[class(len)].costs[method as usize];
             *cost = Some(cost.map_or(seen, |old| {
                 seen.min(old + (seen.min(2.0 * old) - old) / 8.0)
             }));
@@ -109,8 +123,15 @@ mod tests {
     }
 
     #[test]
+    fn a_new_length_needs_no_trial() {
+        let mut experience = Experience::default();
+        relayed(&mut experience, |_| [35, 20]);
+        assert_eq!(experience.choose(8 * LEN), Method::Relay);
+    }
+
+    #[test]
     fn is_not_misled_by_page_faults_or_interruptions() {
-        let micros = |turn| match turn < 6 || turn % 10 == 0 {
+        let micros = |turn| match turn < 5 || turn % 10 == 0 {
             true => [35, 5000],
             false => [35, 20],
         };

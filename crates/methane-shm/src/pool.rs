@@ -15,8 +15,9 @@ const BLOCKS: usize = 24;
 /// The size of the pool.
 pub const SIZE: usize = BLOCKS * BLOCK;
 
-/// The most bytes to make ready for the next payload.
-const WRITE_AHEAD: usize = 4096;
+/// The longest payload whose lines are worth fetching ahead. The C library copies longer ones with
+/// a string instruction, which overwrites lines without fetching them.
+const WRITE_AHEAD: usize = 2048;
 
 /// The owner's accounts of its pool.
 pub struct Pool {
@@ -69,7 +70,10 @@ impl Pool {
     /// this process has nothing better to do than wait for an answer.
     #[inline(always)]
     pub fn prepare(&self, len: usize) {
-        let end = (self.cursor + len.min(WRITE_AHEAD)).min((self.current + 1) * BLOCK);
+        if len > WRITE_AHEAD {
+            return;
+        }
+        let end = (self.cursor + len).min((self.current + 1) * BLOCK);
         for offset in (self.cursor..end).step_by(LINE) {
             cache::prepare_write(self.start.as_ptr().wrapping_add(offset));
         }

@@ -2,17 +2,19 @@
 
 use methane_transport::{Endpoint, Header, Sent};
 
+use crate::SharedMemory;
 use crate::outbound::Room;
 use crate::peer::Fate;
 use crate::ring::INLINE;
 use crate::transport::{LIMITS, enlist};
-use crate::{SharedMemory, copy};
 
 impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
     #[inline(never)]
     pub(crate) fn send_slice(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
-        self.send(to, header, payload.len(), |room| copy::long(room, payload))
+        self.send(to, header, payload.len(), |room| {
+            room.copy_from_slice(payload)
+        })
     }
 
     #[inline(always)]
@@ -125,11 +127,13 @@ impl SharedMemory {
 
     /// Notes that a sleep must end when this peer reads on.
     fn stall(&mut self, to: Endpoint) {
-        if let Some(outbound) = self.peers.outbound(to)
-            && (outbound.stalled_at.replace(outbound.writer.consumed())).is_none()
-        {
+        let Some(outbound) = self.peers.outbound(to) else {
+            return;
+        };
+        let consumed = Some(outbound.writer.consumed());
+        if std::mem::replace(&mut outbound.stalled_at, consumed) != consumed {
             enlist(&mut self.stalled, to);
+            self.latch.disturb();
         }
-        self.latch.disturb();
     }
 }

@@ -14,8 +14,10 @@ use crate::relay::{Parcel, TIMED};
 use crate::valgrind;
 
 /// When a relay has stood still for this long, the peer is taken to be busy with something else,
-/// and this process goes on alone through the kernel.
-const PATIENCE: Duration = Duration::from_micros(10);
+/// and this process goes on alone through the kernel. The sender outwaits the receiver's longest
+/// claim, or each would keep taking the other's copying for absence.
+const RECEIVER_PATIENCE: Duration = Duration::from_micros(10);
+const SENDER_PATIENCE: Duration = Duration::from_micros(100);
 
 /// The longest wait for a living peer to finish the one claim that it is copying.
 const LONGEST_CLAIM: Duration = Duration::from_millis(500);
@@ -102,9 +104,13 @@ impl Transfer {
     }
 
     pub fn spend_patience(&mut self, now: Instant) {
+        let patience = match self.direction {
+            Direction::Read => RECEIVER_PATIENCE,
+            Direction::Write => SENDER_PATIENCE,
+        };
         if let Some(progress) = &mut self.progress {
             progress.patience = match progress.patience {
-                Patience::Fresh => Patience::Until(now + PATIENCE),
+                Patience::Fresh => Patience::Until(now + patience),
                 Patience::Until(end) if now < end => Patience::Until(end),
                 _ => Patience::Spent,
             };

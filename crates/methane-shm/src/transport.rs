@@ -11,11 +11,12 @@ use rustix::process::{PTracer, Pid, set_ptracer};
 
 use crate::address::Address;
 use crate::attach::Beacon;
-use crate::copy;
+
 use crate::events::Events;
 use crate::home::Home;
 use crate::link::{Link, Listener};
 use crate::node::Node;
+use crate::outbound::copy_short;
 use crate::peer::Peers;
 use crate::pool::Pool;
 use crate::progress::Pace;
@@ -167,7 +168,7 @@ impl Transport for SharedMemory {
             && let Some(outbound) = self.peers.outbound(to)
             && outbound.writer.has_room()
         {
-            let fill = |room: &mut [u8]| copy::short(room, payload);
+            let fill = |room: &mut [u8]| copy_short(room, payload);
             // SAFETY: the ring has room.
             return match unsafe { outbound.push_inline(header, payload.len(), fill) } {
                 true => self.knock(to),

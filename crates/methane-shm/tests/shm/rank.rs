@@ -101,10 +101,14 @@ impl Rank {
             Sleep::AtMost(longest) => longest,
             Sleep::UntilWoken => TIME_LIMIT,
         };
+        self.is_woken_within(longest);
+        self.transport.end_sleep();
+    }
+
+    pub fn is_woken_within(&self, time: Duration) -> bool {
         let handle = self.transport.wake_handle().unwrap();
         let mut handles = [PollFd::new(&handle, PollFlags::IN)];
-        rustix::event::poll(&mut handles, Some(&longest.try_into().unwrap())).unwrap();
-        self.transport.end_sleep();
+        rustix::event::poll(&mut handles, Some(&time.try_into().unwrap())) == Ok(1)
     }
 
     pub fn until(&mut self, done: impl Fn(&Heard) -> bool) {

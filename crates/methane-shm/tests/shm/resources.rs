@@ -1,8 +1,9 @@
 //! Room, descriptors and mappings: enough of each, and all given back.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
-use methane_transport::{Endpoint, Error, Header, Sent, Transport};
+use methane_transport::{Endpoint, Error, Header, Sent, Sleep, Transport};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::rank::{PEER, Rank, numbered_pages};
@@ -45,6 +46,17 @@ fn peers_that_do_not_poll_take_no_room_from_one_that_does() {
     for (mut peer, frames) in computing {
         drain(&mut peer, frames, largest);
     }
+}
+
+#[test]
+fn a_sender_that_is_refused_again_sleeps_until_there_is_room() {
+    let [mut sender, mut receiver] = Rank::pair();
+    let frames = flood(&mut sender, PEER, 8);
+    assert_eq!(sender.transport.begin_sleep(), Sleep::UntilWoken);
+    assert_eq!(flood(&mut sender, PEER, 8), 0);
+    assert!(!sender.is_woken_within(Duration::ZERO));
+    drain(&mut receiver, frames, 8);
+    assert!(sender.is_woken_within(Duration::ZERO));
 }
 
 #[test]
@@ -94,7 +106,7 @@ fn a_disconnect_gives_back_every_descriptor_and_mapping() {
             first.send(to, [0; 3], &[1; 1000]);
             first.transport.disconnect(to);
             second.receive().unwrap();
-            let start = std::time::Instant::now();
+            let start = Instant::now();
             while holdings() != before {
                 assert!(start.elapsed().as_secs() < 60, "{:?}", holdings());
                 first.poll();
