@@ -57,13 +57,20 @@ impl SharedMemory {
         }
     }
 
-    /// Returns whether any hello that had to wait has now been dealt with.
+    /// Returns whether any hello that had to wait has now been dealt with. What holds up one nearly
+    /// always holds up all, so the first to fail goes to the back and ends the attempt.
     pub(crate) fn greet_again(&mut self) -> bool {
         let mut waiting = std::mem::take(&mut self.ungreeted);
-        let before = waiting.len();
-        waiting.retain(|&endpoint| !self.greet(endpoint));
+        let greeted = waiting
+            .iter()
+            .take_while(|&&endpoint| self.greet(endpoint))
+            .count();
+        waiting.drain(..greeted);
+        if !waiting.is_empty() {
+            waiting.rotate_left(1);
+        }
         self.ungreeted = waiting;
-        self.ungreeted.len() < before
+        greeted > 0
     }
 
     /// Hands the outbound channel to its reader. Returns `false` if that must be tried again,
