@@ -22,6 +22,7 @@ const BUILT: &[(&str, &str)] = &[
     ("mpicc", "bin/mpicc"),
     ("mpicxx", "bin/mpicxx"),
     ("mpiexec", "bin/mpiexec"),
+    ("mpifort", "bin/mpifort"),
 ];
 
 /// Files of the checkout, and where each goes.
@@ -37,6 +38,9 @@ const COPIED: &[(&str, &str)] = &[
 
 /// Symbolic links, each to a file beside it.
 const LINKS: &[(&str, &str)] = &[
+    ("bin/mpic++", "mpicxx"),
+    ("bin/mpicc_abi", "mpicc"),
+    ("bin/mpicxx_abi", "mpicxx"),
     ("bin/mpirun", "mpiexec"),
     ("lib/libmpi.so", "libmpi.so.12"),
     ("lib/libmpich.so.12", "libmpi.so.12"),

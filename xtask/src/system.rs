@@ -1,6 +1,6 @@
 //! System packages: finding which are missing, and installing them where that is allowed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -30,7 +30,22 @@ packages! {
     CPPCHECK: "cppcheck", "cppcheck", ["cppcheck", "--version"];
     PYTHON: "python3-venv", "python3", ["python3", "-c", "import ensurepip, venv"];
     IPROUTE: "iproute2", "iproute", ["ip", "-Version"];
+    STRACE: "strace", "strace", ["strace", "--version"];
+    PMIX: "libpmix-dev", "pmix-devel", ["pkg-config", "--exists", "pmix"];
+    SSH: "openssh-client", "openssh-clients", ["ssh", "-V"];
+    SSHD: "openssh-server", "openssh-server", ["test", "-x", "/usr/sbin/sshd"];
+    MUNGE: "munge", "munge", ["munge", "--version"];
+    SLURM: "slurm-client", "slurm", ["which", "srun"];
+    SLURMCTLD: "slurmctld", "slurm-slurmctld", ["test", "-x", "/usr/sbin/slurmctld"];
+    SLURMD: "slurmd", "slurm-slurmd", ["test", "-x", "/usr/sbin/slurmd"];
+    HYDRA: "mpich", "mpich", ["mpiexec.hydra", "--version"];
+    MPIRUN: "openmpi-bin", "openmpi", ["mpirun.openmpi", "--version"];
 }
+
+/// What the tests of launching run: test hosts, Slurm, and other implementations' launchers.
+pub const CLUSTER: &[Package] = &[
+    IPROUTE, STRACE, PMIX, SSH, SSHD, MUNGE, SLURM, SLURMCTLD, SLURMD, HYDRA, MPIRUN,
+];
 
 /// Installs those of `packages` that are missing, as root or through a `sudo` that asks for no
 /// password. Otherwise the error gives the command to run.
@@ -64,6 +79,21 @@ pub fn require(packages: &[Package]) -> Result<()> {
         let _ = privileged(manager).arg("update").read();
     }
     install.read().map(drop).context(advice)
+}
+
+/// Like [`require`], for packages without which tests are only skipped. Some of them are servers,
+/// so they are installed only in a container, where no service manager would start them.
+pub fn recommend(packages: &[Package]) {
+    let missing = packages.iter().filter(|it| !succeeds(it.probe));
+    let names: Vec<_> = missing.map(|it| it.apt).collect();
+    let starts_servers = Path::new("/run/systemd/system").exists()
+        || succeeds(&["apt-get", "--version"]) && !Path::new("/usr/sbin/policy-rc.d").exists();
+    if !names.is_empty() && (starts_servers || require(packages).is_err()) {
+        eprintln!(
+            "Some tests are skipped without these packages: {}",
+            names.join(" ")
+        );
+    }
 }
 
 /// A Python virtual environment at `directory` that holds `requirements`. Returns its `bin`.

@@ -34,6 +34,7 @@ const STEPS: &[(&str, Step)] = &[
 /// Runs every step, also after one has failed, and prints how each went.
 pub fn run() -> Result<()> {
     system::require(&[PKG_CONFIG, HWLOC, LIBFABRIC, CXX, CPPCHECK])?;
+    system::recommend(system::CLUSTER);
     let mut summary = String::new();
     let mut failures = 0;
     for (name, step) in STEPS {

@@ -55,21 +55,11 @@ pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, 
     Ok(device)
 }
 
-/// Another launcher does not say how many CPUs the job has, and may have bound this rank to a
-/// share of them. Its own process is not bound, so the parent's CPUs stand in.
 fn is_crowded(client: &Client) -> bool {
     let placement = client.placement();
     let ranks = placement.ranks_on(placement.node_of(client.rank())) as usize;
-    let cpus = client.usable_cpus_of_job_on_node().unwrap_or_else(|| {
-        let own = rustix::thread::sched_getaffinity(None).map_or(0, |set| set.count());
-        let parents = rustix::thread::sched_getaffinity(rustix::process::getppid());
-        let bound = parents
-            .ok()
-            .map(|set| set.count())
-            .filter(|&cpus| cpus > own);
-        bound.map_or_else(methane_hw::usable_cpus, |cpus| cpus as usize)
-    });
-    ranks > cpus
+    let cpus = client.usable_cpus_of_job_on_node();
+    ranks > cpus.unwrap_or_else(methane_hw::usable_cpus)
 }
 
 /// The launch world, as its launcher knows it.

@@ -12,7 +12,14 @@ use super::scheduler;
 use crate::prefix::Prefix;
 
 /// Nobody can answer a question from each of many hosts, and one that is down must not hang the job.
-const SSH: [&str; 5] = ["ssh", "-T", "-x", "-oBatchMode=yes", "-oConnectTimeout=30"];
+const SSH: [&str; 6] = [
+    "ssh",
+    "-T",
+    "-x",
+    "-oBatchMode=yes",
+    "-oConnectTimeout=30",
+    "-oServerAliveInterval=15",
+];
 
 /// One task with all that the job has on its node, which the agent then divides.
 const SRUN_OPTIONS: [&str; 9] = [
