@@ -1,11 +1,10 @@
 //! Gathers all of a transport's descriptors behind the one that its owner sleeps on.
 
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use methane_transport::Endpoint;
-use rustix::event::{Timespec, epoll};
+use rustix::event::epoll;
 use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -36,9 +35,9 @@ impl Source {
         epoll::EventData::new_u64(kind << 32 | u64::from(endpoint))
     }
 
-    fn decode(data: epoll::EventData) -> Self {
-        let endpoint = Endpoint(data.u64() as u32);
-        match data.u64() >> 32 {
+    fn decode(data: u64) -> Self {
+        let endpoint = Endpoint(data as u32);
+        match data >> 32 {
             0 => Self::Caller,
             1 => Self::Latch,
             2 => Self::Inbound(endpoint),
@@ -63,14 +62,13 @@ impl Events {
 
     /// What is readable now.
     pub fn ready(&self) -> impl Iterator<Item = Source> + use<> {
-        let mut room = [MaybeUninit::uninit(); BATCH];
-        let mut sources = [Source::Latch; BATCH];
-        let found = epoll::wait(&self.0, &mut room, Some(&Timespec::default()));
-        let events = found.map(|(events, _)| events).unwrap_or_default();
-        for (source, event) in sources.iter_mut().zip(&*events) {
-            *source = Source::decode(event.data);
-        }
-        sources.into_iter().take(events.len())
+        let mut events = [libc::epoll_event { events: 0, u64: 0 }; BATCH];
+        // rustix's version leaves an argument unset, which valgrind reports.
+        // SAFETY: there is room for `BATCH` events.
+        let found =
+            unsafe { libc::epoll_wait(self.0.as_raw_fd(), events.as_mut_ptr(), BATCH as i32, 0) };
+        let events = events.into_iter().take(found.try_into().unwrap_or(0));
+        events.map(|event| Source::decode(event.u64))
     }
 }
 
