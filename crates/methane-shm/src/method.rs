@@ -43,15 +43,15 @@ impl Sample {
 #[derive(Clone, Copy, Default)]
 struct Class {
     messages: u32,
-    /// Seconds for a byte, by method.
-    costs: [Option<f32>; 2],
+    /// Seconds for a byte by each method, or zero before it has been timed.
+    costs: [f32; 2],
 }
 
 impl Class {
     /// The quicker method and the slower, once both have been timed.
     fn ranking(&self) -> Option<[Method; 2]> {
         let [split, relay] = self.costs;
-        Some(match relay? < split? {
+        (split > 0.0 && relay > 0.0).then_some(match relay < split {
             true => [Method::Relay, Method::Split],
             false => [Method::Split, Method::Relay],
         })
@@ -89,9 +89,8 @@ impl Experience {
         if sample.bytes > 0 {
             let seen = sample.time.as_secs_f32() / sample.bytes as f32;
             let cost = &mut self.0[class(len)].costs[method as usize];
-            *cost = Some(cost.map_or(seen, |old| {
-                seen.min(old + (seen.min(2.0 * old) - old) / 8.0)
-            }));
+            let ceiling = *cost + (seen.min(2.0 * *cost) - *cost) / 8.0;
+            *cost = if *cost > 0.0 { seen.min(ceiling) } else { seen };
         }
     }
 }

@@ -8,6 +8,7 @@ use methane_transport::Header;
 use crate::SharedMemory;
 use crate::ledger::{End, PAGE, Reach};
 use crate::ring::{INLINE, PARCEL};
+use crate::transfer::Transfer;
 use crate::transport::LIMITS;
 
 /// The most parcels that one poll sends.
@@ -62,15 +63,8 @@ impl SharedMemory {
 
     /// Finds room before it claims pages, so that it never holds a claim between polls.
     fn send_parcel(&mut self, place: usize) -> bool {
-        let (to, len) = (
-            self.transfers.live[place].peer,
-            self.transfers.live[place].here.len,
-        );
-        // A lone message is cut finer, so that the two copies overlap sooner.
-        let parts = if self.transfers.live.len() == 1 { 4 } else { 1 };
-        let size = (len / parts)
-            .clamp(LIMITS.fragment, LIMITS.frame)
-            .next_multiple_of(PAGE);
+        let Transfer { peer: to, here, .. } = self.transfers.live[place];
+        let size = parcel_size(here.len, self.transfers.live.len() == 1);
         let (Ok(Some(room)), Some(outbound)) = (self.find_room(to, size), self.peers.outbound(to))
         else {
             return false;
@@ -78,14 +72,16 @@ impl SharedMemory {
         let transfer = &self.transfers.live[place];
         let ledger = transfer.ledger();
         // If the receiver has just claimed the rest, an empty parcel gives the room back.
-        let claim = ledger.claim(len, End::Front, Reach::Pages(size / PAGE));
+        let claim = ledger.claim(here.len, End::Front, Reach::Pages(size / PAGE));
         let claim = claim.unwrap_or_default();
-        let start = (claim.start / size % TIMED == 1 || len <= size).then(Instant::now);
+        let timed = claim.start / size % TIMED == 1 || here.len <= size;
+        let start = timed.then(Instant::now);
         // SAFETY: the claim lies within the lent buffer, and is no longer than the room.
         unsafe {
-            (room.start).copy_from_nonoverlapping(transfer.here.start.add(claim.start), claim.len())
+            here.start
+                .add(claim.start)
+                .copy_to_nonoverlapping(room.start, claim.len())
         };
-
         let parcel = Parcel {
             serial: transfer.serial,
             offset: claim.start,
@@ -104,6 +100,14 @@ impl SharedMemory {
         self.transfers.renew_patience(to);
         true
     }
+}
+
+/// A message that travels `alone` is cut finer, so that its two copies overlap sooner.
+fn parcel_size(len: usize, alone: bool) -> usize {
+    let wanted = if alone { len / 4 } else { len };
+    wanted
+        .clamp(LIMITS.fragment, LIMITS.frame)
+        .next_multiple_of(PAGE)
 }
 
 const _: () = assert!(LIMITS.fragment > INLINE && LIMITS.frame < PARCEL);
