@@ -1,0 +1,174 @@
+//! Sleeping, waking and the helper thread, over real shared memory within one process.
+
+#![cfg(feature = "shm")]
+
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use methane_datatype::{Buffer, BufferMut};
+use methane_device::{
+    Card, Device, Directory, Node, Parts, ProcessId, Runs, SendOptions, Service, WorldId,
+};
+use methane_shm::SharedMemory;
+use methane_transport::Error;
+
+use crate::{envelope, member, pattern};
+
+struct Cards(Arc<OnceLock<[Card; 2]>>);
+
+impl Directory for Cards {
+    fn card(&self, index: u32) -> Result<Card, Error> {
+        Ok(self.0.wait()[index as usize].clone())
+    }
+
+    fn node(&self, _: u32) -> Node {
+        Node::default()
+    }
+
+    fn only_node(&self) -> Option<Node> {
+        Some(Node::default())
+    }
+}
+
+/// Runs `test` on two new devices, and fails if it takes over a minute.
+fn with_pair(test: impl FnOnce([Arc<Device>; 2]) + Send + 'static) {
+    let (cards, world) = (Arc::new(OnceLock::new()), WorldId(fastrand::u64(..)));
+    let devices = [0, 1].map(|index| {
+        let me = ProcessId { world, index };
+        Device::new(Parts {
+            me,
+            world_size: 2,
+            directory: Box::new(Cards(cards.clone())),
+            node: Node {
+                id: 0,
+                crowded: true,
+            },
+            shm: Some(Box::new(
+                SharedMemory::open(me, Default::default()).unwrap(),
+            )),
+            netmod: None,
+            helper_thread: true,
+        })
+    });
+    cards
+        .set(devices.each_ref().map(|device| device.card()))
+        .unwrap();
+    let (done, finished) = mpsc::channel();
+    thread::spawn(move || {
+        test(devices);
+        done.send(())
+    });
+    finished.recv_timeout(Duration::from_secs(60)).unwrap();
+}
+
+fn send(device: &Device, to: u32, tag: u32, data: &[u8]) {
+    let envelope = envelope(device.me().index, tag);
+    let sent = device.send(
+        member(device, to),
+        envelope,
+        Buffer::from_bytes(data),
+        SendOptions::default(),
+    );
+    assert_eq!(sent.wait().fault, None);
+}
+
+fn receive(device: &Device, from: u32, tag: u32, len: usize) -> Vec<u8> {
+    let mut room = vec![0; len];
+    let receive = device.receive(
+        None,
+        envelope(from, tag).into(),
+        BufferMut::from_bytes(&mut room),
+        0,
+    );
+    assert_eq!(receive.wait().len, len);
+    room
+}
+
+#[test]
+fn many_threads_each_get_their_own_messages_through_pauses_that_make_them_sleep() {
+    with_pair(|devices| {
+        thread::scope(|scope| {
+            for (device, tag) in devices.iter().flat_map(|d| (0..4).map(move |tag| (d, tag))) {
+                scope.spawn(move || {
+                    let (me, mut rng) = (device.me().index, fastrand::Rng::with_seed(tag.into()));
+                    for round in 0..120 {
+                        let data = pattern(round, [8, 5000, 200_000][rng.usize(..3)]);
+                        let pause = Duration::from_micros(rng.u64(..4000).saturating_sub(2000));
+                        if round as u32 % 2 == me {
+                            thread::sleep(pause);
+                            send(device, 1 - me, tag, &data);
+                        } else {
+                            assert!(receive(device, 1 - me, tag, data.len()) == data);
+                        }
+                    }
+                });
+            }
+        });
+    });
+}
+
+#[test]
+fn a_sleeping_thread_is_woken_by_a_send_from_its_own_process() {
+    with_pair(|[device, _other]| {
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                thread::sleep(Duration::from_millis(30));
+                send(&device, 0, 0, b"me");
+            });
+            assert_eq!(receive(&device, 0, 0, 2), b"me");
+        });
+    });
+}
+
+#[test]
+fn a_large_message_is_received_while_its_receiver_is_away() {
+    with_pair(|[sender, receiver]| {
+        let (data, mut room) = (pattern(1, 1 << 20), vec![0; 1 << 20]);
+        let posted = receiver.receive(
+            None,
+            envelope(0, 0).into(),
+            BufferMut::from_bytes(&mut room),
+            0,
+        );
+        // SAFETY: the room is not used again until the request has been waited for.
+        let request = unsafe { posted.into_request() }.unwrap().unwrap();
+        send(&sender, 1, 0, &data);
+        assert_eq!(receiver.wait(request).unwrap().len, data.len());
+        assert!(room == data);
+    });
+}
+
+#[test]
+fn a_service_answers_while_its_program_is_away() {
+    with_pair(|[client, server]| {
+        let (_service, device) = (Service::new(&server), server.clone());
+        let echo = async move {
+            for _ in 0..3 {
+                let mut word = [0; 4];
+                device
+                    .receive(
+                        None,
+                        envelope(0, 0).into(),
+                        BufferMut::from_bytes(&mut word),
+                        0,
+                    )
+                    .await;
+                let reply = Buffer::from_bytes(&word);
+                device
+                    .send(
+                        member(&device, 0),
+                        envelope(1, 0),
+                        reply,
+                        SendOptions::default(),
+                    )
+                    .await;
+            }
+        };
+        server.spawn(Runs::Anywhere, Box::pin(echo));
+        for word in [b"ping", b"pong", b"done"] {
+            send(&client, 1, 0, word);
+            assert_eq!(receive(&client, 1, 0, 4), word);
+        }
+    });
+}
