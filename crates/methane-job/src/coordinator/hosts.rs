@@ -104,6 +104,12 @@ impl Hosts {
         self.host_of_rank.len()
     }
 
+    /// How many ranks this process starts itself.
+    pub(super) fn local_ranks(&self) -> usize {
+        let local = self.hosts.iter().filter(|host| host.agent.is_empty());
+        local.map(|host| host.ranks.len()).sum()
+    }
+
     pub(super) fn ranks_of(&self, host: usize) -> &[u32] {
         &self.hosts[host].ranks
     }

@@ -69,8 +69,9 @@ pub(crate) struct Coordinator {
 
 impl Coordinator {
     pub(crate) fn start(mut spec: Spec, inputs: &Sender<Input>) -> io::Result<Self> {
-        let console = Console::start(&mut spec, inputs.clone())?;
         let mut hosts = Hosts::new(&spec)?;
+        crate::node::grow_table(hosts.local_ranks());
+        let console = Console::start(&mut spec, inputs.clone())?;
         // Ranks are not in the terminal's foreground group, so they could not read from it.
         let forwarded = spec
             .stdin

@@ -5,6 +5,7 @@
 mod binding;
 mod command;
 mod connection;
+mod descriptors;
 mod guardian;
 mod mailbox;
 mod pipes;
@@ -23,6 +24,7 @@ use rustix::process::Signal;
 
 use crate::message::{Chunk, Event, Events, Order, Plan};
 use crate::{Exit, spawn_thread};
+pub(crate) use descriptors::grow_table;
 use mailbox::{Mail, Mailbox, Postbox};
 use pipes::OutputPump;
 use processes::Processes;
@@ -101,7 +103,7 @@ impl Node {
         events: &Events,
         output: Sender<Chunk>,
     ) -> Result<Self, Trouble> {
-        processes::reserve_descriptors(plan.ranks.len())?;
+        descriptors::reserve(plan.ranks.len())?;
         let mut processes = Processes::new();
         let server = Server::new(&plan, events.clone())?;
         let shares = binding::shares(&plan, events)?;

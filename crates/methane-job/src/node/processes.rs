@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 
 use methane_hw::CpuSet;
 use rustix::io::retry_on_intr;
-use rustix::process::{self, Pid, Resource, Signal, WaitId, WaitIdOptions};
+use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions};
 
 use super::guardian::Guardian;
 use super::mailbox::{Mail, Postbox};
@@ -143,20 +143,4 @@ fn await_exit(pid: Pid) -> Exit {
     status
         .terminating_signal()
         .map_or_else(exited, Exit::Signal)
-}
-
-/// Raises the limit on descriptors if `ranks` ranks need it.
-pub(super) fn reserve_descriptors(ranks: usize) -> io::Result<()> {
-    let needed = 3 * ranks as u64 + 32;
-    let mut limit = process::getrlimit(Resource::Nofile);
-    if let Some(most) = limit.maximum.filter(|&most| most < needed) {
-        return Err(io::Error::other(format!(
-            "{ranks} ranks need {needed} descriptors, and the limit (ulimit -Hn) is {most}"
-        )));
-    }
-    if limit.current.is_some_and(|current| current < needed) {
-        limit.current = Some(limit.maximum.unwrap_or(u64::MAX).min(2 * needed));
-        process::setrlimit(Resource::Nofile, limit)?;
-    }
-    Ok(())
 }

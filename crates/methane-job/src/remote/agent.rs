@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, select};
 
 use super::{GREETING, Report, lines};
-use crate::message::{Chunk, Event, WAITING_CHUNKS};
+use crate::message::{Chunk, Event, Plan, WAITING_CHUNKS};
 use crate::node::NodeHandle;
 use crate::spawn_thread;
 
@@ -14,7 +14,8 @@ use crate::spawn_thread;
 /// input and output. The ranks are killed if the coordinator goes away.
 pub fn serve_as_agent() -> io::Result<()> {
     writeln!(io::stdout(), "{GREETING}")?;
-    let plan = lines::read(&mut io::stdin().lock())?;
+    let plan: Plan = lines::read(&mut io::stdin().lock())?;
+    crate::node::grow_table(plan.ranks.len());
     let (event_sender, events) = crossbeam_channel::unbounded();
     let (chunk_sender, chunks) = crossbeam_channel::bounded(WAITING_CHUNKS);
     let post = Arc::new(move |event| _ = event_sender.send(event));
