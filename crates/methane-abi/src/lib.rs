@@ -32,10 +32,12 @@ pub use generated::constants::Abi;
 /// What the functions in `calls` are written with.
 pub mod prelude {
     pub use methane_datatype::{Buffer, BufferMut, Datatype};
-    pub use methane_mpir::{Class, Error, Info, ensure, error};
+    pub use methane_mpir::{
+        Class, Comm, Destination, Error, Info, Request, Source, Tag, ensure, error,
+    };
 
     pub use crate::arguments::*;
-    pub use crate::errors::{Errhandler, Failure, Result};
+    pub use crate::errors::{Errhandler, Failure, Owner, Result};
     pub use crate::handles::{Annex, Handle, Kind, New, Object, Owned, Reserved};
     pub use crate::objects::*;
     pub use crate::{Raw, abi, runtime};

@@ -1,16 +1,34 @@
 //! The state of MPI in this process, and the gate that every call passes.
 
-use std::sync::Once;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 
-use methane_mpir::{Result, ensure};
+use methane_mpir::device::Device;
+use methane_mpir::{Process, Result, ensure};
+use methane_settings::Settings;
 
+use crate::errors::codes;
 use crate::handles::Annex;
-use crate::{entry, errors, objects};
+use crate::objects::Attribute;
+use crate::{abi, entry, errors, lock, objects};
 
-/// Whether MPI is running and nobody watches the calls.
+/// Whether MPI is running and nobody watches the calls: all that a call checks on its way in.
 static GATE: AtomicBool = AtomicBool::new(false);
+
+/// How many of the world and the sessions are open.
+static USERS: Mutex<usize> = Mutex::new(0);
+
+static LAUNCHED: OnceLock<Launched> = OnceLock::new();
+
+struct Launched {
+    process: Process,
+    /// The process's device, one step nearer for the message path.
+    device: Arc<Device>,
+    /// Tells the process from a forked child, which must not leave the job on its behalf.
+    pid: u32,
+    attributes: Annex,
+}
 
 #[inline(always)]
 pub(crate) fn is_gate_open() -> bool {
@@ -23,30 +41,132 @@ pub(crate) fn set_up() {
     ONCE.call_once(|| {
         errors::predefine();
         objects::predefine();
-        // A bad setting is reported by the call that initialises.
-        if let Ok(settings) = methane_settings::Settings::from_env() {
-            drop(entry::start_observing(&settings));
-        }
     });
 }
 
 pub(crate) fn ensure_running() -> Result<()> {
-    ensure!(
-        is_gate_open() || entry::is_observing(),
-        Other,
-        "MPI is not initialised"
-    );
+    let when = if LAUNCHED.get().is_some() {
+        "after MPI was finalised"
+    } else {
+        "before MPI was initialised"
+    };
+    ensure!(*lock(&USERS) > 0, Other, "called {when}");
     Ok(())
+}
+
+/// Keeps MPI running for the world or for a session. The first call joins the job.
+pub fn retain() -> Result<&'static Process> {
+    let mut users = lock(&USERS);
+    if LAUNCHED.get().is_none() {
+        let launched = launch()?;
+        LAUNCHED.get_or_init(|| launched);
+        // SAFETY: any function may be registered, and this one does not unwind.
+        unsafe { libc::atexit(leave) };
+    }
+    *users += 1;
+    announce(true);
+    Ok(process())
+}
+
+/// Undoes one [`retain`].
+pub fn release() {
+    let mut users = lock(&USERS);
+    *users -= 1;
+    announce(*users > 0);
+}
+
+fn announce(running: bool) {
+    GATE.store(running && !entry::is_observing(), Release);
+    if let Some(launcher) = process().launcher() {
+        launcher.set_active(running);
+    }
+}
+
+fn launch() -> Result<Launched> {
+    // Early, so that the log shows how the job is joined. Bad settings fail the launch itself.
+    if let Ok(settings) = Settings::from_env() {
+        entry::start_observing(&settings)?;
+    }
+    let process = Process::launch()?;
+    Ok(Launched {
+        device: process.device().clone(),
+        pid: std::process::id(),
+        attributes: predefined_attributes(&process),
+        process,
+    })
+}
+
+fn predefined_attributes(process: &Process) -> Annex {
+    let (abi, launcher) = (abi(), process.launcher());
+    let is_one_node = launcher.is_some_and(|launcher| {
+        let ranks_here = launcher.placement().members(0).count();
+        ranks_here == launcher.size() as usize
+    });
+    let values = [
+        (abi.tag_ub, Some(methane_mpir::Tag::MAX.get() as i32)),
+        (abi.host, Some(abi.proc_null)),
+        (abi.io, Some(abi.any_source)),
+        (abi.wtime_is_global, Some(is_one_node.into())),
+        (
+            abi.appnum,
+            launcher.map(|launcher| launcher.appnum() as i32),
+        ),
+        (
+            abi.universe_size,
+            launcher.and_then(|launcher| Some(launcher.universe_size()? as i32)),
+        ),
+    ];
+    let annex = Annex::new();
+    for (keyval, value) in values {
+        value
+            .into_iter()
+            .for_each(|value| annex.add_preset(keyval, Attribute::Int(value.into())));
+    }
+    annex.add_preset(abi.lastusedcode, Attribute::address(&codes::LAST_USED));
+    annex
+}
+
+/// Leaves the job at exit. A process that exits with MPI running has failed, and says nothing.
+extern "C" fn leave() {
+    let is_idle = USERS.try_lock().is_ok_and(|users| *users == 0);
+    if is_idle && launched().pid == std::process::id() {
+        drop(std::panic::catch_unwind(|| process().leave()));
+    }
+}
+
+#[inline(always)]
+fn launched() -> &'static Launched {
+    LAUNCHED
+        .get()
+        .expect("the gate admits no such call before the launch")
+}
+
+/// This process, in any call that is not marked `anytime`.
+#[inline(always)]
+pub fn process() -> &'static Process {
+    &launched().process
+}
+
+/// Its device.
+#[inline(always)]
+pub fn device() -> &'static Device {
+    &launched().device
 }
 
 /// Holds the predefined attributes of communicators.
 pub(crate) fn attributes() -> &'static Annex {
-    static ANNEX: Annex = Annex::new();
-    &ANNEX
+    &launched().attributes
 }
 
-/// Ends the job.
+/// Ends the job or, before it has been joined, the process.
 pub fn abort(code: i32, message: &str) -> ! {
-    eprintln!("{message}");
-    std::process::exit(code)
+    // SAFETY: a null pointer asks for every stream, so that the program's last output is not lost.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    match LAUNCHED.get() {
+        Some(launched) => launched.process.abort(code, message),
+        None => {
+            eprintln!("Methane: {message}");
+            std::process::exit(methane_pmi::exit_status_of_abort(code).into())
+        }
+    }
 }

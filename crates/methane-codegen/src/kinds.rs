@@ -112,7 +112,10 @@ impl Parameter {
             Shape::Memory(form, false) => form.replace("{}", name),
             Shape::Function => format!("{c_type} *{name}"),
             _ if self.is_scalar() => format!("{c_type} {name}"),
-            _ if self.array => format!("{constant}{c_type} {name}[]"),
+            // GCC warns when a sentinel such as `MPI_STATUSES_IGNORE` is passed for an array.
+            _ if self.array && !matches!(&*self.kind.name, "Status" | "weight") => {
+                format!("{constant}{c_type} {name}[]")
+            }
             _ => format!("{constant}{c_type} *{name}"),
         }
     }

@@ -6,13 +6,15 @@
 //! the call only where the standard keeps the memory alive.
 
 mod buffers;
+mod form;
 mod numbers;
 mod pointers;
 mod statuses;
 mod strings;
 
 pub use buffers::{Address, Data};
-pub use numbers::{Count, Lazy, Rank, Tag, ToC};
+pub use form::Form;
+pub use numbers::{Count, Lazy, Rank, ToC};
 pub use pointers::{Array, Callback, Out, OutAddress};
 pub use statuses::{StatusOut, StatusRef, Statuses};
 pub use strings::Text;

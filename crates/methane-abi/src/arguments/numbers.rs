@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use methane_mpir::{Class, Error, Result, error};
+use methane_mpir::{Class, Destination, Error, Result, Source, Tag, error};
 
 use super::{Argument, Name, convert};
 use crate::handles::Kind;
@@ -26,10 +26,6 @@ pub enum Rank {
     /// Another negative number. The class of that error depends on the call.
     Invalid(i64),
 }
-
-/// A tag that is not negative. As an `Option`, `None` is `MPI_ANY_TAG`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tag(pub i32);
 
 /// An integer or handle that some callers need not give, and that is checked only when used.
 pub struct Lazy<T>(i64, Name, PhantomData<T>);
@@ -73,7 +69,17 @@ conversions! {
     i32 = |value, name| value.try_into().map_err(|_| error!(Arg, "{name} is {value}, too large"));
     usize = |value, name| natural(value, name, Class::Arg);
     Count = |value, name| natural(value, name, Class::Count).map(Count);
-    Tag = |value, name| natural(value, name, Class::Tag).map(|tag| Tag(tag as i32));
+    Tag = |value, _| Tag::new(value);
+    // A negative rank wraps round, and fails the communicator's check of the range.
+    Destination = |value, _| Ok(match value == abi().proc_null.into() {
+        true => Destination::Null,
+        false => Destination::Rank(value as usize),
+    });
+    Source = |value, _| Ok(match value {
+        ..0 if value == abi().any_source.into() => Source::Any,
+        ..0 if value == abi().proc_null.into() => Source::Null,
+        _ => Source::Rank(value as usize),
+    });
     Option<Tag> = |value, name| match value == abi().any_tag.into() {
         true => Ok(None),
         false => convert(value, name).map(Some),

@@ -3,10 +3,11 @@
 //! A status is an array of `int`s, the same in C and in Fortran. Beside the three public ones, two
 //! hold the number of bytes and whether the operation was cancelled, as in MPICH.
 
-use methane_mpir::{Result, ensure};
+use methane_mpir::{Outcome, Result, Source, Status, ensure};
 
 use super::{Argument, Name, null_pointer};
 use crate::entry::Pointer;
+use crate::errors::{Failure, Owner};
 use crate::{Raw, abi};
 
 /// A status that is really there.
@@ -103,6 +104,54 @@ impl StatusOut {
     #[inline(always)]
     pub fn get(self) -> Option<StatusRef> {
         (!self.0.is_null()).then_some(StatusRef(self.0))
+    }
+
+    /// Fills in all but the error field, which only calls on several requests set.
+    #[inline(always)]
+    pub fn set(self, status: &Status) {
+        let Some(out) = self.get() else { return };
+        let source = match status.source {
+            Source::Rank(rank) => rank as i32,
+            Source::Any => abi().any_source,
+            Source::Null => abi().proc_null,
+        };
+        out.set_field(abi().f_source, source);
+        out.set_field(
+            abi().f_tag,
+            status.tag.map_or(abi().any_tag, |tag| tag.get() as i32),
+        );
+        out.set_outcome(status.bytes, status.cancelled);
+    }
+
+    /// Sets the error field.
+    #[inline]
+    pub fn set_error(self, code: i32) {
+        if let Some(out) = self.get() {
+            out.set_field(abi().f_error, code);
+        }
+    }
+
+    /// Makes it the status of a null or inactive request.
+    #[inline]
+    pub fn set_empty(self) {
+        self.set(&Status::EMPTY);
+        self.set_error(abi().success);
+    }
+
+    /// Fills it in from an outcome, whose error goes to the communicator that the outcome names.
+    #[inline(always)]
+    pub fn report(self, outcome: Outcome) -> Result<(), Failure> {
+        self.set(&outcome.status);
+        outcome.result.map_err(|error| match outcome.cookie {
+            0 => error.into(),
+            cookie => Failure::from(error).on(Owner::of_cookie(cookie)),
+        })
+    }
+}
+
+impl From<StatusRef> for StatusOut {
+    fn from(status: StatusRef) -> Self {
+        Self(status.0)
     }
 }
 

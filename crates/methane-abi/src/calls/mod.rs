@@ -12,5 +12,8 @@ pub mod datatypes;
 pub mod environment;
 pub mod errors;
 pub mod info;
+pub mod lifecycle;
 pub mod names;
 pub mod operations;
+pub mod point_to_point;
+pub mod requests;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use methane_mpir::{Result, ensure};
 
-use super::{Failure, codes};
+use super::{Failure, Owner, codes};
 use crate::arguments::Callback;
 use crate::entry::{Call, Subject};
 use crate::handles::{Annex, Handle, Kind, Object};
@@ -46,6 +46,7 @@ impl Errhandler {
 }
 
 pub(crate) fn predefine() {
+    codes::LAST_USED.store(abi().err_lastcode, Relaxed);
     Handle::predefine(abi().errors_are_fatal, Errhandler::new(Action::Abort));
     Handle::predefine(abi().errors_abort, Errhandler::new(Action::Abort));
     Handle::predefine(abi().errors_return, Errhandler::new(Action::Return));
@@ -155,7 +156,7 @@ fn choose(subject: Subject, handle: Raw) -> (Handler, Raw) {
 #[cold]
 #[inline(never)]
 pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
-    let (subject, handle) = failure.subject().unwrap_or((call.subject, handle));
+    let Owner(subject, handle) = failure.owner().unwrap_or(Owner(call.subject, handle));
     let code = failure.code(call.name);
     let (handler, handle) = choose(subject, handle);
     invoke(

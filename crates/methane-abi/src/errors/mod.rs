@@ -3,16 +3,49 @@
 pub mod codes;
 mod handlers;
 
-use methane_mpir::Error;
+use methane_mpir::{Comm, Error};
 
 pub use handlers::{Errhandler, Handler};
 pub(crate) use handlers::{default_file_annex, handler_of, predefine, raise};
 
 use crate::Raw;
 use crate::entry::Subject;
+use crate::handles::{Handle, Kind, Object};
 
 /// The result of a call.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// The object whose handler an error goes to.
+#[derive(Clone, Copy)]
+pub struct Owner(pub Subject, pub Raw);
+
+impl Owner {
+    /// No object.
+    pub const NONE: Self = Self(Subject::Comm, Raw::new(0));
+
+    pub(crate) fn of_cookie(cookie: u32) -> Self {
+        Self(Subject::Comm, Raw::from_bits(cookie.into()))
+    }
+}
+
+impl From<&Comm> for Owner {
+    fn from(comm: &Comm) -> Self {
+        Self::of_cookie(comm.cookie())
+    }
+}
+
+impl<T: Object> From<Handle<T>> for Owner {
+    fn from(handle: Handle<T>) -> Self {
+        let subject = match T::KIND {
+            Kind::Win => Subject::Win,
+            Kind::File => Subject::File,
+            Kind::Session => Subject::Session,
+            Kind::Errhandler => Subject::Errhandler,
+            _ => Subject::Comm,
+        };
+        Self(subject, handle.raw())
+    }
+}
 
 /// An error, with what the C interface knows beyond its class and message.
 #[derive(Clone)]
@@ -22,7 +55,7 @@ pub struct Failure(Box<Details>);
 struct Details {
     error: Error,
     code: Option<i32>,
-    subject: Option<(Subject, Raw)>,
+    owner: Option<Owner>,
     deliberate: bool,
 }
 
@@ -63,14 +96,14 @@ impl Failure {
 
     /// Sends it to the handler of this object, which is not among the call's arguments.
     #[cold]
-    pub fn on(mut self, subject: Subject, handle: Raw) -> Self {
-        self.0.subject = Some((subject, handle));
+    pub fn on(mut self, owner: impl Into<Owner>) -> Self {
+        self.0.owner = Some(owner.into());
         self
     }
 
     /// The object that it was sent to.
-    pub fn subject(&self) -> Option<(Subject, Raw)> {
-        self.0.subject
+    pub fn owner(&self) -> Option<Owner> {
+        self.0.owner
     }
 
     /// Its class and message.
@@ -93,7 +126,7 @@ impl From<Error> for Failure {
         Self(Box::new(Details {
             error,
             code: None,
-            subject: None,
+            owner: None,
             deliberate: false,
         }))
     }

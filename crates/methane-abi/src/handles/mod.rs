@@ -29,6 +29,9 @@ use crate::errors::Failure;
 pub unsafe trait Object: Send + Sync + Sized + 'static {
     /// That kind.
     const KIND: Kind;
+
+    /// Tells the object which handle it has been given.
+    fn note_handle(&self, _handle: Raw) {}
 }
 
 #[repr(C)]
@@ -63,6 +66,7 @@ impl<T: Object> Handle<T> {
 
     /// Makes one of the ABI's constants the handle of an object.
     pub fn predefine(raw: Raw, object: T) -> Self {
+        object.note_handle(raw);
         let entry = leak(Annex::new(), object);
         T::KIND.table().predefine(raw, entry.cast());
         Self::of(raw, entry.cast())
@@ -190,6 +194,7 @@ impl<T: Object> Reserved<T> {
 
     /// Makes the handle live.
     pub fn fill(self, object: T) -> Handle<T> {
+        object.note_handle(self.raw());
         let (raw, entry) = (self.raw(), leak(self.annex, object).cast());
         mem::forget(self.ticket);
         T::KIND.table().fill(raw, entry);

@@ -1,14 +1,18 @@
 //! The objects behind handles, one file for each kind.
 
 mod attribute;
+mod comm;
 mod datatype;
 mod info;
 mod operation;
+mod request;
 
 pub use attribute::Attribute;
 pub use datatype::Type;
 pub use info::InfoObject;
 pub use operation::Operation;
+pub(crate) use request::unlist;
+pub use request::{Listed, NewRequest, RequestHandle};
 
 /// Gives the constants that need no running MPI their objects.
 pub(crate) fn predefine() {

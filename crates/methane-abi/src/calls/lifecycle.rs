@@ -1,0 +1,158 @@
+//! Starting and ending the world model.
+
+use std::sync::{Mutex, OnceLock};
+use std::thread::{self, ThreadId};
+
+use methane_mpir::World;
+
+use crate::lock;
+use crate::prelude::*;
+
+/// How the world was opened, once it has been.
+static OPENED: OnceLock<Opening> = OnceLock::new();
+static FINALIZED: OnceLock<()> = OnceLock::new();
+
+/// Locked while the world opens, and empty again from the moment that it starts to close.
+static WORLD: Mutex<Option<World>> = Mutex::new(None);
+
+/// The intercommunicator to the parents of a spawned process.
+pub(crate) static PARENT: OnceLock<Raw> = OnceLock::new();
+
+struct Opening {
+    thread_level: i32,
+    main_thread: ThreadId,
+}
+
+/// `MPI_Init`.
+pub fn init(_argc: Option<Out>, _argv: Address) -> Result<()> {
+    open(abi().thread_single)
+}
+
+/// `MPI_Init_thread`: every level is as fast as the others, so the caller gets the one it asks for.
+pub fn init_thread(_argc: Option<Out>, _argv: Address, required: i32, provided: Out) -> Result<()> {
+    let level = thread_levels()
+        .into_iter()
+        .find(|&(level, _)| level >= required);
+    open(level.map_or(abi().thread_multiple, |(level, _)| level))?;
+    query_thread(provided)
+}
+
+/// The thread levels in rising order, with their names.
+pub(crate) fn thread_levels() -> [(i32, &'static str); 4] {
+    [
+        (abi().thread_single, "MPI_THREAD_SINGLE"),
+        (abi().thread_funneled, "MPI_THREAD_FUNNELED"),
+        (abi().thread_serialized, "MPI_THREAD_SERIALIZED"),
+        (abi().thread_multiple, "MPI_THREAD_MULTIPLE"),
+    ]
+}
+
+fn open(thread_level: i32) -> Result<()> {
+    let mut slot = lock(&WORLD);
+    ensure!(
+        OPENED.get().is_none(),
+        Other,
+        "MPI can be initialised only once"
+    );
+    let world = World::open(runtime::retain()?).inspect_err(|_| runtime::release())?;
+    Handle::predefine(abi().comm_world, world.comm.clone())
+        .annex()
+        .set_name("MPI_COMM_WORLD");
+    Handle::predefine(abi().comm_self, world.self_comm.clone())
+        .annex()
+        .set_name("MPI_COMM_SELF");
+
+    let environment: &InfoObject = convert(abi().info_env.value(), "MPI_INFO_ENV")?;
+    let level = thread_levels()
+        .into_iter()
+        .filter(|&(level, _)| level == thread_level);
+    environment.hints().set("maxprocs", world.comm.size());
+    environment
+        .hints()
+        .extend(level.map(|(_, name)| ("thread_level", name)));
+
+    *slot = Some(world);
+    let main_thread = thread::current().id();
+    OPENED.get_or_init(|| Opening {
+        thread_level,
+        main_thread,
+    });
+    Ok(())
+}
+
+/// `MPI_Finalize`: a failed delete callback is reported after the world has closed.
+pub fn finalize() -> Result<()> {
+    let world = lock(&WORLD).take();
+    let world =
+        world.ok_or_else(|| error!(Other, "MPI_Init was not called, or MPI_Finalize was"))?;
+    let predefined = [abi().comm_self, abi().comm_world];
+    let deleted = predefined.map(|comm| Kind::Comm.annex(comm)?.delete_attributes(comm));
+
+    runtime::process().block_on(async {
+        world.comm.send_buffer().flush().await;
+        world.close().await;
+    });
+    // The handles stay after a failure, for its error handler.
+    let result = deleted.into_iter().collect::<Result<()>>();
+    if result.is_ok() {
+        for comm in predefined.into_iter().filter_map(Handle::<Comm>::find) {
+            comm.remove()?;
+        }
+    }
+    FINALIZED.get_or_init(|| ());
+    runtime::release();
+    result
+}
+
+/// `MPI_Initialized`.
+pub fn initialized(flag: Out) -> Result<()> {
+    flag.set(OPENED.get().is_some());
+    Ok(())
+}
+
+/// `MPI_Finalized`.
+pub fn finalized(flag: Out) -> Result<()> {
+    flag.set(FINALIZED.get().is_some());
+    Ok(())
+}
+
+/// `MPI_Query_thread`: sessions alone have the highest level.
+pub fn query_thread(provided: Out) -> Result<()> {
+    provided.set(
+        OPENED
+            .get()
+            .map_or(abi().thread_multiple, |opening| opening.thread_level),
+    );
+    Ok(())
+}
+
+/// `MPI_Is_thread_main`.
+pub fn is_thread_main(flag: Out) -> Result<()> {
+    let main_thread = OPENED.get().map(|opening| opening.main_thread);
+    flag.set(main_thread == Some(thread::current().id()));
+    Ok(())
+}
+
+/// `MPI_Abort`: ends the whole job, whatever the communicator.
+pub fn abort(_comm: Raw, code: i32) -> Result<()> {
+    runtime::abort(code, &format!("MPI_Abort was called with code {code}"))
+}
+
+/// `MPI_Comm_get_parent`: null once that communicator has been freed or disconnected.
+pub fn comm_get_parent(parent: New<Comm>) -> Result<()> {
+    let live = PARENT.get().copied().and_then(Handle::<Comm>::find);
+    parent.set_raw(live.map_or(abi().comm_null, Handle::raw));
+    Ok(())
+}
+
+/// `MPI_Comm_rank`.
+pub fn comm_rank(comm: &Comm, rank: Out) -> Result<()> {
+    rank.set(comm.rank());
+    Ok(())
+}
+
+/// `MPI_Comm_size`.
+pub fn comm_size(comm: &Comm, size: Out) -> Result<()> {
+    size.set(comm.size());
+    Ok(())
+}

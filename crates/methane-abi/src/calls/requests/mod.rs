@@ -1,0 +1,6 @@
+//! Requests and statuses.
+
+pub mod generalized;
+pub mod several;
+pub mod single;
+pub mod statuses;

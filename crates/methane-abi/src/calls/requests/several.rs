@@ -1,0 +1,282 @@
+//! Waiting for and testing all, any or some of an array of requests.
+//!
+//! Each kind of call has one check of the requests' states, which a wait repeats and a test tries.
+
+use std::task::Poll;
+
+use methane_mpir::device::Device;
+use methane_mpir::request::State;
+
+use crate::errors::codes;
+use crate::prelude::*;
+
+/// What becomes of a request that is over.
+#[derive(Clone, Copy)]
+enum Then {
+    Finish,
+    Keep,
+}
+
+impl Then {
+    #[inline(always)]
+    fn apply(self, device: &Device, variable: Out, status: StatusOut) -> Result<Result<()>, Error> {
+        let request: RequestHandle = variable.get()?;
+        Ok(match self {
+            Self::Finish => request.wait(device, variable, status),
+            Self::Keep => request.look(device, status),
+        })
+    }
+}
+
+/// `MPI_Waitall`: waits for each in turn, which makes progress on all.
+pub fn wait_all(Count(count): Count, requests: Array, statuses: Statuses) -> Result<()> {
+    conclude(requests.elements(count)?, statuses, Then::Finish)
+}
+
+/// `MPI_Testall`.
+pub fn test_all(Count(count): Count, requests: Array, flag: Out, statuses: Statuses) -> Result<()> {
+    try_all(count, requests, flag, statuses, Then::Finish)
+}
+
+/// `MPI_Request_get_status_all`.
+pub fn get_status_all(
+    Count(count): Count,
+    requests: Array,
+    flag: Out,
+    statuses: Statuses,
+) -> Result<()> {
+    try_all(count, requests, flag, statuses, Then::Keep)
+}
+
+fn try_all(count: usize, requests: Array, flag: Out, statuses: Statuses, then: Then) -> Result<()> {
+    let (device, variables) = (runtime::device(), requests.elements(count)?);
+    let over = device.test(|| {
+        for variable in variables.clone() {
+            if variable.get::<RequestHandle>()?.state(device) == State::Pending {
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(Ok::<_, Error>(()))
+    })?;
+    flag.set(over.is_ready());
+    if over.is_ready() {
+        conclude(variables, statuses, then)
+    } else {
+        Ok(())
+    }
+}
+
+/// `MPI_Waitany`.
+pub fn wait_any(Count(count): Count, requests: Array, index: Out, status: StatusOut) -> Result<()> {
+    let found = runtime::device().wait_until(|| first_complete(count, requests))?;
+    conclude_one(found, index, status, Then::Finish)
+}
+
+/// `MPI_Testany`.
+pub fn test_any(
+    Count(count): Count,
+    requests: Array,
+    index: Out,
+    flag: Out,
+    status: StatusOut,
+) -> Result<()> {
+    try_any(count, requests, index, flag, status, Then::Finish)
+}
+
+/// `MPI_Request_get_status_any`.
+pub fn get_status_any(
+    Count(count): Count,
+    requests: Array,
+    index: Out,
+    flag: Out,
+    status: StatusOut,
+) -> Result<()> {
+    try_any(count, requests, index, flag, status, Then::Keep)
+}
+
+fn try_any(
+    count: usize,
+    requests: Array,
+    index: Out,
+    flag: Out,
+    status: StatusOut,
+    then: Then,
+) -> Result<()> {
+    let found = runtime::device().test(|| first_complete(count, requests))?;
+    flag.set(found.is_ready());
+    match found {
+        Poll::Ready(found) => conclude_one(found, index, status, then),
+        Poll::Pending => {
+            index.set(abi().undefined);
+            Ok(())
+        }
+    }
+}
+
+/// A complete request: its index, and the caller's variable.
+type Found = (usize, Out);
+
+/// The first request that is complete, or `None` if none is active.
+fn first_complete(count: usize, requests: Array) -> Poll<Result<Option<Found>, Error>> {
+    let (device, mut result) = (runtime::device(), Poll::Ready(Ok(None)));
+    for (index, variable) in requests.elements(count)?.enumerate() {
+        match variable.get::<RequestHandle>()?.state(device) {
+            State::Complete => return Poll::Ready(Ok(Some((index, variable)))),
+            State::Pending => result = Poll::Pending,
+            State::Inactive => {}
+        }
+    }
+    result
+}
+
+fn conclude_one(found: Option<Found>, index: Out, status: StatusOut, then: Then) -> Result<()> {
+    index.set(found.map(|(index, _)| index));
+    let Some((_, variable)) = found else {
+        status.set_empty();
+        return Ok(());
+    };
+    then.apply(runtime::device(), variable, status)?
+}
+
+/// `MPI_Waitsome`.
+pub fn wait_some(
+    Count(count): Count,
+    requests: Array,
+    completed: Out,
+    indices: Array,
+    statuses: Statuses,
+) -> Result<()> {
+    let found = runtime::device().wait_until(|| all_complete(count, requests));
+    conclude_some(
+        Poll::Ready(found?),
+        completed,
+        indices,
+        statuses,
+        Then::Finish,
+    )
+}
+
+/// `MPI_Testsome`.
+pub fn test_some(
+    Count(count): Count,
+    requests: Array,
+    completed: Out,
+    indices: Array,
+    statuses: Statuses,
+) -> Result<()> {
+    conclude_some(
+        try_some(count, requests)?,
+        completed,
+        indices,
+        statuses,
+        Then::Finish,
+    )
+}
+
+/// `MPI_Request_get_status_some`.
+pub fn get_status_some(
+    Count(count): Count,
+    requests: Array,
+    completed: Out,
+    indices: Array,
+    statuses: Statuses,
+) -> Result<()> {
+    conclude_some(
+        try_some(count, requests)?,
+        completed,
+        indices,
+        statuses,
+        Then::Keep,
+    )
+}
+
+fn try_some(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>> {
+    runtime::device().test(|| all_complete(count, requests))
+}
+
+/// The requests that are complete: at least one, unless none is active.
+fn all_complete(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>> {
+    let (device, mut found, mut pending) = (runtime::device(), Vec::new(), false);
+    for (index, variable) in requests.elements(count)?.enumerate() {
+        match variable.get::<RequestHandle>()?.state(device) {
+            State::Complete => found.push((index, variable)),
+            State::Pending => pending = true,
+            State::Inactive => {}
+        }
+    }
+    if pending && found.is_empty() {
+        Poll::Pending
+    } else {
+        Poll::Ready(Ok(found))
+    }
+}
+
+fn conclude_some(
+    found: Poll<Vec<Found>>,
+    completed: Out,
+    indices: Array,
+    statuses: Statuses,
+    then: Then,
+) -> Result<()> {
+    let Poll::Ready(found) = found else {
+        completed.set(0);
+        return Ok(());
+    };
+    completed.set(Some(found.len()).filter(|&count| count > 0));
+    indices.write(found.iter().map(|&(index, _)| index))?;
+    conclude(found.iter().map(|&(_, variable)| variable), statuses, then)
+}
+
+/// Waits for each request, and fills the statuses in order.
+#[inline(always)]
+fn conclude(
+    mut variables: impl ExactSizeIterator<Item = Out>,
+    statuses: Statuses,
+    then: Then,
+) -> Result<()> {
+    let (device, status_at) = (runtime::device(), statuses.first(variables.len())?);
+    let mut index = 0;
+    while let Some(variable) = variables.next() {
+        if let Err(failure) = then.apply(device, variable, status_at(index))? {
+            return conclude_failed(failure, index, variables.collect(), statuses, then);
+        }
+        index += 1;
+    }
+    Ok(())
+}
+
+/// Goes on after the request at `failed` has failed, and puts each request's code in its status.
+/// After a lost process, the requests that are pending may never complete, and so are left.
+#[cold]
+fn conclude_failed(
+    first: Failure,
+    failed: usize,
+    rest: Vec<Out>,
+    statuses: Statuses,
+    then: Then,
+) -> Result<()> {
+    let (device, status_at) = (runtime::device(), statuses.first(failed + 1 + rest.len())?);
+    let is_loss = |failure: &Failure| {
+        matches!(
+            failure.error().class(),
+            Class::ProcFailed | Class::ProcFailedPending | Class::Revoked
+        )
+    };
+    let code = |index, failure: &Failure| failure.code(&format!("request {index}"));
+    (0..failed).for_each(|index| status_at(index).set_error(abi().success));
+    status_at(failed).set_error(code(failed, &first));
+
+    let mut gave_up = is_loss(&first);
+    for (index, variable) in (failed + 1..).zip(rest) {
+        let status = status_at(index);
+        if gave_up && variable.get::<RequestHandle>()?.state(device) == State::Pending {
+            status.set_error(codes::number(Class::Pending));
+            continue;
+        }
+        let failure = then.apply(device, variable, status)?.err();
+        gave_up |= failure.as_ref().is_some_and(is_loss);
+        status.set_error(failure.map_or(abi().success, |failure| code(index, &failure)));
+    }
+    let summary = error!(InStatus, "request {failed} failed with {}", first.error());
+    Err(Failure::from(summary).on(first.owner().unwrap_or(Owner::NONE)))
+}

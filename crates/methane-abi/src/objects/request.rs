@@ -1,0 +1,236 @@
+//! What is behind an `MPI_Request`.
+//!
+//! The two kinds on the message path are in the handle itself: a send that was over at once is one
+//! fixed value, and a transfer is its id under two set bits. The others have a table entry.
+
+use std::sync::Arc;
+use std::task::Poll;
+
+use methane_mpir::device::{Device, RequestId};
+use methane_mpir::request::{Generalized, State};
+use methane_mpir::{Error, Outcome, Request, Status};
+
+use crate::arguments::{Argument, Name, Out, StatusOut, convert};
+use crate::calls::requests::generalized::Program;
+use crate::entry::Pointer;
+use crate::errors::{Failure, Owner, Result};
+use crate::handles::{Handle, Kind, Object};
+use crate::{Raw, abi};
+
+const SENT: i32 = i32::MIN;
+const TRANSFERS: i32 = -1 << RequestId::BITS;
+const _: () = assert!(
+    RequestId::BITS <= 30,
+    "the table's handles lie below the transfers"
+);
+
+/// A request in the table.
+#[derive(Clone)]
+pub struct Listed {
+    /// The operation.
+    pub request: Request,
+    owner: Owner,
+    program: Option<Arc<Program>>,
+}
+
+// SAFETY: the only type of this kind.
+unsafe impl Object for Listed {
+    const KIND: Kind = Kind::Request;
+}
+
+impl Listed {
+    /// Sends an error of the request to its owner's handler, with a callback's own code if any.
+    pub fn failure(&self, error: Error) -> Failure {
+        let own = self
+            .program
+            .as_ref()
+            .and_then(|program| program.take_failure());
+        own.unwrap_or_else(|| error.into()).on(self.owner)
+    }
+
+    fn report(&self, outcome: Outcome, status: StatusOut) -> Result<()> {
+        match &self.program {
+            Some(program) => program.copy_status(status),
+            None => status.set(&outcome.status),
+        }
+        outcome.result.map_err(|error| self.failure(error))
+    }
+}
+
+/// Where the caller wants a new request.
+#[derive(Clone, Copy)]
+pub struct NewRequest(Out);
+
+impl NewRequest {
+    /// Gives the caller a request, whose errors go to the handler of `owner`: a `&Comm` or a
+    /// `Handle`.
+    #[inline(always)]
+    pub fn set(self, request: Request, owner: impl Into<Owner>) -> Result<()> {
+        match request {
+            Request::Sent => self.0.set(SENT),
+            Request::Transfer(id) => self.0.set(TRANSFERS | id.bits() as i32),
+            request => return self.list(request, owner.into(), None),
+        }
+        // Neither owns anything, which the optimiser does not see through the drop glue.
+        std::mem::forget(request);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(crate) fn list(
+        self,
+        request: Request,
+        owner: Owner,
+        program: Option<Arc<Program>>,
+    ) -> Result<()> {
+        self.0.set(
+            Handle::insert(Listed {
+                request,
+                owner,
+                program,
+            })?
+            .raw(),
+        );
+        Ok(())
+    }
+}
+
+impl Argument<Pointer> for NewRequest {
+    #[inline(always)]
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { Out::convert(pointer, name) }.map(Self)
+    }
+}
+
+/// A request's handle, decoded.
+#[derive(Clone, Copy)]
+pub enum RequestHandle {
+    /// `MPI_REQUEST_NULL`
+    Null,
+    /// A send that was over at once.
+    Sent,
+    /// A transfer, which only the device can tell from a stale or made-up one.
+    Transfer(RequestId),
+    /// Any other.
+    Listed(Handle<Listed>),
+}
+
+impl Argument<i64> for RequestHandle {
+    #[inline(always)]
+    unsafe fn convert(value: i64, name: Name) -> Result<Self, Error> {
+        Ok(match value {
+            _ if (TRANSFERS.into()..0).contains(&value) => {
+                Self::Transfer(RequestId::from_bits((value as i32 & !TRANSFERS) as u32))
+            }
+            _ if value == SENT.into() => Self::Sent,
+            _ if value == abi().request_null.value() => Self::Null,
+            _ => Self::Listed(convert(value, name)?),
+        })
+    }
+}
+
+impl RequestHandle {
+    /// Runs `action` on the request, which must not be null, and sends its error to the owner.
+    pub fn with<T>(self, action: impl FnOnce(&Request) -> Result<T, Error>) -> Result<T> {
+        match self {
+            Self::Null => Err(Kind::Request
+                .invalid(abi().request_null, "the request")
+                .into()),
+            Self::Sent => Ok(action(&Request::Sent)?),
+            Self::Transfer(id) => Ok(action(&Request::Transfer(id))?),
+            Self::Listed(handle) if handle.program.is_none() => {
+                action(&handle.request).map_err(|error| handle.failure(error))
+            }
+            Self::Listed(handle) => {
+                // Another thread, or a callback, may end a generalised request meanwhile.
+                let listed = handle.object().clone();
+                action(&listed.request).map_err(|error| listed.failure(error))
+            }
+        }
+    }
+
+    /// Where it stands. The null request is inactive.
+    #[inline(always)]
+    pub fn state(self, device: &Device) -> State {
+        match self {
+            Self::Null => State::Inactive,
+            Self::Sent => State::Complete,
+            Self::Transfer(id) => State::of(device.is_complete(id) != Some(false)),
+            Self::Listed(handle) => handle.request.state(device),
+        }
+    }
+
+    /// Reports on a request that is not pending, and leaves it as it is.
+    pub fn look(self, device: &Device, status: StatusOut) -> Result<()> {
+        match self {
+            _ if self.state(device) == State::Inactive => status.set_empty(),
+            Self::Null | Self::Sent => status.set(&Status::EMPTY),
+            Self::Transfer(id) => status.report(Request::Transfer(id).outcome(device))?,
+            Self::Listed(handle) => handle.report(handle.request.outcome(device), status)?,
+        }
+        Ok(())
+    }
+
+    /// Waits for it, reports on it, and nulls the caller's variable unless it is persistent.
+    #[inline(always)]
+    pub fn wait(self, device: &Device, variable: Out, status: StatusOut) -> Result<()> {
+        match self {
+            Self::Null => status.set_empty(),
+            Self::Sent => {
+                variable.set(abi().request_null);
+                status.set(&Status::EMPTY);
+            }
+            Self::Transfer(id) => {
+                let outcome = std::mem::ManuallyDrop::new(Request::Transfer(id)).wait(device);
+                variable.set(abi().request_null);
+                return status.report(outcome);
+            }
+            Self::Listed(handle) => return wait_for_listed(handle, device, variable, status),
+        }
+        Ok(())
+    }
+
+    /// Gives it up. A generalised request keeps its handle until it is also complete.
+    pub fn free(self, device: &Device) -> Result<()> {
+        let mut stays = false;
+        let freed = self.with(|request| {
+            let freed = request.free(device);
+            stays = request.downcast::<Generalized>().is_some()
+                && request.state(device) == State::Pending;
+            freed
+        });
+        if let (Self::Listed(handle), false) = (self, stays) {
+            unlist(handle.raw());
+        }
+        freed
+    }
+}
+
+/// Ends a request's handle, unless another thread just has.
+pub(crate) fn unlist(handle: Raw) {
+    drop(Handle::<Listed>::find(handle).map(Handle::remove));
+}
+
+#[inline(never)]
+fn wait_for_listed(
+    handle: Handle<Listed>,
+    device: &Device,
+    variable: Out,
+    status: StatusOut,
+) -> Result<()> {
+    let state = device.wait_until(|| match handle.request.state(device) {
+        State::Pending => Poll::Pending,
+        state => Poll::Ready(state),
+    });
+    if state == State::Inactive {
+        status.set_empty();
+        return Ok(());
+    }
+    if handle.request.is_persistent() {
+        return handle.report(handle.request.finish(device), status);
+    }
+    let listed = handle.remove()?;
+    variable.set(abi().request_null);
+    listed.report(listed.request.finish(device), status)
+}
