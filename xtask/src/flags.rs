@@ -16,6 +16,14 @@ xflags::xflags! {
         /// Runs every linter and every test.
         cmd test {}
 
+        /// Builds each set of transport features, and runs the C tests over each transport.
+        cmd test-matrix {
+            /// Only the build with every feature, and only the tests of point-to-point calls.
+            optional --quick
+            /// Runs only the tests whose names contain this text.
+            optional --filter text: String
+        }
+
         /// Solves a heat flow problem on several ranks, and checks it against a serial run.
         cmd demo {
             /// The number of ranks. The default is 4.

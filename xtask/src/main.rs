@@ -9,6 +9,7 @@ mod demo;
 mod flags;
 mod install;
 mod linking;
+mod matrix;
 mod process;
 mod system;
 mod table;
@@ -33,6 +34,7 @@ fn run(task: XtaskCmd) -> anyhow::Result<()> {
             install::install(&flags.prefix, Profile::from_flag(flags.debug))
         }
         XtaskCmd::Test(Test) => test::run(),
+        XtaskCmd::TestMatrix(flags) => matrix::run(&flags),
         XtaskCmd::Demo(flags) => demo::run(&flags),
         XtaskCmd::Compare(flags) => compare::run(&flags),
         XtaskCmd::Conformance(flags) => conformance::run(&flags),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::installation::temporary;
-use crate::{Installation, Run, sources};
+use crate::{Cluster, Installation, Run, sources};
 
 const FLAGS: &[&str] = &["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-pthread"];
 
@@ -78,6 +78,15 @@ impl Program {
     /// `mpiexec -n RANKS PROGRAM`, bounded in time, to which arguments can be added.
     pub fn on(&self, ranks: usize) -> Command {
         let mut mpiexec = Installation::staged().command("mpiexec");
+        mpiexec.arg("-n").arg(ranks.to_string()).arg(&self.path);
+        mpiexec
+    }
+
+    /// The same, from a cluster's login host, with the ranks dealt to its hosts in turn.
+    pub fn across(&self, cluster: &Cluster, ranks: usize) -> Command {
+        let launcher = Installation::staged().prefix().join("bin/mpiexec");
+        let mut mpiexec = cluster.command(Cluster::FRONT, launcher);
+        mpiexec.args(["-host", &cluster.names().join(","), "--map-by", "node"]);
         mpiexec.arg("-n").arg(ranks.to_string()).arg(&self.path);
         mpiexec
     }

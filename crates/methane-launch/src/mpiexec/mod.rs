@@ -48,6 +48,9 @@ pub fn describe(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<
         program.environment.extend(own);
         program.directory = program.directory.or(line.directory.clone());
         put_libraries_first(&mut program.environment, &prefix);
+        if spec.hosts.iter().all(|host| host.agent.is_empty()) && spec.hosts.len() > 1 {
+            keep_to_loopback(&mut program.environment);
+        }
         check_settings(&program.environment)?;
         spec.programs.push(program);
     }
@@ -77,6 +80,14 @@ fn put_libraries_first(environment: &mut BTreeMap<OsString, OsString>, prefix: &
         path.extend([":".as_ref(), rest.as_os_str()]);
     }
     environment.insert(SEARCH_PATH.into(), path);
+}
+
+/// Nodes that this machine only plays need not be reachable from others.
+fn keep_to_loopback(environment: &mut BTreeMap<OsString, OsString>) {
+    let name = methane_settings::INTERFACE.name;
+    if std::env::var_os(name).is_none_or(|value| value.is_empty()) {
+        environment.entry(name.into()).or_insert("lo".into());
+    }
 }
 
 /// Finds a mistaken setting once, before each rank does.

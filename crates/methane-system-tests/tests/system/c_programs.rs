@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
-use methane_system_tests::{Abi, Directives, Program, Run, scratch_directory, sources};
+use methane_system_tests::{Abi, Cluster, Directives, Program, Run, scratch_directory, sources};
 
 pub fn tests() -> Vec<Trial> {
     let mut trials = Vec::new();
@@ -24,15 +24,26 @@ fn trial(area: String, name: String, abi: Abi) -> Trial {
         let text = fs::read_to_string(sources().join(&source)).expect("cannot read the test");
         let directives = Directives::parse(&text).unwrap_or_else(|why| panic!("{source:?}: {why}"));
         let program = Program::compile(&source, abi);
+        let cluster = test_hosts();
         for environment in &directives.environments {
             for &ranks in &directives.ranks {
-                let mut job = program.on(ranks);
+                let mut job = match &cluster {
+                    Some(cluster) => program.across(cluster, ranks),
+                    None => program.on(ranks),
+                };
                 job.envs(environment.clone())
                     .current_dir(scratch_directory(&scratch));
                 job.run().succeeds();
             }
         }
     })
+}
+
+/// The hosts that `SYSTEM_TESTS_HOSTS` asks for.
+fn test_hosts() -> Option<Cluster> {
+    let count = std::env::var("SYSTEM_TESTS_HOSTS").ok()?;
+    let count = count.parse().expect("SYSTEM_TESTS_HOSTS is not a number");
+    Some(Cluster::start(count).expect("cannot start test hosts"))
 }
 
 fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {

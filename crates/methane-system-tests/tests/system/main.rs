@@ -11,9 +11,14 @@ macro_rules! tests {
 
 mod c_programs;
 mod directives;
+mod transports;
 
 fn main() {
-    let modules = [c_programs::tests(), directives::tests()];
+    let modules = [
+        c_programs::tests(),
+        directives::tests(),
+        transports::tests(),
+    ];
     libtest_mimic::run(
         &Arguments::from_args(),
         modules.into_iter().flatten().collect(),
