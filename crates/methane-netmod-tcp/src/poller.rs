@@ -1,13 +1,12 @@
 //! One epoll set for all sockets and a timer. It is also the handle on which the process sleeps.
 
 use std::io;
-use std::mem::MaybeUninit;
 use std::ops::Deref;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
+use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, Timespec};
 use socket2::Socket;
 
@@ -75,11 +74,15 @@ impl Poller {
 
     /// Adds whatever is ready now to `ready`, each with whether it can be written.
     pub fn collect(&self, ready: &mut Vec<(Source, bool)>) {
-        let mut room = [MaybeUninit::<Event>::uninit(); BATCH];
-        if let Ok((events, _)) = epoll::wait(&self.set, &mut room, Some(&Timespec::default())) {
-            let read = |&Event { flags, data }| (data.into(), flags.contains(EventFlags::OUT));
-            ready.extend(events.iter().map(read));
-        }
+        let mut events = [libc::epoll_event { events: 0, u64: 0 }; BATCH];
+        // SAFETY: there is room for as many events as are asked for. The call in rustix leaves an
+        // unused argument unset, which valgrind would report in every program.
+        let count =
+            unsafe { libc::epoll_wait(self.set.as_raw_fd(), events.as_mut_ptr(), BATCH as _, 0) };
+        ready.extend(events[..count.max(0) as usize].iter().map(|event| {
+            let has_room = event.events & EventFlags::OUT.bits() != 0;
+            (EventData::new_u64(event.u64).into(), has_room)
+        }));
     }
 
     pub fn has_alarm(&self) -> bool {
