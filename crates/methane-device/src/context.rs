@@ -46,6 +46,17 @@ impl Context {
         Self([self.0[0] & !PLANE_MASK | plane, self.0[1]])
     }
 
+    /// Whether revoking reaches this plane. The last is spared, for recovering from the failure.
+    pub fn is_revocable(self) -> bool {
+        self != self.plane(Self::PLANES - 1)
+    }
+
+    /// A byte that tells most contexts and planes apart.
+    #[inline]
+    pub(crate) fn digest(self) -> u8 {
+        (self.0[0] >> SPARE_BITS) as u8
+    }
+
     /// Its form in a message.
     #[inline]
     pub fn words(self) -> [u64; 2] {

@@ -245,7 +245,7 @@ impl Device {
     pub fn inspect(&self, id: RequestId) -> Option<(Completion, bool)> {
         let engine = &mut self.locked.lock().engine;
         let over = engine.is_complete(id)?;
-        Some((engine.completion(id).clone(), over))
+        Some((engine.completion(id), over))
     }
 
     /// Has `waker` woken when a request is over. Check for that again afterwards.
@@ -266,16 +266,6 @@ impl Device {
     /// Lets a request run to its end unobserved.
     pub fn detach(&self, id: RequestId) {
         self.with(|engine| engine.detach(id));
-    }
-
-    /// Takes a process to be dead, on the word of its launcher or of another process.
-    pub fn declare_lost(&self, process: ProcessId, cause: impl std::fmt::Display) {
-        self.with(|engine| engine.declare_lost(process, &cause));
-    }
-
-    /// The processes that are known to be lost, in no order.
-    pub fn lost(&self) -> Vec<ProcessId> {
-        self.with(|engine| engine.lost().collect())
     }
 
     /// Leaves in order, so that no peer sees a loss. Nothing may be started afterwards.

@@ -12,6 +12,7 @@ mod progress;
 pub mod simulation;
 mod transfer;
 mod transports;
+mod trouble;
 
 pub use address::{AvTable, Card, Directory, MapForm, Member, Node, RankMap};
 pub use context::Context;
@@ -23,3 +24,4 @@ pub use matching::{Envelope, Pattern};
 pub use methane_transport::{ProcessId, WorldId};
 pub use progress::{Runs, Service, Task};
 pub use transfer::Transfer;
+pub use trouble::Obituaries;

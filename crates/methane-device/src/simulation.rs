@@ -94,6 +94,9 @@ fn step<T>(device: &Device, program: &mut Program<T>, output: &mut Option<T>) ->
     {
         *output = Some(result);
     }
+    if !moved {
+        device.with(|engine| engine.watch_sources(true));
+    }
     moved |= device.progress() || device.with(|engine| engine.events()) != events;
     match (moved, &output) {
         (true, _) => Step::Moved,

@@ -41,7 +41,7 @@ impl<'a> Transfer<'a> {
         let device = self.device;
         match self.disown() {
             Started::Done => Completion::default(),
-            Started::Pending(id) => device.wait(id).unwrap_or_default(),
+            Started::Pending(id) => conclude(device, id, device.wait(id)),
             Started::Refused => Completion::failed(Fault::TooManyRequests),
         }
     }
@@ -84,12 +84,34 @@ impl Future for Transfer<'_> {
         let completion = match self.started {
             Started::Done => return Poll::Ready(Completion::default()),
             Started::Refused => Completion::failed(Fault::TooManyRequests),
-            Started::Pending(id) => {
-                std::task::ready!(self.device.poll(id, Some(context.waker()))).unwrap_or_default()
-            }
+            Started::Pending(id) => conclude(
+                self.device,
+                id,
+                std::task::ready!(self.device.poll(id, Some(context.waker()))),
+            ),
         };
         self.started = Started::Done;
         Poll::Ready(completion)
+    }
+}
+
+/// A transfer cannot be waited for twice, so an interrupted receive is withdrawn.
+#[inline(always)]
+fn conclude(device: &Device, id: RequestId, completion: Option<Completion>) -> Completion {
+    #[cold]
+    fn after_fault(device: &Device, id: RequestId, failed: Completion) -> Completion {
+        if failed.fault.as_deref() != Some(&Fault::WildcardPending) {
+            return failed;
+        }
+        device.cancel(id);
+        let matched = device.wait(id).filter(|completion| !completion.cancelled);
+        matched.unwrap_or_else(|| Completion::failed(Fault::Wildcard))
+    }
+    let completion = completion.unwrap_or_default();
+    if completion.fault.is_some() {
+        after_fault(device, id, completion)
+    } else {
+        completion
     }
 }
 

@@ -118,7 +118,9 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         let class = match fault {
             Fault::Truncated { .. } => Class::Truncate,
-            Fault::Lost { .. } => Class::ProcFailed,
+            Fault::Lost { .. } | Fault::Wildcard => Class::ProcFailed,
+            Fault::WildcardPending => Class::ProcFailedPending,
+            Fault::Revoked => Class::Revoked,
             Fault::Transport(_) => Class::Other,
             Fault::TooManyRequests => Class::NoMem,
         };

@@ -29,7 +29,7 @@ impl Arrivals<'_> {
 impl Sink for Arrivals<'_> {
     fn connected(&mut self, endpoint: Endpoint, process: ProcessId) {
         let state = &mut *self.state;
-        if state.peers.find(process).is_none() && !state.lost.contains_key(&process) {
+        if state.peers.find(process).is_none() && !state.trouble.lost.contains_key(&process) {
             let peer = Peer::new(process, self.link, endpoint, state.credit_window);
             link::assign(self.peers, endpoint, Some(state.peers.insert(peer)));
         }
@@ -122,6 +122,7 @@ impl State {
                 let credit = &mut self.peers[peer].credit;
                 *credit = credit.saturating_add(bytes).min(self.credit_window);
             }
+            Some(Frame::Revoke(context)) => self.on_revoke(context),
             Some(Frame::Whole(..)) | None => {}
         }
         if self.events == events {

@@ -8,34 +8,37 @@ use super::{Engine, RequestId, State};
 impl Engine {
     /// Cancels a request if it is not too late. A send whose envelope has left must be asked back.
     pub fn cancel(&mut self, id: RequestId) {
-        let state = &mut self.state;
-        let Some(request) = state.requests.get(id) else {
+        self.state.cancel(id);
+        self.flush();
+    }
+}
+
+impl State {
+    pub(super) fn cancel(&mut self, id: RequestId) {
+        let Some(request) = self.requests.get(id) else {
             return;
         };
         match (request.phase, request.protocol.peer) {
             (Phase::Posted, _) => {
-                state.posted.remove(request.pattern, id);
-                state.unpost(id);
-                state.complete_as_cancelled(id);
+                self.posted.remove(request.pattern, id);
+                self.unpost(id);
+                self.complete_as_cancelled(id);
             }
             (Phase::Queued | Phase::Announced | Phase::Writing, Some(peer)) => {
-                let outbox = &mut state.peers[peer].outbox;
+                let outbox = &mut self.peers[peer].outbox;
                 let untouched =
                     |next: &_| matches!(next, Outgoing::Message(send, _) if *send == id);
                 if let Some(at) = outbox.iter().rposition(untouched) {
                     outbox.remove(at);
-                    state.complete_as_cancelled(id);
+                    self.complete_as_cancelled(id);
                 } else if request.phase != Phase::Writing || request.protocol.awaits_match {
-                    state.enqueue(peer, Outgoing::Control(Frame::Retract { send: id }));
-                    self.flush();
+                    self.enqueue(peer, Outgoing::Control(Frame::Retract { send: id }));
                 }
             }
             _ => {}
         }
     }
-}
 
-impl State {
     /// Gives a message back, unless it has been matched or its sender does not wait for that.
     pub(super) fn on_retract(&mut self, peer: PeerId, send: RequestId) {
         const UNAWAITED: Delivery = Delivery::Pushed { synchronous: false };
@@ -65,7 +68,8 @@ impl State {
     }
 
     fn complete_as_cancelled(&mut self, id: RequestId) {
-        self.requests[id].completion.cancelled = true;
+        let completion = &mut self.requests[id].completion;
+        completion.cancelled = completion.fault.is_none();
         self.complete(id);
     }
 }

@@ -1,37 +1,144 @@
 //! Losing a process. Whatever depends on it ends with a fault, now and from now on.
 
 use std::fmt::Display;
+use std::os::fd::BorrowedFd;
+use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use methane_transport::ProcessId;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::peer::Arriving;
 use super::request::{Phase, Request};
 use super::{Engine, Fault, State};
+use crate::{Context, Member, Obituaries};
+
+/// A process that stays awake reads its obituaries this often, since each look is a system call.
+const OBITUARY_INTERVAL: Duration = Duration::from_millis(2);
+
+/// All that has gone wrong.
+#[derive(Default)]
+pub(super) struct Trouble {
+    /// Whether anything ever has, which is all that the message path looks at.
+    pub any: bool,
+    pub lost: FxHashMap<ProcessId, Fault>,
+    lost_in_order: Vec<ProcessId>,
+    pub revoked: FxHashSet<Context>,
+    /// Revoked by others, and not yet passed up.
+    pub revocations: Vec<Context>,
+    pub suspended: FxHashSet<Context>,
+    wakers: Vec<Waker>,
+}
+
+pub(super) struct Subscription {
+    obituaries: Box<dyn Obituaries>,
+    /// `None` once there will be no more.
+    due: Option<Instant>,
+}
 
 impl Engine {
     /// Takes a process to be dead, on somebody else's word.
     pub fn declare_lost(&mut self, process: ProcessId, cause: &dyn Display) {
-        self.state.lose(process, cause);
+        if process != self.me && !self.state.trouble.lost.contains_key(&process) {
+            // What it sent before it died may be waiting.
+            self.progress(true);
+            self.state.lose(process, cause);
+        }
     }
 
-    /// The processes that are known to be lost, in no order.
-    pub fn lost(&self) -> impl Iterator<Item = ProcessId> {
-        self.state.lost.keys().copied()
+    /// The processes that are known to be lost, in the order in which that became known.
+    pub fn lost(&self) -> &[ProcessId] {
+        &self.state.trouble.lost_in_order
+    }
+
+    pub fn wake_on_trouble(&mut self, waker: &Waker) {
+        let wakers = &mut self.state.trouble.wakers;
+        if !wakers.iter().any(|known| known.will_wake(waker)) {
+            wakers.push(waker.clone());
+        }
+    }
+
+    pub fn forget_waker(&mut self, waker: &Waker) {
+        self.state
+            .trouble
+            .wakers
+            .retain(|known| !known.will_wake(waker));
+    }
+
+    /// Connects to a process, so that a transport would report its death.
+    pub fn watch(&mut self, member: Member<'_>) {
+        // A failure to connect is recorded as a loss.
+        let _ = self.route(member);
+    }
+
+    /// Watches the source of every posted receive. Done only before a sleep, off the message path.
+    /// The launcher watches those of this process's own world, unless `own_world`.
+    pub fn watch_sources(&mut self, own_world: bool) {
+        let posted = self
+            .state
+            .requests
+            .pending()
+            .filter(|r| r.phase == Phase::Posted);
+        let unwatched = posted
+            .filter_map(|request| request.source)
+            .filter(|&source| {
+                (own_world || source.world != self.me.world)
+                    && self.state.peers.find(source).is_none()
+            });
+        for ProcessId { world, index } in unwatched.collect::<Vec<_>>() {
+            if let Some(table) = &self.routes.tables.get(world) {
+                self.watch(Member { table, index });
+            }
+        }
+    }
+
+    pub fn subscribe(&mut self, obituaries: Box<dyn Obituaries>) {
+        let due = Some(Instant::now());
+        self.obituaries = Some(Subscription { obituaries, due });
+    }
+
+    /// What to sleep on for obituaries.
+    pub fn obituary_handle(&self) -> Option<BorrowedFd<'_>> {
+        let open = self.obituaries.as_ref().filter(|it| it.due.is_some());
+        open.map(|it| it.obituaries.wake_handle())
+    }
+
+    /// Reads the obituaries if they are due, or if the process has just been `woken`.
+    #[inline(never)]
+    pub fn read_obituaries(&mut self, woken: bool) {
+        let Some(Subscription { obituaries, due }) = &mut self.obituaries else {
+            return;
+        };
+        let now = Instant::now();
+        if due.is_some_and(|due| woken || due <= now) {
+            let dead = obituaries.take();
+            *due = dead.is_some().then(|| now + OBITUARY_INTERVAL);
+            for process in dead.into_iter().flatten() {
+                self.declare_lost(process, &"its launcher saw it die");
+            }
+        }
     }
 }
 
 impl State {
+    pub(super) fn announce_trouble(&mut self) {
+        self.events += 1;
+        self.trouble.any = true;
+        self.trouble.wakers.drain(..).for_each(Waker::wake);
+    }
+
     /// Returns the fault that operations with the process now get. Messages from it that have
     /// arrived whole can still be received.
     #[cold]
     pub(super) fn lose(&mut self, process: ProcessId, cause: &dyn Display) -> Fault {
-        let fault = self.lost.entry(process).or_insert_with(|| {
+        let fault = self.trouble.lost.entry(process).or_insert_with(|| {
+            self.trouble.lost_in_order.push(process);
             tracing::info!(%process, %cause, "lost");
             let cause = cause.to_string().into();
             Fault::Lost { process, cause }
         });
         let fault = fault.clone();
-        self.events += 1;
+        self.announce_trouble();
 
         let id = self.peers.find(process);
         if let Some(id) = id {

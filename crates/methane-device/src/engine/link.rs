@@ -132,6 +132,9 @@ impl Engine {
         pace.busy += u64::from(moved);
         pace.idle = if moved { 0 } else { pace.idle + 1 };
 
+        if every_link && self.obituaries.is_some() {
+            self.read_obituaries(false);
+        }
         if self.holding || !self.state.sending.is_empty() || self.routes.has_leavers() {
             moved |= self.catch_up();
         }

@@ -12,6 +12,7 @@ mod loopback;
 mod peer;
 mod receive;
 mod request;
+mod revoke;
 mod route;
 mod send;
 mod wire;
@@ -19,7 +20,6 @@ mod wire;
 use std::sync::Arc;
 
 use methane_transport::{ProcessId, Shm, Transport};
-use rustc_hash::FxHashMap;
 
 pub use receive::{Message, Probed};
 pub use request::{Completion, Fault, RequestId};
@@ -51,6 +51,7 @@ pub(crate) struct Engine {
     routes: route::Routes,
     pace: link::Pace,
     me: ProcessId,
+    obituaries: Option<failure::Subscription>,
     /// Whether a transport has kept a frame back since it was last seen to be empty.
     holding: bool,
 }
@@ -63,7 +64,7 @@ struct State {
     peers: Peers,
     /// The peers whose outbox or streams may not be empty.
     sending: Vec<PeerId>,
-    lost: FxHashMap<ProcessId, Fault>,
+    trouble: failure::Trouble,
     credit_window: usize,
     /// How many requests are bound to a peer, or are receives large enough to become so.
     under_way: usize,
@@ -83,6 +84,7 @@ impl Engine {
             routes: route::Routes::new(tables),
             pace: link::Pace::default(),
             me,
+            obituaries: None,
             holding: false,
         }
     }
@@ -133,22 +135,34 @@ impl Engine {
         }
     }
 
-    /// Whether a request is over, or `None` if there is no such request.
+    /// Whether a request has something to report, or `None` if there is no such request.
     #[inline(always)]
     pub fn is_complete(&mut self, id: RequestId) -> Option<bool> {
-        let request = self.state.requests.get(id).filter(|r| !r.detached)?;
-        Some(request.phase == Phase::Complete)
+        let state = &mut self.state;
+        let phase = state.requests.get(id).filter(|r| !r.detached)?.phase;
+        let interrupted = || state.is_interrupted(&state.requests[id]);
+        Some(phase == Phase::Complete || (!state.trouble.suspended.is_empty() && interrupted()))
     }
 
-    /// Frees a request that [`is_complete`](Self::is_complete).
+    /// Frees a request that [`is_complete`](Self::is_complete), unless it is only interrupted.
     #[inline(always)]
     pub fn finish(&mut self, id: RequestId) -> Completion {
-        self.state.requests.close(id)
+        if self.state.requests[id].phase == Phase::Complete {
+            self.state.requests.close(id)
+        } else {
+            self.completion(id)
+        }
     }
 
     /// What a live request has to report so far.
-    pub fn completion(&self, id: RequestId) -> &Completion {
-        &self.state.requests[id].completion
+    #[inline(never)]
+    pub fn completion(&self, id: RequestId) -> Completion {
+        let request = &self.state.requests[id];
+        let mut completion = request.completion.clone();
+        if self.state.is_interrupted(request) {
+            completion.fault = Some(Box::new(Fault::WildcardPending));
+        }
+        completion
     }
 
     /// The place for the waker of a live request.
@@ -159,9 +173,9 @@ impl Engine {
 
     /// Lets a request run to its end unobserved.
     pub fn detach(&mut self, id: RequestId) {
-        match self.is_complete(id) {
-            Some(true) => drop(self.finish(id)),
-            Some(false) => self.state.requests[id].detached = true,
+        match self.state.requests.get(id) {
+            Some(request) if request.phase == Phase::Complete => drop(self.finish(id)),
+            Some(request) => request.detached = true,
             None => {}
         }
     }

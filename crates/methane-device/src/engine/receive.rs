@@ -59,7 +59,7 @@ impl Engine {
         request.pattern = pattern;
         request.source = source;
         state.under_way += usize::from(request.memory.len >= LARGE);
-        if state.unexpected.is_empty() && state.lost.is_empty() {
+        if state.unexpected.is_empty() && !state.trouble.any {
             state.posted.push(pattern, id);
         } else {
             self.search_or_post(id);
@@ -73,7 +73,7 @@ impl Engine {
         let (source, pattern) = (request.source, request.pattern);
         match self.state.search(source, &pattern) {
             Ok(Some(message)) => self.deliver(message, id),
-            Ok(None) => self.state.posted.push(pattern, id),
+            Ok(None) | Err(Fault::Wildcard) => self.state.posted.push(pattern, id),
             Err(fault) => {
                 self.state.unpost(id);
                 self.state.fail(id, fault);
@@ -117,6 +117,10 @@ impl Engine {
 
     /// Drops the stored messages of a context that has gone, and releases their senders.
     pub fn discard(&mut self, context: Context) {
+        if self.state.trouble.any {
+            self.state.trouble.revoked.remove(&context);
+            self.state.trouble.suspended.remove(&context);
+        }
         for plane in 0..Context::PLANES {
             let pattern = Pattern::new(context.plane(plane), None, None);
             while !self.state.unexpected.is_empty()
@@ -169,12 +173,15 @@ impl State {
         pattern: &Pattern,
     ) -> Result<Option<MessageId>, Fault> {
         let found = self.unexpected.find(pattern);
-        match source
-            .filter(|_| found.is_none())
-            .and_then(|source| self.lost.get(&source))
-        {
+        if !self.trouble.any {
+            return Ok(found);
+        }
+        match source.and_then(|source| self.trouble.lost.get(&source)) {
+            _ if self.is_revoked(pattern.context()) => Err(Fault::Revoked),
+            _ if found.is_some() => Ok(found),
             Some(fault) => Err(fault.clone()),
-            None => Ok(found),
+            None if self.is_suspended(pattern) => Err(Fault::Wildcard),
+            None => Ok(None),
         }
     }
 

@@ -71,6 +71,20 @@ pub enum Fault {
         /// How that became known.
         cause: Arc<str>,
     },
+    /// A process that might have sent to this receive from any source is lost. Waiting for the
+    /// request by id leaves it posted.
+    #[error(
+        "a process that might have been the source has failed, and that is not yet acknowledged"
+    )]
+    WildcardPending,
+    /// As `WildcardPending`, but the receive or probe is over.
+    #[error(
+        "a process that might have been the source has failed, and that is not yet acknowledged"
+    )]
+    Wildcard,
+    /// The context is revoked.
+    #[error("the communicator has been revoked")]
+    Revoked,
     /// The two sides are alive, but the transport could not move the data.
     #[error("{0}")]
     Transport(Arc<str>),

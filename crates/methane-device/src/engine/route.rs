@@ -15,7 +15,7 @@ const PAGE: usize = 64;
 type Page = [Option<PeerId>; PAGE];
 
 pub(super) struct Routes {
-    tables: Arc<Tables>,
+    pub tables: Arc<Tables>,
     by_slot: Vec<Vec<Option<Box<Page>>>>,
     /// Peers whose table has gone, but which a request or a stored message still names.
     leavers: Vec<PeerId>,
@@ -61,7 +61,7 @@ impl Engine {
             return Ok(peer);
         }
         let process = member.id();
-        if let Some(fault) = self.state.lost.get(&process) {
+        if let Some(fault) = self.state.trouble.lost.get(&process) {
             return Err(fault.clone());
         }
         let peer = match self.state.peers.find(process) {

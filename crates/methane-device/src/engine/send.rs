@@ -54,7 +54,10 @@ impl Engine {
         buffer: Buffer<'_>,
         options: SendOptions,
     ) -> Started {
-        if !options.synchronous && self.send_at_once(to, envelope, buffer, options.mark) {
+        if !options.synchronous
+            && !self.state.is_revoked(envelope.context)
+            && self.send_at_once(to, envelope, buffer, options.mark)
+        {
             return Started::Done;
         }
         self.send_in_turn(to, envelope, buffer, options)
@@ -107,6 +110,11 @@ impl Engine {
         let route = self
             .route(to)
             .and_then(|peer| self.ready_for(peer, buffer.len()));
+        let route = if self.state.is_revoked(envelope.context) {
+            Err(Fault::Revoked)
+        } else {
+            route
+        };
         let requests = &mut self.state.requests;
         let Some(request) = requests.open(Phase::Queued, Memory::new(buffer), options.cookie)
         else {

@@ -22,6 +22,7 @@ const MATCHED: u8 = 5;
 const RETRACT: u8 = 6;
 const RETRACTED: u8 = 7;
 const CREDIT: u8 = 8;
+const REVOKE: u8 = 9;
 
 /// A decoded header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,8 @@ pub(super) enum Frame {
     Retracted { send: RequestId },
     /// The receiver no longer stores this many bytes for the sender.
     Credit { bytes: usize },
+    /// The context is revoked.
+    Revoke(Context),
 }
 
 impl Frame {
@@ -71,6 +74,15 @@ impl Frame {
             Self::Retract { send } => control(RETRACT, send.bits().into(), 0),
             Self::Retracted { send } => control(RETRACTED, send.bits().into(), 0),
             Self::Credit { bytes } => control(CREDIT, 0, bytes),
+            Self::Revoke(context) => enveloped(
+                REVOKE,
+                Envelope {
+                    context,
+                    source: 0,
+                    tag: 0,
+                },
+                0,
+            ),
         }
     }
 
@@ -94,6 +106,7 @@ impl Frame {
             RETRACT => Self::Retract { send },
             RETRACTED => Self::Retracted { send },
             CREDIT => Self::Credit { bytes: len },
+            REVOKE => Self::Revoke(envelope.context),
             _ => return None,
         })
     }

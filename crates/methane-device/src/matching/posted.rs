@@ -20,6 +20,8 @@ pub(crate) struct Posted<T> {
     fresh: VecDeque<(Pattern, T)>,
     index: FxHashMap<Pattern, Bucket<T>>,
     buckets_of_shape: [usize; SHAPES],
+    /// By the digest of their context, so that a service's idle receive slows no other traffic.
+    buckets_of_digest: Box<[u32; 256]>,
     indexed_so_far: u64,
 }
 
@@ -29,6 +31,7 @@ impl<T> Default for Posted<T> {
             fresh: VecDeque::new(),
             index: FxHashMap::default(),
             buckets_of_shape: [0; SHAPES],
+            buckets_of_digest: Box::new([0; 256]),
             indexed_so_far: 0,
         }
     }
@@ -49,7 +52,7 @@ impl<T: Copy + PartialEq> Posted<T> {
     /// Takes the oldest receive that accepts `envelope`.
     #[inline]
     pub fn take(&mut self, envelope: &Envelope) -> Option<T> {
-        if !self.index.is_empty()
+        if self.buckets_of_digest[usize::from(envelope.context.digest())] > 0
             && let Some(receive) = self.take_indexed(envelope)
         {
             return Some(receive);
@@ -99,6 +102,7 @@ impl<T: Copy + PartialEq> Posted<T> {
         } else {
             entry.remove();
             self.buckets_of_shape[pattern.shape()] -= 1;
+            self.buckets_of_digest[usize::from(pattern.context().digest())] -= 1;
         }
         Some(receive)
     }
@@ -111,6 +115,7 @@ impl<T: Copy + PartialEq> Posted<T> {
             Entry::Occupied(entry) => entry.into_mut().rest.push_back(aged),
             Entry::Vacant(entry) => {
                 self.buckets_of_shape[pattern.shape()] += 1;
+                self.buckets_of_digest[usize::from(pattern.context().digest())] += 1;
                 entry.insert(Bucket {
                     first: aged,
                     rest: VecDeque::new(),

@@ -83,6 +83,7 @@ impl Device {
     #[cold]
     pub(super) fn sleep(&self, seen: u64, runs: Runs) {
         let mut locked = self.locked.lock();
+        locked.engine.watch_sources(false);
         if locked.engine.events() != seen {
             return;
         }
@@ -100,14 +101,15 @@ impl Device {
         let mut handles: SmallVec<[BorrowedFd; 4]> = bell.into_iter().collect();
         let mut limit = bell.is_none().then_some(WITHOUT_BELL);
         let mut shorten = |time: Duration| limit = Some(limit.map_or(time, |old| old.min(time)));
+        // SAFETY: the engine's handles stay open for as long as the device lives.
+        let outlive = |fd: BorrowedFd| unsafe { BorrowedFd::borrow_raw(fd.as_raw_fd()) };
+        handles.extend(locked.engine.obituary_handle().map(outlive));
         for transport in locked.engine.all_transports() {
             match transport.begin_sleep() {
                 Sleep::No => shorten(Duration::ZERO),
                 Sleep::AtMost(time) => shorten(time),
                 Sleep::UntilWoken => {}
             }
-            // SAFETY: a transport keeps its handle open for life, and lives as long as the device.
-            let outlive = |fd: BorrowedFd| unsafe { BorrowedFd::borrow_raw(fd.as_raw_fd()) };
             handles.extend(transport.wake_handle().map(outlive));
         }
         let sleeping = locked.engine.all_transports().count();
@@ -130,6 +132,7 @@ impl Device {
         transports.for_each(|transport| transport.end_sleep());
         locked.sleepers.watched = false;
         locked.sleepers.unpark();
+        locked.engine.read_obituaries(true);
         locked.engine.progress(true);
     }
 }

@@ -1,0 +1,95 @@
+//! Revoking a context, and suspending its wildcard receives.
+
+use super::peer::Outgoing;
+use super::request::{Phase, Request};
+use super::wire::Frame;
+use super::{Engine, Fault, RequestId, State};
+use crate::{Context, Member, Pattern};
+
+impl Engine {
+    /// Ends every transfer in a context, now and from now on. Returns whether that is new.
+    pub fn revoke(&mut self, context: Context) -> bool {
+        let new = self.state.revoke(context);
+        self.flush();
+        new
+    }
+
+    pub fn is_revoked(&self, context: Context) -> bool {
+        self.state.is_revoked(context)
+    }
+
+    /// Has another process revoke a context too, unless it is lost.
+    pub fn tell_revoked(&mut self, to: Member<'_>, context: Context) {
+        if let Ok(peer) = self.route(to) {
+            self.state
+                .enqueue(peer, Outgoing::Control(Frame::Revoke(context)));
+            self.flush();
+        }
+    }
+
+    /// The contexts that other processes have revoked since the last call.
+    pub fn take_revocations(&mut self) -> Vec<Context> {
+        std::mem::take(&mut self.state.trouble.revocations)
+    }
+
+    /// While a context is suspended, a wait for a receive from any source ends without a message.
+    pub fn suspend_wildcards(&mut self, context: Context, suspend: bool) {
+        let state = &mut self.state;
+        if !suspend {
+            state.trouble.suspended.remove(&context);
+        } else if state.trouble.suspended.insert(context) {
+            state.events += 1;
+            let posted = state.requests.pending().filter(|r| state.is_interrupted(r));
+            for waker in posted.filter_map(|request| request.waker.as_ref()) {
+                waker.wake_by_ref();
+            }
+        }
+    }
+}
+
+impl State {
+    #[inline(always)]
+    pub(super) fn is_revoked(&self, context: Context) -> bool {
+        #[cold]
+        fn look_up(state: &State, context: Context) -> bool {
+            context.is_revocable() && state.trouble.revoked.contains(&context.plane(0))
+        }
+        !self.trouble.revoked.is_empty() && look_up(self, context)
+    }
+
+    pub(super) fn is_suspended(&self, pattern: &Pattern) -> bool {
+        pattern.source().is_none() && self.trouble.suspended.contains(&pattern.context())
+    }
+
+    /// Whether a request is a receive that may never match, though it stays posted.
+    #[cold]
+    pub(super) fn is_interrupted(&self, request: &Request) -> bool {
+        request.phase == Phase::Posted && self.is_suspended(&request.pattern)
+    }
+
+    pub(super) fn on_revoke(&mut self, context: Context) {
+        if self.revoke(context) {
+            self.trouble.revocations.push(context);
+        }
+    }
+
+    /// A receive that has matched runs to its end. A send that has left is asked back, and is over
+    /// only when its receiver has let go of the buffer.
+    fn revoke(&mut self, context: Context) -> bool {
+        if !self.trouble.revoked.insert(context) {
+            return false;
+        }
+        self.announce_trouble();
+        let is_doomed = |request: &&Request| match request.phase {
+            Phase::Posted => self.is_revoked(request.pattern.context()),
+            Phase::Reading | Phase::Fetching => false,
+            _ => self.is_revoked(request.protocol.envelope.context),
+        };
+        let doomed = self.requests.pending().filter(is_doomed);
+        for id in doomed.map(|request| request.id).collect::<Vec<RequestId>>() {
+            self.requests[id].completion.fault = Some(Box::new(Fault::Revoked));
+            self.cancel(id);
+        }
+        true
+    }
+}

@@ -1,0 +1,78 @@
+//! The device's part in fault tolerance: lost processes and revoked contexts.
+
+use std::fmt::Display;
+use std::os::fd::BorrowedFd;
+use std::task::Waker;
+
+use methane_transport::ProcessId;
+
+use crate::engine::Engine;
+use crate::{Context, Device, Member};
+
+/// Tells of deaths that no connection would show: those of processes never talked to.
+pub trait Obituaries: Send {
+    /// Readable when there is news. It stays open for the object's whole life.
+    fn wake_handle(&self) -> BorrowedFd<'_>;
+
+    /// The deaths since the last call, without waiting. `None` if there will never be more.
+    fn take(&mut self) -> Option<Vec<ProcessId>>;
+}
+
+impl Device {
+    /// From now on, also learns of deaths from `obituaries`.
+    pub fn subscribe(&self, obituaries: Box<dyn Obituaries>) {
+        self.with(|engine| engine.subscribe(obituaries));
+    }
+
+    /// Takes a process to be dead, on the word of another.
+    pub fn declare_lost(&self, process: ProcessId, cause: impl Display) {
+        self.with(|engine| engine.declare_lost(process, &cause));
+    }
+
+    /// The processes that are known to be lost, in the order in which that became known.
+    pub fn lost(&self) -> Vec<ProcessId> {
+        self.with(|engine| engine.lost().to_vec())
+    }
+
+    /// Connects to a process, so that its death would be noticed.
+    pub fn watch(&self, member: Member<'_>) {
+        self.with(|engine| engine.watch(member));
+    }
+
+    /// Ends every transfer on the [revocable](Context::is_revocable) planes of a context with a
+    /// fault, until its communicator is freed. Returns whether it was not revoked before.
+    pub fn revoke(&self, context: Context) -> bool {
+        self.with(|engine| engine.revoke(context))
+    }
+
+    /// Whether this process or another has revoked a context.
+    pub fn is_revoked(&self, context: Context) -> bool {
+        self.with(|engine| engine.is_revoked(context))
+    }
+
+    /// Has another process revoke a context too.
+    pub fn tell_revoked(&self, to: Member<'_>, context: Context) {
+        self.with(|engine| engine.tell_revoked(to, context));
+    }
+
+    /// The contexts that other processes have revoked since the last call.
+    pub fn take_revocations(&self) -> Vec<Context> {
+        self.with(Engine::take_revocations)
+    }
+
+    /// While a context is suspended, its unmatched receives from any source report
+    /// [`Fault::WildcardPending`](crate::Fault::WildcardPending) and stay posted.
+    pub fn suspend_wildcards(&self, context: Context, suspend: bool) {
+        self.with(|engine| engine.suspend_wildcards(context, suspend));
+    }
+
+    /// Has `waker` woken at the next loss or revocation.
+    pub fn wake_on_trouble(&self, waker: &Waker) {
+        self.with(|engine| engine.wake_on_trouble(waker));
+    }
+
+    /// Undoes [`wake_on_trouble`](Self::wake_on_trouble).
+    pub fn forget_waker(&self, waker: &Waker) {
+        self.with(|engine| engine.forget_waker(waker));
+    }
+}
