@@ -147,6 +147,11 @@ pub fn process() -> &'static Process {
     &launched().process
 }
 
+/// This process, if it has joined its job.
+pub fn launched_process() -> Option<&'static Process> {
+    LAUNCHED.get().map(|launched| &launched.process)
+}
+
 /// Its device.
 #[inline(always)]
 pub fn device() -> &'static Device {
@@ -162,8 +167,8 @@ pub(crate) fn attributes() -> &'static Annex {
 pub fn abort(code: i32, message: &str) -> ! {
     // SAFETY: a null pointer asks for every stream, so that the program's last output is not lost.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    match LAUNCHED.get() {
-        Some(launched) => launched.process.abort(code, message),
+    match launched_process() {
+        Some(process) => process.abort(code, message),
         None => {
             eprintln!("Methane: {message}");
             std::process::exit(methane_pmi::exit_status_of_abort(code).into())

@@ -23,6 +23,8 @@ pub struct Behaviour<'a> {
     pub takes_form: bool,
     /// Whether its last parameter is `large: bool`.
     pub takes_large: bool,
+    /// How many parameters come before a last `_: Rest`, if it has one.
+    pub before_rest: Option<usize>,
 }
 
 pub fn find(chapters: &[Chapter]) -> Result<Vec<Behaviour<'_>>> {
@@ -94,6 +96,9 @@ fn parse<'a>(item: &str, module: &str, calls: &[&'a Call]) -> Result<Option<Beha
         takes_kind: parameters.trim_start().starts_with("kind: Kind"),
         takes_form: parameters.contains("form: Form"),
         takes_large: parameters.contains("large: bool"),
+        before_rest: parameters
+            .split_once("_: Rest")
+            .map(|(before, _)| before.matches(',').count()),
     }))
 }
 

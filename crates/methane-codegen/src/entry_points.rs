@@ -23,6 +23,8 @@ enum Argument<'a> {
     Form(&'static str, &'a [Parameter]),
     /// Whether the call is the large-count twin.
     Large,
+    /// All the parameters that the function has no use for.
+    Rest,
 }
 
 pub fn generate(chapters: &[Chapter], behaviours: &[Behaviour]) -> Result<Vec<Output>> {
@@ -77,6 +79,7 @@ fn glue(name: &str, behaviour: &Behaviour) -> String {
         Argument::Data(parts) => format!("{}: RawData", parts[0].name),
         Argument::Form(..) => "form: RawForm".to_owned(),
         Argument::Large => "large: Scalar".to_owned(),
+        Argument::Rest => "rest: Rest".to_owned(),
     });
     let speed = if behaviour.hot { "hot" } else { "plain" };
     format!("glue!({speed} {name}({list}) => {path});")
@@ -97,6 +100,7 @@ fn export(call: &Call, width: Width, behaviour: &Behaviour, glue: &str) -> Strin
         Argument::Data(parts) => format!("({})", names(parts)),
         Argument::Form(form, parts) => format!("RawForm::{form}({})", names(parts)),
         Argument::Large => (width == Width::Large).to_string(),
+        Argument::Rest => "Rest".to_owned(),
     });
     let ending = match &call.result {
         Some(result) => format!("-> {}", result.foreign_type(width)),
@@ -109,6 +113,9 @@ fn export(call: &Call, width: Width, behaviour: &Behaviour, glue: &str) -> Strin
 fn arguments_of<'a>(call: &'a Call, behaviour: &Behaviour) -> Vec<Argument<'a>> {
     let mut arguments = arguments(call, behaviour.takes_kind, behaviour.takes_form);
     arguments.extend(behaviour.takes_large.then_some(Argument::Large));
+    if let Some(used) = behaviour.before_rest {
+        arguments.splice(used.., [Argument::Rest]);
+    }
     arguments
 }
 

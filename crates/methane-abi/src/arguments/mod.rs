@@ -19,6 +19,8 @@ pub use pointers::{Array, Callback, Out, OutAddress};
 pub use statuses::{StatusOut, StatusRef, Statuses};
 pub use strings::Text;
 
+pub use crate::entry::Rest;
+
 use methane_mpir::{Error, Result, error};
 
 /// The name of a parameter, for error messages.
@@ -31,6 +33,12 @@ pub trait Argument<R>: Sized {
     /// # Safety
     /// A pointer in `raw` is null, one of MPI's constants, or what the standard asks for.
     unsafe fn convert(raw: R, name: Name) -> Result<Self>;
+}
+
+impl Argument<Rest> for Rest {
+    unsafe fn convert(rest: Rest, _: Name) -> Result<Self> {
+        Ok(rest)
+    }
 }
 
 /// Converts an integer or a handle, as if it were an argument.

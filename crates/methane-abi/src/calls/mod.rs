@@ -17,3 +17,4 @@ pub mod names;
 pub mod operations;
 pub mod point_to_point;
 pub mod requests;
+pub mod tools;

@@ -17,6 +17,10 @@ pub struct LargeFunction(Void);
 /// What a call passes for a pointer that only its large-count twin has.
 pub const ABSENT: Void = ptr::null_mut();
 
+/// Stands for all the remaining parameters, in a function that has no use for them.
+#[derive(Clone, Copy)]
+pub struct Rest;
+
 /// Any pointer.
 #[derive(Clone, Copy)]
 pub struct Pointer {

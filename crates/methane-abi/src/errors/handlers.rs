@@ -141,7 +141,7 @@ fn choose(subject: Subject, handle: Raw) -> (Handler, Raw) {
             Action::Call(kind, _) => (Handler::share(handle), kind.null()),
             _ => (Handler(handle), abi().comm_null),
         }),
-        Subject::Tool => Some((Handler(abi().errors_return), handle)),
+        Subject::Tool => None,
     };
     // An error with no object goes to `MPI_COMM_SELF`. Before MPI 4.0 it went to the world, so the
     // world's handler still serves a program that set only that.
@@ -157,6 +157,9 @@ fn choose(subject: Subject, handle: Raw) -> (Handler, Raw) {
 #[inline(never)]
 pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
     let Owner(subject, handle) = failure.owner().unwrap_or(Owner(call.subject, handle));
+    if subject == Subject::Tool {
+        return failure.given_code().unwrap_or(abi().t_err_invalid);
+    }
     let code = failure.code(call.name);
     let (handler, handle) = choose(subject, handle);
     invoke(

@@ -79,6 +79,10 @@ impl Failure {
         failure
     }
 
+    fn given_code(&self) -> Option<i32> {
+        self.0.code
+    }
+
     fn is_deliberate(&self) -> bool {
         self.0.deliberate
     }

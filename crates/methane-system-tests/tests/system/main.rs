@@ -11,12 +11,16 @@ macro_rules! tests {
 
 mod c_programs;
 mod directives;
+mod headers;
+mod library;
 mod transports;
 
 fn main() {
     let modules = [
         c_programs::tests(),
         directives::tests(),
+        headers::tests(),
+        library::tests(),
         transports::tests(),
     ];
     libtest_mimic::run(

@@ -1,0 +1,75 @@
+//! What the libraries say when a program goes wrong, and what they log.
+
+use libtest_mimic::Trial;
+use methane_system_tests::{Abi, Installation, Outcome, Program, Run, scratch_directory, sources};
+
+pub fn tests() -> Vec<Trial> {
+    tests![
+        a_fatal_error_names_the_rank_the_call_and_the_values,
+        calls_outside_init_and_finalize_are_errors,
+        an_abort_keeps_its_code_and_the_last_output,
+        the_log_shows_each_call,
+        a_bad_setting_is_named,
+        an_error_handler_may_throw,
+    ]
+}
+
+fn program() -> Program {
+    Program::compile("programs/mistakes.c", Abi::Mpich)
+}
+
+fn fatal(mistake: &str) -> Outcome {
+    let outcome = program().on(2).arg(mistake).run();
+    let is_orderly = matches!(outcome.status.code(), Some(1..100));
+    assert!(is_orderly, "{outcome}");
+    outcome
+}
+
+fn a_fatal_error_names_the_rank_the_call_and_the_values() {
+    let outcome = fatal("truncate")
+        .says("rank 1")
+        .says("MPI_Recv: MPI_ERR_TRUNCATE");
+    let outcome = outcome.says("12 bytes").says(" 8");
+    assert_eq!(outcome.stderr.lines().count(), 1, "{outcome}");
+    fatal("null").says("MPI_Comm_size: MPI_ERR_ARG: size is a null pointer");
+}
+
+fn calls_outside_init_and_finalize_are_errors() {
+    fatal("early").says("MPI_Comm_rank: MPI_ERR_OTHER: called before MPI was initialised");
+    fatal("late").says("MPI_Send: MPI_ERR_OTHER: called after MPI was finalised");
+}
+
+fn an_abort_keeps_its_code_and_the_last_output() {
+    let outcome = fatal("abort").exits_with(42).says("rank 1");
+    assert!(outcome.stdout.contains("last words"), "{outcome}");
+}
+
+fn the_log_shows_each_call() {
+    let quiet = program().on(1).run().succeeds();
+    assert_eq!(quiet.stderr, "");
+    let logged = program().on(1).env("METHANE_LOG", "debug").run();
+    logged.succeeds().says("MPI_Comm_rank").says("MPI_Finalize");
+}
+
+fn a_bad_setting_is_named() {
+    let mut alone = methane_system_tests::bounded(program().path());
+    let outcome = alone.env("METHANE_LOGG", "debug").run();
+    assert!(!outcome.status.success(), "{outcome}");
+    outcome.says("METHANE_LOGG is not a setting; the nearest is METHANE_LOG");
+}
+
+fn an_error_handler_may_throw() {
+    let (installation, source) = (
+        Installation::staged(),
+        sources().join("programs/throwing.cpp"),
+    );
+    let binary = scratch_directory("throwing").join("throwing");
+    let mut compiler = installation.command("mpicxx");
+    compiler
+        .args(["-Wall", "-Wextra", "-Werror", "-o"])
+        .arg(&binary)
+        .arg(source)
+        .run()
+        .succeeds();
+    installation.command("mpiexec").arg(binary).run().succeeds();
+}
