@@ -37,9 +37,21 @@ impl<'a> Transfer<'a> {
 
     /// Blocks until it is over.
     #[inline(always)]
-    pub fn wait(self) -> Completion {
+    pub fn wait(mut self) -> Completion {
+        self.finish()
+    }
+
+    /// Whether there is nothing left to await or to report.
+    #[inline(always)]
+    pub fn is_done(&self) -> bool {
+        self.started == Started::Done
+    }
+
+    /// As [`wait`](Self::wait), and leaves it done.
+    #[inline(always)]
+    pub fn finish(&mut self) -> Completion {
         let device = self.device;
-        match self.disown() {
+        match std::mem::replace(self, Self::done(device)).disown() {
             Started::Done => Completion::default(),
             Started::Pending(id) => conclude(device, id, device.wait(id)),
             Started::Refused => Completion::failed(Fault::TooManyRequests),

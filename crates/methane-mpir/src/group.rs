@@ -1,8 +1,10 @@
 //! Groups: ordered sets of processes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use methane_device::{ProcessId, RankMap};
+
+use crate::coll::Locality;
 
 /// An ordered set of processes. Clones share one rank map.
 #[derive(Clone, Debug, Default)]
@@ -11,18 +13,30 @@ pub struct Group(Arc<Inner>);
 #[derive(Debug, Default)]
 struct Inner {
     map: RankMap,
+    locality: OnceLock<Locality>,
 }
 
 impl Group {
     /// The group of a map's processes.
     pub fn new(map: RankMap) -> Self {
-        Self(Arc::new(Inner { map }))
+        Self(Arc::new(Inner {
+            map,
+            locality: OnceLock::new(),
+        }))
     }
 
     /// From its ranks to processes.
     #[inline]
     pub fn map(&self) -> &RankMap {
         &self.0.map
+    }
+
+    /// How it lies on its nodes, given this process's rank in it.
+    #[inline]
+    pub(crate) fn locality(&self, rank: usize) -> &Locality {
+        self.0
+            .locality
+            .get_or_init(|| Locality::of(self.map(), rank))
     }
 
     /// How many processes it has.

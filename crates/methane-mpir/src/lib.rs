@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod attributes;
-mod coll;
+pub mod coll;
 mod comm;
 pub mod error;
 mod group;

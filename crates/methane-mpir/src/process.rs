@@ -8,6 +8,7 @@ use methane_device::{Context, Device, RankMap};
 use methane_pmi::Client;
 use methane_settings::Settings;
 
+use crate::coll::Forced;
 use crate::{Group, Result, SendBuffer, error};
 
 /// A process of a job. Clones refer to the same one.
@@ -21,6 +22,7 @@ struct Inner {
     device: Arc<Device>,
     launcher: Option<Arc<Client>>,
     settings: Settings,
+    forced: Forced,
     world: Group,
     send_buffer: SendBuffer,
     minted: AtomicU64,
@@ -47,6 +49,7 @@ impl Process {
             world: Group::new(RankMap::of_world(device.world())),
             device,
             launcher,
+            forced: Forced::new(&settings),
             settings,
             send_buffer: SendBuffer::default(),
             minted: AtomicU64::new(0),
@@ -68,6 +71,12 @@ impl Process {
     /// Its settings.
     pub fn settings(&self) -> &Settings {
         &self.0.settings
+    }
+
+    /// The collective algorithms that its settings force.
+    #[inline]
+    pub(crate) fn forced(&self) -> &Forced {
+        &self.0.forced
     }
 
     /// The processes that were launched with it.

@@ -67,4 +67,48 @@ settings! {
 
     OFI_STRICT: Values::Switch, "off",
         "Whether libfabric memory is registered as the strictest hardware demands. For tests.";
+
+    COLL_BARRIER: Values::OneOf(&["auto", "dissemination", "star", "node_aware"]), "auto",
+        "The algorithm for barriers.";
+
+    COLL_BCAST: Values::OneOf(&[
+            "auto", "linear", "binomial", "scatter_allgather", "node_aware",
+        ]), "auto",
+        "The algorithm for broadcasts.";
+
+    COLL_GATHER: Values::OneOf(&["auto", "linear", "binomial"]), "auto",
+        "The algorithm for `MPI_Gather`.";
+
+    COLL_SCATTER: Values::OneOf(&["auto", "linear", "binomial"]), "auto",
+        "The algorithm for `MPI_Scatter`.";
+
+    COLL_ALLGATHER: Values::OneOf(&[
+            "auto", "linear", "bruck", "recursive_doubling", "ring", "star", "node_aware",
+        ]), "auto",
+        "The algorithm for `MPI_Allgather`.";
+
+    COLL_ALLGATHERV: Values::OneOf(&["auto", "linear", "bruck", "ring"]), "auto",
+        "The algorithm for `MPI_Allgatherv`.";
+
+    COLL_ALLTOALL: Values::OneOf(&["auto", "linear", "bruck", "pairwise"]), "auto",
+        "The algorithm for `MPI_Alltoall`.";
+
+    COLL_ALLTOALLV: Values::OneOf(&["auto", "linear", "pairwise"]), "auto",
+        "The algorithm for `MPI_Alltoallv` and `MPI_Alltoallw`.";
+
+    COLL_REDUCE: Values::OneOf(&[
+            "auto", "linear", "binomial", "rabenseifner", "node_aware",
+        ]), "auto",
+        "The algorithm for `MPI_Reduce`.";
+
+    COLL_ALLREDUCE: Values::OneOf(&[
+            "auto", "recursive_doubling", "rabenseifner", "ring", "star", "node_aware",
+        ]), "auto",
+        "The algorithm for `MPI_Allreduce`.";
+
+    COLL_REDUCE_SCATTER: Values::OneOf(&["auto", "pairwise", "recursive_halving", "star"]), "auto",
+        "The algorithm for reduce-scatters.";
+
+    COLL_SCAN: Values::OneOf(&["auto", "chain", "recursive_doubling"]), "auto",
+        "The algorithm for scans.";
 }

@@ -1,28 +1,59 @@
 //! Collective operations.
+//!
+//! A struct such as [`Allreduce`] describes one call. [`Comm::perform`](crate::Comm::perform),
+//! [`start`](crate::Comm::start) and [`init`](crate::Comm::init) are its blocking, nonblocking and
+//! persistent forms, and [`Team::run`] awaits it as one step of something larger.
+//!
+//! Each collective has a directory, with a file for each algorithm. Costs are stated for p ranks
+//! and n bytes, with α for a message, β for moving a byte and γ for combining one.
+//!
+//! ```
+//! use methane_datatype::{BufferMut, Op};
+//! use methane_mpir::simulation::Simulation;
+//!
+//! let sums = Simulation::new(7).run(5, async |world| {
+//!     let mut sum = [world.rank()];
+//!     let result = BufferMut::from_slice(&mut sum);
+//!     world.team().allreduce(None, result, &Op::SUM).await.unwrap();
+//!     sum[0]
+//! });
+//! assert_eq!(sums, [10; 5]);
+//! ```
 
-use methane_datatype::{Buffer, BufferMut};
+mod allgather;
+mod allreduce;
+mod alltoall;
+mod barrier;
+mod bcast;
+mod blocks;
+mod bytes;
+mod call;
+mod gather;
+mod keep;
+mod locality;
+mod merge;
+mod reduce;
+mod reduce_scatter;
+mod root;
+mod scan;
+mod scatter;
+mod select;
+mod shapes;
+mod steps;
+mod team;
 
-use crate::{Comm, Outcome, Plane, Result};
-
-impl Comm {
-    /// Returns once every member has called it.
-    pub async fn barrier(&self) -> Result<()> {
-        let channel = self.channel(Plane::Collective);
-        let tag = self.next_sequence() as u32 >> 1;
-        let (rank, size) = (self.rank(), self.size());
-        let mut result = Ok(());
-        for distance in (0..).map(|round| 1 << round).take_while(|&d| d < size) {
-            let from = Some((rank + size - distance) % size);
-            let receive = channel.receive(from, Some(tag), BufferMut::empty(), 0);
-            let send = channel.send(
-                (rank + distance) % size,
-                tag,
-                Buffer::empty(),
-                Default::default(),
-            );
-            result = result.and(Outcome::from(send.await).result);
-            result = result.and(Outcome::from(receive.await).result);
-        }
-        result
-    }
-}
+pub use allgather::{Allgather, Allgatherv};
+pub use allreduce::Allreduce;
+pub use alltoall::{Alltoall, Alltoallv};
+pub use barrier::Barrier;
+pub use bcast::Bcast;
+pub use call::Call;
+pub use gather::{Gather, Gatherv};
+pub(crate) use locality::Locality;
+pub use reduce::Reduce;
+pub use reduce_scatter::{ReduceScatter, ReduceScatterBlock};
+pub use root::Root;
+pub use scan::{Exscan, Scan};
+pub use scatter::{Scatter, Scatterv};
+pub(crate) use select::Forced;
+pub use team::{Team, Ticket};

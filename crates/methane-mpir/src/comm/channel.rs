@@ -53,6 +53,16 @@ impl<'a> Channel<'a> {
         }
     }
 
+    /// The same plane, among other peers.
+    pub fn among(self, peers: &'a RankMap, rank: usize) -> Self {
+        let rank = rank as u32;
+        Self {
+            peers,
+            rank,
+            ..self
+        }
+    }
+
     /// The device that carries it.
     #[inline(always)]
     pub fn device(&self) -> &'a Device {

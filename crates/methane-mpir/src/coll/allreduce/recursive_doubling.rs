@@ -1,0 +1,36 @@
+//! For short vectors: ranks swap their partial results with a partner twice as far away each round,
+//! and both combine them in rank order.
+//!
+//! Cost: (lg p)(α + nβ + nγ), and two more rounds unless p is a power of two.
+
+use crate::coll::merge::{Operand, Reduction};
+use crate::coll::shapes::{Cube, doublings};
+use crate::coll::steps::Steps;
+
+#[inline(always)]
+pub async fn allreduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) {
+    let (rank, size) = steps.place();
+    let cube = Cube::new(size);
+    let Some(corner) = cube.corner(rank) else {
+        steps.send(rank + 1, reduction.data).await;
+        return steps.receive(rank + 1, reduction.result).await;
+    };
+    if let Some(twin) = cube.twin(rank) {
+        steps
+            .merge(steps.no_send(), Operand::Left(twin), reduction)
+            .await;
+        reduction = reduction.continued();
+    }
+    for distance in doublings(cube.corners) {
+        let partner = cube.rank(corner ^ distance);
+        let send = steps.start_send(partner, reduction.data);
+        steps
+            .merge(send, Operand::of(partner, rank), reduction)
+            .await;
+        reduction = reduction.continued();
+    }
+    reduction.settle();
+    if let Some(twin) = cube.twin(rank) {
+        steps.send(twin, reduction.data).await;
+    }
+}

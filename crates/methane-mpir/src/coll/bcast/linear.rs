@@ -1,0 +1,21 @@
+//! The root sends to every rank, so none waits for a third to get a core.
+//!
+//! Cost: (p-1)(α + nβ).
+
+use methane_datatype::BufferMut;
+
+use crate::coll::shapes::after;
+use crate::coll::steps::{Batch, Steps};
+
+#[inline(always)]
+pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
+    let (rank, size) = steps.place();
+    if rank != root {
+        return steps.receive(root, buffer).await;
+    }
+    let mut batch = Batch::default();
+    for distance in 1..size {
+        batch.sending(steps.start_send(after(rank, distance, size), buffer.as_buffer()));
+    }
+    steps.finish(&mut batch).await;
+}

@@ -1,0 +1,114 @@
+//! The blocking, nonblocking and persistent forms, each written once for every collective.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use methane_datatype::Op;
+use methane_device::Runs;
+
+use super::keep::{Keep, Keeper};
+use super::steps::Steps;
+use super::{Team, Ticket};
+use crate::{Comm, Outcome, Request, Result};
+
+/// The description of a collective call. Fields that the standard ignores at a rank may hold
+/// anything there, such as an empty buffer.
+pub trait Call: Keep {
+    /// Checks the arguments, with no communication.
+    #[doc(hidden)]
+    fn check(&self, team: &Team<'_>) -> Result<()>;
+
+    /// Does this rank's part of a checked call.
+    #[doc(hidden)]
+    fn run(&self, steps: &mut Steps<'_>) -> impl Future<Output = ()> + Send;
+
+    /// The operation, if it is a reduction.
+    #[doc(hidden)]
+    fn op(&self) -> Option<&Op> {
+        None
+    }
+}
+
+/// A call that owns all that it needs but the memory of its buffers.
+struct Owned<C> {
+    comm: Comm,
+    ticket: Ticket,
+    call: C,
+    _keeper: Keeper,
+}
+
+impl Comm {
+    /// The blocking form of a collective.
+    #[inline(always)]
+    pub fn perform(&self, call: impl Call) -> Result<()> {
+        let mut steps = Steps::new(self.checked_team(&call)?);
+        (steps.team.tag, steps.team.blocks) = (self.next_ticket().0, true);
+        // Steps that block are never pending, so one poll runs them all.
+        let polled = pin!(call.run(&mut steps)).poll(&mut Context::from_waker(Waker::noop()));
+        debug_assert_eq!(polled, Poll::Ready(()));
+        steps.result()
+    }
+
+    /// The nonblocking form.
+    ///
+    /// # Safety
+    /// The memory of the call's buffers stays valid until the request is over.
+    pub unsafe fn start<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
+        // SAFETY: the caller's promise.
+        Ok(spawn(self, unsafe { self.own(call, Self::next_ticket) }?))
+    }
+
+    /// The persistent form. It takes its place in the order of collectives now.
+    ///
+    /// # Safety
+    /// The memory of the call's buffers is valid whenever the request is active.
+    pub unsafe fn init<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
+        // SAFETY: the caller's promise.
+        let owned = Arc::new(unsafe { self.own(call, Self::reserve) }?);
+        let start = move || Ok(spawn(&owned.comm, owned.clone()));
+        Ok(Request::persistent(start))
+    }
+
+    /// A call that fails its checks takes no place in the order, so it may be made again.
+    #[inline(always)]
+    fn checked_team(&self, call: &impl Call) -> Result<Team<'_>> {
+        let team = self.team_for(Ticket(0));
+        call.check(&team)?;
+        Ok(team)
+    }
+
+    /// # Safety
+    /// The memory of the call's buffers is valid whenever the result runs.
+    #[inline(always)]
+    unsafe fn own<C: Call>(&self, call: C, ticket: fn(&Self) -> Ticket) -> Result<Owned<C::Kept>> {
+        self.checked_team(&call)?;
+        let mut keeper = Keeper::default();
+        Ok(Owned {
+            // SAFETY: the keeper goes with the call, and the caller vouches for the memory.
+            call: unsafe { call.keep(&mut keeper) },
+            comm: self.clone(),
+            ticket: ticket(self),
+            _keeper: keeper,
+        })
+    }
+}
+
+fn spawn<C: Call>(
+    comm: &Comm,
+    owned: impl std::borrow::Borrow<Owned<C>> + Send + 'static,
+) -> Request {
+    let runs = match owned.borrow().call.op() {
+        Some(op) if op.is_user() => Runs::OnUserThreads,
+        _ => Runs::Anywhere,
+    };
+    Request::spawn(comm.device(), runs, async move {
+        let owned = owned.borrow();
+        let mut steps = Steps::new(owned.comm.team_for(owned.ticket));
+        owned.call.run(&mut steps).await;
+        Outcome {
+            cookie: owned.comm.cookie(),
+            ..steps.result().into()
+        }
+    })
+}

@@ -1,0 +1,29 @@
+//! Each rank sends its block straight to the root, within one group or between two.
+//!
+//! Cost, for n bytes in all: (p-1)α + n((p-1)/p)β, or pα + nβ between two groups.
+
+use methane_datatype::Buffer;
+
+use crate::coll::Root;
+use crate::coll::blocks::Rooms;
+use crate::coll::steps::{Batch, Steps};
+
+#[inline(always)]
+pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Rooms<'_>, root: Root) {
+    let (rank, size) = steps.place();
+    if !root.is_here(rank, steps.team.is_inter()) {
+        if let (Root::Rank(root), Some(data)) = (root, data) {
+            steps.send(root, data).await;
+        }
+        return;
+    }
+    let own = root.within(&steps.team);
+    let mut batch = Batch::default();
+    for from in (0..size).filter(|&from| Some(from) != own) {
+        batch.receiving(steps.start_receive(from, rooms.of(from)));
+    }
+    if let (Some(own), Some(data)) = (own, data) {
+        steps.copy(data, rooms.of(own));
+    }
+    steps.finish(&mut batch).await;
+}

@@ -1,0 +1,96 @@
+//! What a call borrows besides its buffers, kept for an operation that outlasts the call.
+
+use std::sync::Arc;
+
+use methane_datatype::{Buffer, BufferMut, Datatype, Op};
+
+use super::Root;
+
+/// Owns the datatypes, operations and lists of a call. Predefined ones need no keeping.
+#[derive(Default)]
+pub struct Keeper(Vec<Arc<dyn Send + Sync>>);
+
+impl Keeper {
+    /// # Safety
+    /// The result is not used once the keeper has gone.
+    unsafe fn hold<T: Send + Sync + 'static>(&mut self, value: T) -> &'static T {
+        let value = Arc::new(value);
+        let held = Arc::as_ptr(&value);
+        self.0.push(value);
+        // SAFETY: the keeper now owns the value, which never moves.
+        unsafe { &*held }
+    }
+}
+
+/// A part of a call that can be freed from its borrows.
+pub trait Keep: Copy + Send + Sync {
+    /// The same, borrowing only from a keeper.
+    type Kept: Copy + Send + Sync + 'static;
+
+    /// # Safety
+    /// The result is used only while the keeper lives and the memory of its buffers is valid.
+    unsafe fn keep(self, keeper: &mut Keeper) -> Self::Kept;
+}
+
+macro_rules! keep {
+    ($(impl$(<$part:ident>)? for $type:ty => $kept:ty, |$value:ident, $keeper:pat_param| $how:expr;)*) => {$(
+        impl$(<$part: Keep>)? Keep for $type {
+            type Kept = $kept;
+
+            #[inline(always)]
+            #[allow(unused_unsafe)]
+            unsafe fn keep(self, $keeper: &mut Keeper) -> Self::Kept {
+                let $value = self;
+                // SAFETY: the caller's promise covers every part.
+                unsafe { $how }
+            }
+        }
+    )*};
+}
+
+keep! {
+    impl for usize => usize, |count, _| count;
+    impl for Root => Root, |root, _| root;
+    impl for &Datatype => &'static Datatype, |datatype, keeper| match datatype.predefined() {
+        Some(predefined) => Datatype::of(predefined),
+        None => keeper.hold(datatype.clone()),
+    };
+    impl for &Op => &'static Op, |op, keeper| match op.predefined() {
+        Some(predefined) => Op::of(predefined),
+        None => keeper.hold(op.clone()),
+    };
+    impl for Buffer<'_> => Buffer<'static>, |data, keeper| {
+        Buffer::new(data.base(), data.count(), data.datatype().keep(keeper))
+    };
+    impl for BufferMut<'_> => BufferMut<'static>, |room, keeper| {
+        BufferMut::new(room.base(), room.count(), room.datatype().keep(keeper))
+    };
+    impl<T> for Option<T> => Option<T::Kept>, |part, keeper| part.map(|part| part.keep(keeper));
+    impl<T> for &[T] => &'static [T::Kept], |list, keeper| {
+        let kept: Vec<_> = list.iter().map(|part| part.keep(keeper)).collect();
+        if kept.is_empty() { &[] } else { keeper.hold(kept) }
+    };
+}
+
+/// Declares the struct that describes a call, and how to keep it.
+macro_rules! description {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name<'a> {
+            $($(#[$field_doc])* pub $field: $type,)*
+        }
+
+        impl $crate::coll::keep::Keep for $name<'_> {
+            type Kept = $name<'static>;
+
+            #[inline(always)]
+            unsafe fn keep(self, keeper: &mut $crate::coll::keep::Keeper) -> Self::Kept {
+                // SAFETY: the caller's promise covers every field.
+                unsafe { $name { $($field: self.$field.keep(keeper),)* } }
+            }
+        }
+    };
+}
+
+pub(super) use description;

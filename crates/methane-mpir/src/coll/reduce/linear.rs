@@ -1,0 +1,23 @@
+//! Each rank sends its vector to the root, which works outwards from its own: the lower ranks'
+//! go on the left and the higher ranks' on the right.
+//!
+//! Cost: (p-1)(α + nβ + nγ), one message deep.
+
+use crate::coll::merge::{Operand, Reduction};
+use crate::coll::steps::Steps;
+
+#[inline(always)]
+pub async fn reduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, root: usize) {
+    let (rank, size) = steps.place();
+    if rank != root {
+        return steps.send(root, reduction.data).await;
+    }
+    for turn in 1..size {
+        let from = if turn <= root { root - turn } else { turn };
+        steps
+            .merge(steps.no_send(), Operand::of(from, root), reduction)
+            .await;
+        reduction = reduction.continued();
+    }
+    reduction.settle();
+}

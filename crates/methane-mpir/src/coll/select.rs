@@ -1,0 +1,188 @@
+//! The choice of an algorithm. It rests only on what every rank of the collective agrees on.
+
+use methane_settings::{self as settings, Setting, Settings};
+
+use super::Team;
+
+const KIB: usize = 1 << 10;
+
+/// The collectives that have a choice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Collective {
+    Barrier,
+    Bcast,
+    Gather,
+    Scatter,
+    Allgather,
+    Allgatherv,
+    Alltoall,
+    Alltoallv,
+    Reduce,
+    Allreduce,
+    ReduceScatter,
+    Scan,
+}
+
+/// The setting of each collective, in the same order.
+const SETTINGS: [Setting; 12] = [
+    settings::COLL_BARRIER,
+    settings::COLL_BCAST,
+    settings::COLL_GATHER,
+    settings::COLL_SCATTER,
+    settings::COLL_ALLGATHER,
+    settings::COLL_ALLGATHERV,
+    settings::COLL_ALLTOALL,
+    settings::COLL_ALLTOALLV,
+    settings::COLL_REDUCE,
+    settings::COLL_ALLREDUCE,
+    settings::COLL_REDUCE_SCATTER,
+    settings::COLL_SCAN,
+];
+
+macro_rules! algorithms {
+    ($($algorithm:ident $name:literal),*) => {
+        /// An algorithm. Its name is that of its file in the collective's directory.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Algorithm {
+            $($algorithm),*
+        }
+
+        impl Algorithm {
+            fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$algorithm),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+algorithms! {
+    Binomial "binomial", Bruck "bruck", Chain "chain", Dissemination "dissemination",
+    Linear "linear", NodeAware "node_aware", Pairwise "pairwise", Rabenseifner "rabenseifner",
+    RecursiveDoubling "recursive_doubling", RecursiveHalving "recursive_halving", Ring "ring",
+    ScatterAllgather "scatter_allgather", Star "star"
+}
+
+/// What a choice rests on.
+#[derive(Clone, Copy)]
+struct Facts {
+    ranks: usize,
+    /// One rank's block, or the whole vector of a broadcast or a reduction. Zero in a v form.
+    bytes: usize,
+    crowded: bool,
+    /// Whether there are several nodes, and the collective can be done node by node.
+    nodes: bool,
+    /// Whether operands may be combined out of rank order.
+    commutes: bool,
+}
+
+/// The first row that fits is taken.
+#[inline(always)]
+#[rustfmt::skip]
+fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes }: Facts) -> Algorithm {
+    use {Algorithm::*, Collective::*};
+    let (few, total) = (ranks <= 8, bytes.saturating_mul(ranks));
+    let crowded = crowded && ranks > 2;
+    match collective {
+        Barrier | Bcast | Allgather | Reduce | Allreduce if nodes => NodeAware,
+
+        Barrier if crowded                                      => Star,
+        Barrier                                                 => Dissemination,
+
+        Bcast if crowded || ranks <= 3                          => Linear,
+        Bcast if bytes < 128 * KIB || bytes < ranks * 2 * KIB   => Binomial,
+        Bcast                                                   => ScatterAllgather,
+
+        Gather | Scatter if crowded || few || bytes > 2 * KIB   => Linear,
+        Gather | Scatter                                        => Binomial,
+
+        Allgather if crowded && total <= 16 * KIB               => Star,
+        Allgather | Allgatherv if crowded || few                => Linear,
+        Allgather if bytes >= 16 * KIB                          => Ring,
+        Allgather if ranks.is_power_of_two()                    => RecursiveDoubling,
+        Allgather | Allgatherv                                  => Bruck,
+
+        Alltoall if ranks > 32 && bytes <= 256                  => Bruck,
+        Alltoall if !crowded && !few && bytes > 32 * KIB        => Pairwise,
+        Alltoall | Alltoallv                                    => Linear,
+
+        Reduce if ranks <= 2 || crowded && bytes < 512 * KIB    => Linear,
+        Reduce if bytes < 64 * KIB || bytes < ranks * KIB       => Binomial,
+        Reduce                                                  => Rabenseifner,
+
+        Allreduce if crowded && bytes < 256 * KIB               => Star,
+        Allreduce if bytes < 8 * KIB                            => RecursiveDoubling,
+        Allreduce if commutes && !ranks.is_power_of_two()
+            && bytes >= ranks * 64 * KIB                        => Ring,
+        Allreduce                                               => Rabenseifner,
+
+        ReduceScatter if crowded && bytes <= 512 * KIB          => Star,
+        ReduceScatter if few || bytes >= ranks * 16 * KIB       => Pairwise,
+        ReduceScatter if commutes                               => RecursiveHalving,
+        ReduceScatter                                           => Star,
+
+        Scan if crowded || ranks <= 3 || bytes >= ranks * 32 * KIB => Chain,
+        Scan                                                    => RecursiveDoubling,
+    }
+}
+
+impl Algorithm {
+    /// Whether it gives the right result. The table never picks one that does not.
+    fn applies(self, collective: Collective, facts: Facts) -> bool {
+        match (collective, self) {
+            (_, Self::NodeAware) => facts.nodes,
+            (Collective::Allgather, Self::RecursiveDoubling) => facts.ranks.is_power_of_two(),
+            (_, Self::Ring | Self::RecursiveHalving) => facts.commutes,
+            _ => true,
+        }
+    }
+}
+
+/// The algorithms that the settings force.
+#[derive(Debug)]
+pub(crate) struct Forced([Option<Algorithm>; SETTINGS.len()]);
+
+impl Forced {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        Self(SETTINGS.map(|setting| Algorithm::named(settings.text(&setting))))
+    }
+}
+
+impl Team<'_> {
+    /// The algorithm for a collective that only moves data.
+    #[inline(always)]
+    pub(super) fn select(&self, collective: Collective, bytes: usize) -> Algorithm {
+        self.select_reduction(collective, bytes, true)
+    }
+
+    #[inline(always)]
+    pub(super) fn select_reduction(
+        &self,
+        collective: Collective,
+        bytes: usize,
+        commutes: bool,
+    ) -> Algorithm {
+        let needs_order = !commutes || collective == Collective::Allgather;
+        let nodes = self.locality.two_levels();
+        let facts = Facts {
+            ranks: self.peer_count(),
+            bytes,
+            crowded: self.locality.crowded,
+            nodes: nodes.is_some_and(|nodes| nodes.in_order || !needs_order),
+            commutes,
+        };
+        match self.forced.0[collective as usize] {
+            Some(forced) if forced.applies(collective, facts) => forced,
+            _ => table(collective, facts),
+        }
+    }
+
+    /// Whether a gather or scatter between two groups, of `total` bytes, goes through one rank of
+    /// the group that has the blocks. The groups know nothing of each other's placement.
+    pub(super) fn relays(&self, collective: Collective, total: usize) -> bool {
+        let forced = self.forced.0[collective as usize];
+        forced.map_or(total < 8 * KIB, |forced| forced != Algorithm::Linear)
+    }
+}

@@ -1,0 +1,174 @@
+//! Who takes part in a collective, and under which tag.
+
+use methane_datatype::{Buffer, BufferMut, Op};
+
+use super::locality::{Circle, Locality};
+use super::steps::Steps;
+use super::{Allgather, Allreduce, Alltoall, Barrier, Bcast, Call, Forced, Root};
+use crate::{Channel, Comm, Plane, Process, Result};
+
+// A tag is a sequence number under these flags.
+const SEQUENCE: u32 = (1 << 28) - 1;
+/// Keeps a ticket that is held for long apart from the numbers that wrap round meanwhile.
+const RESERVED: u32 = 1 << 28;
+/// Ranks are numbered afresh in these two circles, so their messages need tags of their own.
+const ON_NODE: u32 = 1 << 29;
+const AMONG_LEADERS: u32 = 1 << 30;
+
+/// A place in a communicator's order of collectives, taken now for use later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket(pub(super) u32);
+
+/// The ranks of a collective, and its tag. Any number of collectives may run on one team, each
+/// after the last is over, and in the same order on every rank.
+#[derive(Clone, Copy)]
+pub struct Team<'a> {
+    pub(super) channel: Channel<'a>,
+    pub(super) tag: u32,
+    /// Whether a step waits on the spot, which is quicker than suspending for a blocking call.
+    pub(super) blocks: bool,
+    pub(super) locality: &'a Locality,
+    pub(super) forced: &'a Forced,
+    /// The intercommunicator that the channel crosses, if it crosses one.
+    inter: Option<&'a Comm>,
+}
+
+impl Comm {
+    /// The team for the next collective. This takes its place in the order.
+    #[inline(always)]
+    pub fn team(&self) -> Team<'_> {
+        self.team_for(self.next_ticket())
+    }
+
+    /// Takes the next place in the order of collectives, for an operation that outlasts the call.
+    pub fn reserve(&self) -> Ticket {
+        Ticket(self.next_ticket().0 | RESERVED)
+    }
+
+    #[inline(always)]
+    pub(super) fn next_ticket(&self) -> Ticket {
+        Ticket(self.next_sequence() as u32 & SEQUENCE)
+    }
+
+    /// The team for a place that was [reserved](Self::reserve).
+    #[inline(always)]
+    pub fn team_for(&self, ticket: Ticket) -> Team<'_> {
+        Team {
+            channel: self.channel(Plane::Collective),
+            tag: ticket.0,
+            blocks: false,
+            locality: self.group().locality(self.rank()),
+            forced: self.process().forced(),
+            inter: self.is_inter().then_some(self),
+        }
+    }
+
+    /// Returns once every member has called it.
+    pub async fn barrier(&self) -> Result<()> {
+        self.team().barrier().await
+    }
+}
+
+impl<'a> Team<'a> {
+    /// The team of a channel's peers, of which this process is one. Placement is ignored.
+    pub fn over(process: &'a Process, channel: Channel<'a>, tag: u32) -> Self {
+        Self {
+            channel,
+            tag,
+            blocks: false,
+            locality: Locality::flat(Locality::is_one_crowded_node(channel.peers())),
+            forced: process.forced(),
+            inter: None,
+        }
+    }
+
+    /// This process's own group: the same team, unless it spans an intercommunicator.
+    pub fn local(self) -> Self {
+        Self {
+            channel: self
+                .inter
+                .map_or(self.channel, |comm| comm.channel(Plane::Local)),
+            inter: None,
+            ..self
+        }
+    }
+
+    /// The team of this node's ranks, and that of the nodes' leaders if this rank is one.
+    pub(super) fn by_node(self) -> (Self, Option<Self>) {
+        let nodes = self.locality.nodes();
+        let among = |circle: &'a Circle, flag, crowded| Self {
+            channel: self.channel.among(&circle.members, circle.position),
+            tag: self.tag | flag,
+            locality: Locality::flat(crowded),
+            ..self
+        };
+        let leads = nodes.mates.position == 0;
+        (
+            among(&nodes.mates, ON_NODE, self.locality.crowded),
+            leads.then(|| among(&nodes.leaders, AMONG_LEADERS, false)),
+        )
+    }
+
+    /// This process's rank in its own group.
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.channel.rank()
+    }
+
+    /// The size of its own group.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.inter.map_or(self.peer_count(), Comm::size)
+    }
+
+    /// How many ranks it sends to and receives from: the other group's size, if there are two.
+    #[inline(always)]
+    pub fn peer_count(&self) -> usize {
+        self.channel.peers().len()
+    }
+
+    /// Whether it spans an intercommunicator.
+    #[inline(always)]
+    pub fn is_inter(&self) -> bool {
+        self.inter.is_some()
+    }
+
+    /// Checks and runs any collective.
+    pub async fn run(self, call: impl Call) -> Result<()> {
+        call.check(&self)?;
+        let mut steps = Steps::new(self);
+        call.run(&mut steps).await;
+        steps.result()
+    }
+
+    /// Runs a [`Barrier`].
+    pub async fn barrier(self) -> Result<()> {
+        self.run(Barrier).await
+    }
+
+    /// Runs a [`Bcast`].
+    pub async fn bcast(self, buffer: BufferMut<'_>, root: impl Into<Root>) -> Result<()> {
+        let root = root.into();
+        self.run(Bcast { buffer, root }).await
+    }
+
+    /// Runs an [`Allreduce`].
+    pub async fn allreduce(
+        self,
+        data: Option<Buffer<'_>>,
+        result: BufferMut<'_>,
+        op: &Op,
+    ) -> Result<()> {
+        self.run(Allreduce { data, result, op }).await
+    }
+
+    /// Runs an [`Allgather`].
+    pub async fn allgather(self, data: Option<Buffer<'_>>, result: BufferMut<'_>) -> Result<()> {
+        self.run(Allgather { data, result }).await
+    }
+
+    /// Runs an [`Alltoall`].
+    pub async fn alltoall(self, data: Option<Buffer<'_>>, result: BufferMut<'_>) -> Result<()> {
+        self.run(Alltoall { data, result }).await
+    }
+}
