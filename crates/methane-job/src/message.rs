@@ -54,6 +54,10 @@ pub(crate) enum Order {
     Signal(i32),
     /// Input for rank 0, which ends with an empty piece. Each waits for [`Event::InputTaken`].
     Input(Vec<u8>),
+    /// A rank has aborted: report any that were already dying, then [`Event::RollCalled`].
+    CallRoll,
+    /// Let ranks that have aborted exit.
+    ReleaseAborters,
     /// Kill every process of the job, and finish.
     Kill,
 }
@@ -81,6 +85,7 @@ pub(crate) enum Event {
     /// Something to tell the user.
     Remark(String),
     InputTaken,
+    RollCalled,
     /// The node cannot do its part, and is finishing.
     Broken {
         reason: String,

@@ -104,8 +104,8 @@ impl Launcher for Native {
         if self.send(&abort).is_err() {
             return show(message);
         }
-        // The launcher hangs up once it has heard. Waiting for that puts this abort ahead of the
-        // failures that this process's exit will cause in other ranks.
+        // The launcher hangs up once it knows of every earlier failure, so that it does not take
+        // those that this process's exit will cause for the abort's cause.
         let mut hang_up = [PollFd::new(&self.socket, PollFlags::RDHUP)];
         let _ = retry_on_intr(|| poll(&mut hang_up, Some(&PATIENCE)));
     }

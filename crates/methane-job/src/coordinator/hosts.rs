@@ -1,6 +1,6 @@
 //! The coordinator's links to its nodes, and which ranks each of them runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io;
 use std::sync::Arc;
@@ -38,6 +38,8 @@ pub(super) struct Hosts {
     /// By host, until its node has finished.
     links: BTreeMap<usize, Link>,
     has_exchanged: bool,
+    /// The hosts that have yet to answer a roll call.
+    unanswered: BTreeSet<usize>,
 }
 
 impl Hosts {
@@ -70,6 +72,7 @@ impl Hosts {
             host_of_rank: pairs.into_iter().map(|(_, host)| host).collect(),
             links: BTreeMap::new(),
             has_exchanged: false,
+            unanswered: BTreeSet::new(),
         })
     }
 
@@ -138,6 +141,16 @@ impl Hosts {
         if let Some(link) = self.links.get(&self.host_of_rank[0]) {
             link.send(order);
         }
+    }
+
+    pub(super) fn call_roll(&mut self) {
+        self.unanswered = self.links.keys().copied().collect();
+        self.broadcast(&Order::CallRoll);
+    }
+
+    /// Notes that `host` has no more to add to a roll call, and says whether it was the last.
+    pub(super) fn answered(&mut self, host: usize) -> bool {
+        self.unanswered.remove(&host) && self.unanswered.is_empty()
     }
 
     pub(super) fn finished(&mut self, host: usize) {

@@ -168,15 +168,17 @@ impl Coordinator {
                 rank,
                 status,
                 message,
-            } => {
-                self.fail(rank, Cause::Aborted { status, message }, AFTER_FAILURE);
-            }
+            } => self.aborted(rank, Cause::Aborted { status, message }),
             Event::Vanished(rank) => self.vanished(rank),
             Event::Exited { rank, exit, joined } => self.exited(rank, exit, joined),
             Event::Remark(text) => self.console.remark(text),
             Event::InputTaken => _ = self.stdin_permits.as_ref().map(|it| it.send(())),
             Event::Broken { reason, status } => self.broken(host, reason, status),
-            Event::Finished => self.hosts.finished(host),
+            Event::RollCalled => self.answered(host),
+            Event::Finished => {
+                self.hosts.finished(host);
+                self.answered(host);
+            }
         }
     }
 
@@ -214,13 +216,33 @@ impl Coordinator {
         }
     }
 
+    /// An abort may be the effect of a death that is not yet known here. The rank is kept from
+    /// exiting until every host has been asked, so no death that they report is its doing.
+    fn aborted(&mut self, rank: u32, cause: Cause) {
+        let failure = self.hosts.rank_failure(rank, cause);
+        if self
+            .verdict
+            .consider_abort(failure, self.grace(AFTER_LEAVING))
+        {
+            self.hosts.call_roll();
+        }
+    }
+
+    fn answered(&mut self, host: usize) {
+        if self.hosts.answered(host) {
+            self.verdict.confirm_abort(self.grace(AFTER_FAILURE));
+            self.hosts.broadcast(&Order::ReleaseAborters);
+        }
+    }
+
     fn vanished(&mut self, rank: u32) {
         self.ranks[rank as usize].has_vanished = true;
         if self.keep_survivors {
             self.mourn(rank);
         } else {
             let failure = self.hosts.rank_failure(rank, Cause::Unfinalized);
-            self.verdict.suspect(failure, self.grace(AFTER_LEAVING));
+            self.verdict
+                .suspect(rank, failure, self.grace(AFTER_LEAVING));
         }
     }
 

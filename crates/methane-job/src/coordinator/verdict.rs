@@ -2,16 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
+use crate::Failure;
 
-use crate::{Cause, Exit, Failure};
+/// How firmly the failure in hand is blamed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Standing {
+    #[default]
+    Firm,
+    /// This rank has vanished, and its exit status is still to come.
+    Suspect(u32),
+    /// It is an abort, which a death that is still to be reported may have caused.
+    Abort,
+}
 
 /// The first failure wins, and the job is killed when the shortest grace runs out.
 #[derive(Default)]
 pub(super) struct Verdict {
     failure: Option<Failure>,
-    /// The failure is that of a rank whose exit status is still to come.
-    is_provisional: bool,
+    standing: Standing,
+    has_seen_abort: bool,
     deadline: Option<Instant>,
     is_closed: bool,
 }
@@ -19,53 +28,54 @@ pub(super) struct Verdict {
 impl Verdict {
     /// Records `failure`, for which the job is to be killed after `grace`.
     pub(super) fn blame(&mut self, failure: Failure, grace: Duration) {
-        if self.is_closed {
-            return;
-        }
-        if self
-            .failure
-            .as_ref()
-            .is_none_or(|first| self.explains(&failure, first))
-        {
-            (self.failure, self.is_provisional) = (Some(failure), false);
-        }
+        let explains_first = match (self.standing, &failure) {
+            (Standing::Suspect(suspect), Failure::Rank { rank, .. }) => *rank == suspect,
+            (Standing::Abort, Failure::Host { .. }) => true,
+            _ => false,
+        };
+        self.record(failure, Standing::Firm, explains_first);
         // Killing a suspect would replace its own exit status.
-        if !self.is_provisional || grace.is_zero() {
+        if self.standing == Standing::Firm || grace.is_zero() {
             self.kill_after(grace);
         }
     }
 
-    /// Records a rank's failure, which its exit status may explain better within `grace`.
-    pub(super) fn suspect(&mut self, failure: Failure, grace: Duration) {
-        if self.failure.is_none() {
-            (self.failure, self.is_provisional) = (Some(failure), true);
+    /// Records that `rank` has vanished, which its exit status may explain within `grace`.
+    pub(super) fn suspect(&mut self, rank: u32, failure: Failure, grace: Duration) {
+        self.record(
+            failure,
+            Standing::Suspect(rank),
+            self.standing == Standing::Abort,
+        );
+        self.kill_after(grace);
+    }
+
+    /// Records an abort, to be confirmed within `grace`, and says whether it is the job's first.
+    pub(super) fn consider_abort(&mut self, failure: Failure, grace: Duration) -> bool {
+        self.record(failure, Standing::Abort, false);
+        self.kill_after(grace);
+        !std::mem::replace(&mut self.has_seen_abort, true)
+    }
+
+    /// Notes that every death from before the abort has been reported.
+    pub(super) fn confirm_abort(&mut self, grace: Duration) {
+        if !matches!(self.standing, Standing::Suspect(_)) {
+            self.standing = Standing::Firm;
             self.kill_after(grace);
+        }
+    }
+
+    fn record(&mut self, failure: Failure, standing: Standing, explains_first: bool) {
+        if !self.is_closed && (self.failure.is_none() || explains_first) {
+            (self.failure, self.standing) = (Some(failure), standing);
         }
     }
 
     fn kill_after(&mut self, grace: Duration) {
-        let deadline = Instant::now().checked_add(grace);
+        let deadline = Instant::now()
+            .checked_add(grace)
+            .filter(|_| !self.is_closed);
         self.deadline = deadline.into_iter().chain(self.deadline).min();
-    }
-
-    /// Whether a `later` failure is the real cause of the `first`.
-    fn explains(&self, later: &Failure, first: &Failure) -> bool {
-        use Failure::{Host, Rank};
-        match (later, first) {
-            (Rank { rank, .. }, Rank { rank: suspect, .. }) if rank == suspect => {
-                self.is_provisional
-            }
-            // News from different hosts can overtake, and an abort causes neither of these.
-            (
-                Rank {
-                    cause: Cause::Ended(Exit::Signal(number)),
-                    ..
-                },
-                Rank { cause, .. },
-            ) => *number != Signal::ABORT.as_raw() && matches!(cause, Cause::Aborted { .. }),
-            (Host { .. }, Rank { cause, .. }) => matches!(cause, Cause::Aborted { .. }),
-            _ => false,
-        }
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
@@ -93,6 +103,7 @@ impl Verdict {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Cause, Exit};
 
     const GRACE: Duration = Duration::from_secs(60);
 
@@ -107,22 +118,26 @@ mod tests {
     }
 
     #[test]
-    fn a_rank_that_vanished_first_is_blamed_with_its_own_status() {
-        let mut verdict = Verdict::default();
-        verdict.suspect(failure(1, Cause::Unfinalized), GRACE);
-        verdict.blame(abort(0), GRACE);
-        verdict.blame(failure(1, Cause::Ended(Exit::Status(3))), GRACE);
-        assert_eq!(verdict.into_failure().unwrap().status(), 3);
+    fn a_death_explains_an_abort_only_until_the_abort_is_confirmed() {
+        for (is_confirmed, status) in [(false, 3), (true, 9)] {
+            let mut verdict = Verdict::default();
+            assert!(verdict.consider_abort(abort(0), GRACE));
+            if is_confirmed {
+                verdict.confirm_abort(GRACE);
+            }
+            verdict.suspect(1, failure(1, Cause::Unfinalized), GRACE);
+            assert!(!verdict.consider_abort(abort(2), GRACE));
+            verdict.blame(failure(1, Cause::Ended(Exit::Status(3))), GRACE);
+            assert_eq!(verdict.into_failure().unwrap().status(), status);
+        }
     }
 
     #[test]
-    fn a_crash_explains_an_abort_unless_the_launcher_caused_it() {
-        for (is_killed, status) in [(false, 139), (true, 9)] {
-            let mut verdict = Verdict::default();
-            verdict.blame(abort(0), GRACE);
-            assert_eq!(verdict.close_if_due(is_killed), is_killed);
-            verdict.blame(failure(1, Cause::Ended(Exit::Signal(11))), GRACE);
-            assert_eq!(verdict.into_failure().unwrap().status(), status);
-        }
+    fn the_launcher_s_own_kill_is_never_blamed() {
+        let mut verdict = Verdict::default();
+        verdict.suspect(1, failure(1, Cause::Unfinalized), Duration::ZERO);
+        assert!(verdict.close_if_due(false));
+        verdict.blame(failure(1, Cause::Ended(Exit::Signal(9))), GRACE);
+        assert_eq!(verdict.into_failure(), Some(failure(1, Cause::Unfinalized)));
     }
 }

@@ -190,6 +190,8 @@ impl Node {
             Order::Input(piece) => {
                 self.input = self.input.take().filter(|it| it.send(piece).is_ok())
             }
+            Order::CallRoll => self.server.call_roll(),
+            Order::ReleaseAborters => self.server.release_aborters(),
             Order::Kill => {
                 self.killed = true;
                 // A rank that saw another die before its own turn came would complain of it.

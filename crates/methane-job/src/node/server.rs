@@ -30,7 +30,8 @@ pub(super) struct Server {
     places: Vec<Place>,
     /// Processes that have not yet said who they are.
     newcomers: Vec<Connection>,
-    has_seen_abort: bool,
+    /// Ranks that have aborted and wait to be hung up on, or `None` once they need not wait.
+    aborters: Option<Vec<Connection>>,
     events: Events,
 }
 
@@ -59,7 +60,7 @@ impl Server {
             cards: memfd_create("methane-cards", MemfdFlags::CLOEXEC)?.into(),
             places: plan.ranks.iter().map(place).collect(),
             newcomers: Vec::new(),
-            has_seen_abort: false,
+            aborters: Some(Vec::new()),
             events,
         })
     }
@@ -159,8 +160,17 @@ impl Server {
             match message {
                 FromRank::Card(card) => (self.events)(Event::Card { rank, card }),
                 FromRank::Active(is_active) => self.places[index].is_active = is_active,
-                // Hanging up lets the rank exit.
-                FromRank::Abort { status, message } => return self.aborted(index, status, message),
+                FromRank::Abort { status, message } => {
+                    self.places[index].is_active = false;
+                    if let Some(aborters) = &mut self.aborters {
+                        aborters.push(connection);
+                    }
+                    return (self.events)(Event::Aborted {
+                        rank,
+                        status,
+                        message,
+                    });
+                }
                 FromRank::Join(_) => {}
             }
         }
@@ -180,19 +190,14 @@ impl Server {
         }
     }
 
-    /// A rank can notice a neighbour's death, and abort for it, before this process hears of the
-    /// death. The cause must be reported ahead of the effect.
-    fn aborted(&mut self, index: usize, status: u8, message: String) {
-        self.places[index].is_active = false;
-        if !std::mem::replace(&mut self.has_seen_abort, true) {
-            (0..self.places.len()).for_each(|other| self.vacate_if_dying(other));
-        }
-        let rank = self.places[index].seat.rank;
-        (self.events)(Event::Aborted {
-            rank,
-            status,
-            message,
-        });
+    /// Reports the ranks that are dying. Their peers can notice that before this process would.
+    pub(super) fn call_roll(&mut self) {
+        (0..self.places.len()).for_each(|index| self.vacate_if_dying(index));
+        (self.events)(Event::RollCalled);
+    }
+
+    pub(super) fn release_aborters(&mut self) {
+        self.aborters = None;
     }
 
     fn vacate_if_dying(&mut self, index: usize) {

@@ -12,6 +12,7 @@ macro_rules! tests {
 mod c_programs;
 mod directives;
 mod headers;
+mod launchers;
 mod library;
 mod transports;
 
@@ -19,6 +20,7 @@ fn main() {
     let modules = [
         c_programs::tests(),
         directives::tests(),
+        launchers::tests(),
         headers::tests(),
         library::tests(),
         transports::tests(),
