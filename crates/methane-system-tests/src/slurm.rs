@@ -20,7 +20,10 @@ impl Slurm {
         cluster.daemon(Cluster::FRONT, &[&"slurmctld", &"-D", &"-c"]);
         cluster.await_success(Cluster::FRONT, "ss -Htln sport 6817 | grep -q .");
         for host in cluster.names() {
-            cluster.daemon(&host, &[&"slurmd", &"-D", &"-N", &host]);
+            // Its steps detach themselves, so only a namespace of process ids ends them with it.
+            let slurmd =
+                format!("exec unshare --pid --kill-child --mount-proc slurmd -D -N {host}");
+            cluster.daemon(&host, &[&"sh", &"-c", &slurmd]);
         }
         let all_idle = format!("test $(sinfo -hNo %t | grep -cx idle) = {hosts}");
         cluster.await_success(Cluster::FRONT, &all_idle);
