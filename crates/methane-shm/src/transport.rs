@@ -28,7 +28,7 @@ use crate::transfers::Transfers;
 pub const LIMITS: Limits = Limits {
     frame: 32 << 10,
     fragment: 8 << 10,
-    eager: 32 << 10,
+    eager: 64 << 10,
 };
 
 /// How a [`SharedMemory`] may work.
