@@ -12,7 +12,7 @@ use crate::{Context, Device, Member};
 /// Tells of deaths that no connection would show: those of processes never talked to.
 pub trait Obituaries: Send {
     /// Readable when there is news. It stays open for the object's whole life.
-    fn wake_handle(&self) -> BorrowedFd<'_>;
+    fn wake_handle(&self) -> Option<BorrowedFd<'_>>;
 
     /// The deaths since the last call, without waiting. `None` if there will never be more.
     fn take(&mut self) -> Option<Vec<ProcessId>>;

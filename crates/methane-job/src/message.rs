@@ -20,6 +20,7 @@ pub(crate) struct Plan {
     pub binding: Binding,
     pub report_bindings: bool,
     pub universe_size: Option<u32>,
+    pub keep_survivors: bool,
     /// Whether rank 0's input comes in [`Order::Input`].
     pub forwards_input: bool,
 }

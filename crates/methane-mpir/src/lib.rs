@@ -9,6 +9,7 @@ pub mod info;
 mod lent;
 mod p2p;
 mod process;
+mod recovery;
 pub mod request;
 #[cfg(feature = "sim")]
 pub mod simulation;
@@ -23,6 +24,7 @@ pub use lent::{Lent, LentMut};
 pub use methane_device as device;
 pub use p2p::{Attachment, Destination, Message, Mode, SendBuffer, Source, Tag};
 pub use process::Process;
+pub use recovery::Agreed;
 pub use request::Request;
 pub use status::{Outcome, Status};
 pub use world::World;

@@ -9,6 +9,7 @@ use methane_pmi::Client;
 use methane_settings::Settings;
 
 use crate::coll::Forced;
+use crate::recovery::Lookout;
 use crate::{Group, Result, SendBuffer, error};
 
 /// A process of a job. Clones refer to the same one.
@@ -24,6 +25,7 @@ struct Inner {
     settings: Settings,
     forced: Forced,
     world: Group,
+    lookout: Arc<Lookout>,
     send_buffer: SendBuffer,
     minted: AtomicU64,
     worlds_opened: AtomicU64,
@@ -46,6 +48,7 @@ impl Process {
 
     fn assemble(device: Arc<Device>, launcher: Option<Arc<Client>>, settings: Settings) -> Self {
         Self(Arc::new(Inner {
+            lookout: Lookout::start(&device, launcher.as_ref()),
             world: Group::new(RankMap::of_world(device.world())),
             device,
             launcher,
@@ -77,6 +80,15 @@ impl Process {
     #[inline]
     pub(crate) fn forced(&self) -> &Forced {
         &self.0.forced
+    }
+
+    /// Its live communicator that a context, of any plane, belongs to.
+    pub fn comm_of(&self, context: Context) -> Option<crate::Comm> {
+        self.lookout().find(context)
+    }
+
+    pub(crate) fn lookout(&self) -> &Lookout {
+        &self.0.lookout
     }
 
     /// The processes that were launched with it.

@@ -57,6 +57,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Whether this is a receive from any source that is still posted, and so keeps its request.
+    #[inline]
+    pub fn is_interrupted(&self) -> bool {
+        matches!(&self.result, Err(error) if error.class() == Class::ProcFailedPending)
+    }
+
     /// The status, unless the operation failed.
     #[inline]
     pub fn into_result(self) -> Result<Status> {

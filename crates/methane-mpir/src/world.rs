@@ -25,7 +25,9 @@ impl World {
     pub async fn close(&self) {
         let process = self.comm.process();
         process.send_buffer().flush().await;
-        if let Err(error) = self.comm.barrier().await {
+        if process.lookout().expects_deaths() {
+            self.comm.agree(0).await;
+        } else if let Err(error) = self.comm.barrier().await {
             tracing::info!(%error, "closing the world without every process");
         }
         process.device().flush();

@@ -68,6 +68,11 @@ impl Client {
         stated.or_else(|| self.launcher.usable_cpus(&self.world.get()?.1))
     }
 
+    /// Whether the job goes on when a rank dies. If so, the launcher sends a notice of each death.
+    pub fn keeps_survivors(&self) -> bool {
+        self.seat.keeps_survivors
+    }
+
     /// The process that started the ranks on this node, if it is Methane's.
     pub fn launcher_pid(&self) -> Option<u32> {
         self.seat.launcher_pid

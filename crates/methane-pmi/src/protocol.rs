@@ -70,6 +70,8 @@ pub struct Seat {
     pub usable_cpus: Option<u32>,
     /// The process that started the ranks on its node.
     pub launcher_pid: Option<u32>,
+    /// Whether the job goes on when a rank dies.
+    pub keeps_survivors: bool,
 }
 
 /// From a rank to the launcher.
@@ -113,7 +115,7 @@ pub enum ToRank {
 /// News from the launcher.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Notice {
-    /// This rank has failed, and the job goes on without it.
+    /// This rank has failed or, after finalizing, exited. The job goes on without it.
     Died(u32),
 }
 

@@ -183,7 +183,9 @@ impl RequestHandle {
             }
             Self::Transfer(id) => {
                 let outcome = std::mem::ManuallyDrop::new(Request::Transfer(id)).wait(device);
-                variable.set(abi().request_null);
+                if !outcome.is_interrupted() {
+                    variable.set(abi().request_null);
+                }
                 return status.report(outcome);
             }
             Self::Listed(handle) => return wait_for_listed(handle, device, variable, status),

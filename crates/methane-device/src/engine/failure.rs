@@ -100,7 +100,7 @@ impl Engine {
     /// What to sleep on for obituaries.
     pub fn obituary_handle(&self) -> Option<BorrowedFd<'_>> {
         let open = self.obituaries.as_ref().filter(|it| it.due.is_some());
-        open.map(|it| it.obituaries.wake_handle())
+        open?.obituaries.wake_handle()
     }
 
     /// Reads the obituaries if they are due, or if the process has just been `woken`.

@@ -198,6 +198,7 @@ impl Link {
 
 fn plan(spec: &Spec, host: &Host, forwards_input: bool) -> io::Result<Plan> {
     let mut plan = Plan {
+        keep_survivors: spec.keep_survivors,
         programs: spec.programs.clone(),
         ranks: host.ranks.clone(),
         environment: BTreeMap::new(),

@@ -255,6 +255,10 @@ impl Coordinator {
             Exit::Status(0) => state.has_vanished.then_some(Cause::Unfinalized),
             _ => Some(Cause::Ended(exit)),
         };
+        if self.keep_survivors && has_finalized {
+            // A death may yet make it the root of somebody's last agreement.
+            self.hosts.broadcast(&Order::Notify(Notice::Died(rank)));
+        }
         match (cause, self.keep_survivors, has_finalized) {
             (None, ..) => {}
             (Some(cause), true, false) => self.died(rank, cause),

@@ -49,6 +49,7 @@ impl Server {
                 universe_size: plan.universe_size.or(Some(size.max(cpus))),
                 usable_cpus: Some(cpus),
                 launcher_pid: Some(std::process::id()),
+                keeps_survivors: plan.keep_survivors,
             },
             connection: None,
             is_active: false,

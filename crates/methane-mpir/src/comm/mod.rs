@@ -9,6 +9,7 @@ use methane_device::{Context, Device};
 
 pub use channel::{Channel, Plane};
 
+use crate::recovery::Recovery;
 use crate::{Group, Process, Result, SendBuffer, error};
 
 /// A communicator. Clones refer to the same one, which goes with the last of them.
@@ -27,6 +28,7 @@ struct Inner {
     local: Option<Group>,
     /// How many collective operations have been started.
     sequence: AtomicU64,
+    recovery: Recovery,
     process: Process,
     send_buffer: SendBuffer,
 }
@@ -55,7 +57,7 @@ impl Comm {
         let size = peers.size() + local.as_ref().map_or(0, Group::size);
         let accepted = device.communicator_made(context, size);
         accepted.map_err(|cause| error!(Other, "a transport refused the communicator: {cause}"))?;
-        Ok(Self(Arc::new(Inner {
+        let comm = Self(Arc::new(Inner {
             device: device.clone(),
             context,
             rank: rank as u32,
@@ -63,9 +65,12 @@ impl Comm {
             peers,
             local,
             sequence: AtomicU64::new(0),
+            recovery: Recovery::default(),
             process: process.clone(),
             send_buffer: SendBuffer::default(),
-        })))
+        }));
+        process.lookout().add(&comm);
+        Ok(comm)
     }
 
     /// The process that holds it.
@@ -144,9 +149,26 @@ impl Comm {
         sequence
     }
 
+    pub(crate) fn recovery(&self) -> &Recovery {
+        &self.0.recovery
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakComm {
+        WeakComm(Arc::downgrade(&self.0))
+    }
+
     /// Whether two handles refer to one communicator.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// A reference that does not keep a communicator alive.
+pub(crate) struct WeakComm(std::sync::Weak<Inner>);
+
+impl WeakComm {
+    pub fn upgrade(&self) -> Option<Comm> {
+        self.0.upgrade().map(Comm)
     }
 }
 
@@ -163,6 +185,7 @@ impl std::fmt::Debug for Comm {
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        self.process.lookout().remove(self.context);
         self.device.communicator_freed(self.context);
     }
 }

@@ -47,8 +47,14 @@ impl Operation for Persistent {
     }
 
     fn finish(&self, device: &Device) -> Outcome {
-        self.take()
-            .map_or(Status::EMPTY.into(), |run| run.finish(device))
+        let Some(run) = self.take() else {
+            return Status::EMPTY.into();
+        };
+        let outcome = run.finish(device);
+        if outcome.is_interrupted() {
+            *self.active.lock() = Some(run);
+        }
+        outcome
     }
 
     fn is_persistent(&self) -> bool {

@@ -1,0 +1,120 @@
+//! Bringing news of deaths and revocations to the communicators that it concerns.
+
+use std::future::poll_fn;
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::task::Poll;
+
+use dashmap::DashMap;
+use methane_device::{Context, Device, Obituaries, ProcessId, Runs, Service, WorldId};
+use methane_pmi::{Client, Notice};
+
+use crate::Comm;
+use crate::comm::WeakComm;
+
+/// A process's communicators, and the task that watches over them.
+pub(crate) struct Lookout {
+    comms: DashMap<Context, WeakComm, rustc_hash::FxBuildHasher>,
+    /// Whether there has been any news, which a new communicator has to catch up on.
+    troubled: AtomicBool,
+    /// In a job that outlives its ranks, news is acted on even while the program computes.
+    service: Option<Service>,
+}
+
+impl Lookout {
+    pub fn start(device: &Arc<Device>, launcher: Option<&Arc<Client>>) -> Arc<Self> {
+        let service = launcher
+            .filter(|client| client.keeps_survivors())
+            .map(|client| {
+                device.subscribe(Box::new(Notices(client.clone(), device.me().world)));
+                Service::new(device)
+            });
+        let lookout = Arc::new(Self {
+            comms: DashMap::with_hasher_and_shard_amount(Default::default(), 4),
+            troubled: AtomicBool::new(false),
+            service,
+        });
+        let task = keep_watch(Arc::downgrade(&lookout), Arc::downgrade(device));
+        device.spawn(Runs::Anywhere, Box::pin(task));
+        lookout
+    }
+
+    /// Whether the job goes on when a rank dies.
+    pub fn expects_deaths(&self) -> bool {
+        self.service.is_some()
+    }
+
+    pub fn add(&self, comm: &Comm) {
+        self.comms.insert(comm.context(), comm.downgrade());
+        if self.troubled.load(Ordering::SeqCst) {
+            catch_up(comm);
+        }
+    }
+
+    pub fn remove(&self, context: Context) {
+        self.comms.remove(&context);
+    }
+
+    /// The live communicator that a context, of any plane, belongs to.
+    pub fn find(&self, context: Context) -> Option<Comm> {
+        self.comms.get(&context.plane(0))?.upgrade()
+    }
+
+    /// They are collected first, since to drop one takes a lock of the map.
+    fn all(&self) -> Vec<Comm> {
+        self.comms
+            .iter()
+            .filter_map(|entry| entry.upgrade())
+            .collect()
+    }
+}
+
+fn catch_up(comm: &Comm) {
+    comm.review_wildcards();
+    if comm.device().is_revoked(comm.context()) {
+        comm.pass_on_revocation();
+    }
+}
+
+/// It holds nothing alive, so that the process can go.
+fn keep_watch(lookout: Weak<Lookout>, device: Weak<Device>) -> impl Future<Output = ()> + Send {
+    let mut deaths = 0;
+    poll_fn(move |context| {
+        let (Some(lookout), Some(device)) = (lookout.upgrade(), device.upgrade()) else {
+            return Poll::Ready(());
+        };
+        device.wake_on_trouble(context.waker());
+        let (revocations, lost) = (device.take_revocations(), device.lost().len());
+        if lost > 0 || !revocations.is_empty() {
+            lookout.troubled.store(true, Ordering::SeqCst);
+        }
+        if std::mem::replace(&mut deaths, lost) != lost {
+            // A new death may have cut the path of an earlier revocation.
+            lookout.all().iter().for_each(catch_up);
+        } else {
+            let revoked = revocations.into_iter().filter_map(|it| lookout.find(it));
+            revoked.for_each(|comm| comm.pass_on_revocation());
+        }
+        Poll::Pending
+    })
+}
+
+/// The launcher's word on the ranks of its world.
+struct Notices(Arc<Client>, WorldId);
+
+impl Obituaries for Notices {
+    fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
+        self.0.notice_fd()
+    }
+
+    fn take(&mut self) -> Option<Vec<ProcessId>> {
+        let world = self.1;
+        let notices = self.0.take_notices().ok()?.into_iter();
+        Some(
+            notices
+                .map(|Notice::Died(index)| ProcessId { world, index })
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,51 @@
+//! Revoking a communicator.
+//!
+//! The caller tells every member itself, since those that have freed the communicator pass nothing
+//! on. In case it dies part way, each member that hears also tells the 2 lg p members at a power
+//! of two from it, passing over those that it knows to be dead.
+
+use std::collections::HashSet;
+
+use crate::Comm;
+
+impl Comm {
+    /// Ends every operation on the communicator with an error, on every member, except agreeing
+    /// and shrinking. Only one member need call it.
+    pub fn revoke(&self) {
+        let device = self.device();
+        if device.revoke(self.context()) {
+            let everyone = self.everyone();
+            for member in everyone
+                .map()
+                .iter()
+                .filter(|member| member.id() != device.me())
+            {
+                device.tell_revoked(member, self.context());
+            }
+            device.leave();
+        }
+    }
+
+    /// Whether this process knows it to be revoked.
+    pub fn is_revoked(&self) -> bool {
+        self.device().progress();
+        self.device().is_revoked(self.context())
+    }
+
+    pub(super) fn pass_on_revocation(&self) {
+        let (device, everyone) = (self.device(), self.everyone());
+        let lost: HashSet<_> = device.lost().into_iter().collect();
+        let living = everyone
+            .map()
+            .iter()
+            .filter(|member| !lost.contains(&member.id()));
+        let living: Vec<_> = living.collect();
+        let me = living.iter().position(|member| member.id() == device.me());
+        let (me, size) = (me.unwrap_or_default(), living.len());
+        for distance in (0..).map(|power| 1 << power).take_while(|&d| d < size) {
+            for rank in [(me + distance) % size, (me + size - distance) % size] {
+                device.tell_revoked(living[rank], self.context());
+            }
+        }
+    }
+}
