@@ -4,6 +4,6 @@
 
 int main(int argc, char **argv) {
     start_job(argc, argv);
-    MPI_Barrier(MPI_COMM_WORLD);
+    greatest(0);
     return end_job();
 }

@@ -16,7 +16,21 @@ int end_job(void) {
     return exit_status();
 }
 
+// By plain messages, so that every library is timed with the same pattern around its work.
 double greatest(double value) {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    enum { TAG = 32000 };
+    if (rank != 0) {
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, TAG, MPI_COMM_WORLD);
+        MPI_Recv(&value, 1, MPI_DOUBLE, 0, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        return value;
+    }
+    for (int other = 1; other < ranks; other++) {
+        double theirs;
+        MPI_Recv(&theirs, 1, MPI_DOUBLE, other, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        value = theirs > value ? theirs : value;
+    }
+    for (int other = 1; other < ranks; other++) {
+        MPI_Send(&value, 1, MPI_DOUBLE, other, TAG, MPI_COMM_WORLD);
+    }
     return value;
 }

@@ -17,10 +17,10 @@ static void posted(long iterations) {
             for (int tag = 0; tag < depth; tag++) {
                 MPI_Irecv(&received[tag], 1, MPI_INT, source, tag, MPI_COMM_WORLD, &requests[tag]);
             }
-            MPI_Barrier(MPI_COMM_WORLD);
+            greatest(0);
             MPI_Waitall(depth, requests, MPI_STATUSES_IGNORE);
         } else {
-            MPI_Barrier(MPI_COMM_WORLD);
+            greatest(0);
             for (int tag = depth - 1; tag >= 0; tag--) {
                 MPI_Send(&tag, 1, MPI_INT, 1, tag, MPI_COMM_WORLD);
             }
@@ -44,7 +44,7 @@ static void unexpected(long iterations) {
                          MPI_STATUS_IGNORE);
             }
         }
-        MPI_Barrier(MPI_COMM_WORLD);
+        greatest(0);
     }
 }
 
