@@ -1,7 +1,7 @@
 //! One process's share of a job: its device, its launcher and its settings.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 
 use methane_device::{Context, Device, RankMap};
@@ -9,6 +9,7 @@ use methane_pmi::Client;
 use methane_settings::Settings;
 
 use crate::coll::Forced;
+use crate::hardware::Hardware;
 use crate::recovery::Lookout;
 use crate::{Group, Result, SendBuffer, error};
 
@@ -27,6 +28,7 @@ struct Inner {
     world: Group,
     lookout: Arc<Lookout>,
     send_buffer: SendBuffer,
+    hardware: OnceLock<Box<Hardware>>,
     minted: AtomicU64,
     worlds_opened: AtomicU64,
 }
@@ -55,6 +57,7 @@ impl Process {
             forced: Forced::new(&settings),
             settings,
             send_buffer: SendBuffer::default(),
+            hardware: OnceLock::new(),
             minted: AtomicU64::new(0),
             worlds_opened: AtomicU64::new(0),
         }))
@@ -99,6 +102,22 @@ impl Process {
     /// Its rank among them.
     pub fn world_rank(&self) -> usize {
         self.device().me().index as usize
+    }
+
+    /// Whether it is a member of `group`.
+    pub fn is_in(&self, group: &Group) -> bool {
+        group.rank_of(self.device().me()).is_some()
+    }
+
+    /// Its node's hardware, which the first call reads.
+    pub fn hardware(&self) -> &Hardware {
+        self.0.hardware.get_or_init(|| Box::new(Hardware::load()))
+    }
+
+    /// Gives it made-up hardware, unless it has looked at the real one.
+    #[cfg(feature = "sim")]
+    pub fn simulate_hardware(&self, hardware: Hardware) {
+        self.0.hardware.get_or_init(|| Box::new(hardware));
     }
 
     /// The buffer for buffered sends on communicators that have none of their own.

@@ -7,14 +7,18 @@
 )]
 
 pub mod attributes;
+pub mod communicators;
 pub mod conversions;
 pub mod datatypes;
 pub mod environment;
 pub mod errors;
+pub mod groups;
 pub mod info;
 pub mod lifecycle;
 pub mod names;
 pub mod operations;
 pub mod point_to_point;
 pub mod requests;
+pub mod sessions;
 pub mod tools;
+pub mod topologies;

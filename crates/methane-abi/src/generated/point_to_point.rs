@@ -20,6 +20,9 @@ glue!(hot send(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar) => point_t
 glue!(plain send_init(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar, form: RawForm) => point_to_point::send::standard);
 glue!(plain sendrecv(sendbuf: RawData, dest: Scalar, sendtag: Scalar, recvbuf: RawData, source: Scalar, recvtag: Scalar, comm: Scalar, form: RawForm) => point_to_point::exchange::sendreceive);
 glue!(plain sendrecv_replace(buf: RawData, dest: Scalar, sendtag: Scalar, source: Scalar, recvtag: Scalar, comm: Scalar, form: RawForm) => point_to_point::exchange::sendreceive_replace);
+glue!(plain session_attach_buffer(session: Scalar, buffer: Pointer, size: Scalar) => sessions::session_attach_buffer);
+glue!(plain session_detach_buffer(session: Scalar, buffer_addr: Pointer, size: Pointer) => sessions::session_detach_buffer);
+glue!(plain session_flush_buffer(session: Scalar, form: RawForm) => sessions::session_flush_buffer);
 glue!(plain ssend(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar, form: RawForm) => point_to_point::send::synchronous);
 
 #[doc(hidden)]
@@ -77,6 +80,12 @@ macro_rules! export_point_to_point { () => {
     $crate::export!(MPI_Sendrecv_replace_c, PMPI_Sendrecv_replace_c, (buf: Void, count: i64, datatype: Handle, dest: i32, sendtag: i32, source: i32, recvtag: i32, comm: Handle, status: Void) Initialized Comm(comm) => point_to_point::sendrecv_replace((buf, count, datatype), dest, sendtag, source, recvtag, comm, RawForm::blocking_with(status)));
     $crate::export!(MPI_Isendrecv_replace, PMPI_Isendrecv_replace, (buf: Void, count: i32, datatype: Handle, dest: i32, sendtag: i32, source: i32, recvtag: i32, comm: Handle, request: *mut Handle) Initialized Comm(comm) => point_to_point::sendrecv_replace((buf, count, datatype), dest, sendtag, source, recvtag, comm, RawForm::nonblocking(request)));
     $crate::export!(MPI_Isendrecv_replace_c, PMPI_Isendrecv_replace_c, (buf: Void, count: i64, datatype: Handle, dest: i32, sendtag: i32, source: i32, recvtag: i32, comm: Handle, request: *mut Handle) Initialized Comm(comm) => point_to_point::sendrecv_replace((buf, count, datatype), dest, sendtag, source, recvtag, comm, RawForm::nonblocking(request)));
+    $crate::export!(MPI_Session_attach_buffer, PMPI_Session_attach_buffer, (session: Handle, buffer: Void, size: i32) Initialized Session(session) => point_to_point::session_attach_buffer(session, buffer, size));
+    $crate::export!(MPI_Session_attach_buffer_c, PMPI_Session_attach_buffer_c, (session: Handle, buffer: Void, size: i64) Initialized Session(session) => point_to_point::session_attach_buffer(session, buffer, size));
+    $crate::export!(MPI_Session_detach_buffer, PMPI_Session_detach_buffer, (session: Handle, buffer_addr: Void, size: *mut i32) Initialized Session(session) => point_to_point::session_detach_buffer(session, buffer_addr, size));
+    $crate::export!(MPI_Session_detach_buffer_c, PMPI_Session_detach_buffer_c, (session: Handle, buffer_addr: Void, size: *mut i64) Initialized Session(session) => point_to_point::session_detach_buffer(session, buffer_addr, size));
+    $crate::export!(MPI_Session_flush_buffer, PMPI_Session_flush_buffer, (session: Handle) Initialized Session(session) => point_to_point::session_flush_buffer(session, RawForm::blocking()));
+    $crate::export!(MPI_Session_iflush_buffer, PMPI_Session_iflush_buffer, (session: Handle, request: *mut Handle) Initialized Session(session) => point_to_point::session_flush_buffer(session, RawForm::nonblocking(request)));
     $crate::export!(MPI_Ssend, PMPI_Ssend, (buf: Void, count: i32, datatype: Handle, dest: i32, tag: i32, comm: Handle) Initialized Comm(comm) => point_to_point::ssend((buf, count, datatype), dest, tag, comm, RawForm::blocking()));
     $crate::export!(MPI_Ssend_c, PMPI_Ssend_c, (buf: Void, count: i64, datatype: Handle, dest: i32, tag: i32, comm: Handle) Initialized Comm(comm) => point_to_point::ssend((buf, count, datatype), dest, tag, comm, RawForm::blocking()));
     $crate::export!(MPI_Issend, PMPI_Issend, (buf: Void, count: i32, datatype: Handle, dest: i32, tag: i32, comm: Handle, request: *mut Handle) Initialized Comm(comm) => point_to_point::ssend((buf, count, datatype), dest, tag, comm, RawForm::nonblocking(request)));

@@ -3,6 +3,7 @@
 mod attribute;
 mod comm;
 mod datatype;
+mod group;
 mod info;
 mod operation;
 mod request;
@@ -17,6 +18,7 @@ pub use request::{Listed, NewRequest, RequestHandle};
 /// Gives the constants that need no running MPI their objects.
 pub(crate) fn predefine() {
     datatype::predefine();
+    group::predefine();
     info::predefine();
     operation::predefine();
 }

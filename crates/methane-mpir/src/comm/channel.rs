@@ -16,6 +16,10 @@ pub enum Plane {
     Collective,
     /// The steps of an intercommunicator's collectives that stay inside one group.
     Local,
+    /// The steps of making a communicator that stay inside one group.
+    Creation,
+    /// Those between the leaders of two groups.
+    Leaders,
 }
 
 /// A plane, and the group that its ranks refer to. Ranks and tags are not checked.
@@ -29,12 +33,12 @@ pub struct Channel<'a> {
 
 impl Comm {
     /// The channel on `plane` to the communicator's [peers](Self::peers), or to the local group for
-    /// [`Plane::Local`].
+    /// [`Plane::Local`] and [`Plane::Creation`].
     #[inline(always)]
     pub fn channel(&self, plane: Plane) -> Channel<'_> {
         let (context, peers) = match plane {
             Plane::PointToPoint => (self.context(), self.peers()),
-            Plane::Local => (self.context().plane(plane as u8), self.group()),
+            Plane::Local | Plane::Creation => (self.context().plane(plane as u8), self.group()),
             _ => (self.context().plane(plane as u8), self.peers()),
         };
         Channel::new(self.device(), context, peers.map(), self.rank())

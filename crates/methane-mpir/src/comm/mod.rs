@@ -1,16 +1,28 @@
 //! Communicators: a context, and the one or two groups that talk in it.
 
 mod channel;
+mod courier;
+mod create;
+mod hints;
+mod inter;
+mod split;
+mod split_type;
 
+use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use methane_device::{Context, Device};
+use parking_lot::Mutex;
 
 pub use channel::{Channel, Plane};
+pub use courier::Courier;
+pub use inter::Meeting;
+pub use split_type::{RESOURCE_TYPE, SplitType};
 
 use crate::recovery::Recovery;
-use crate::{Group, Process, Result, SendBuffer, error};
+use crate::topology::Attached;
+use crate::{Group, Info, Process, Result, SendBuffer, error};
 
 /// A communicator. Clones refer to the same one, which goes with the last of them.
 #[derive(Clone)]
@@ -31,18 +43,37 @@ struct Inner {
     recovery: Recovery,
     process: Process,
     send_buffer: SendBuffer,
+    topology: Option<Arc<Attached>>,
+    hints: Mutex<Info>,
 }
 
 impl Comm {
     /// An intracommunicator of `group`, which holds this process. Every member passes the same new
     /// context. No message is sent.
     pub fn intra(process: &Process, context: Context, group: Group) -> Result<Self> {
-        Self::new(process, context, group, None)
+        Self::new(process, context, group, None, None)
     }
 
     /// An intercommunicator. Both groups pass the same new context.
     pub fn inter(process: &Process, context: Context, local: Group, remote: Group) -> Result<Self> {
-        Self::new(process, context, remote, Some(local))
+        Self::new(process, context, remote, Some(local), None)
+    }
+
+    /// An intracommunicator made by the operation with this sequence number. That operation may
+    /// make others too, of groups that are disjoint from this one.
+    pub(crate) fn child(
+        &self,
+        sequence: u64,
+        group: Group,
+        topology: Option<Arc<Attached>>,
+    ) -> Result<Self> {
+        let context = self.child_context(sequence, group.map().member(0).id());
+        Self::new(self.process(), context, group, None, topology)
+    }
+
+    /// The context for a communicator made by the operation with this sequence number.
+    pub fn child_context(&self, sequence: u64, distinction: impl Hash) -> Context {
+        self.context().derive((sequence, distinction))
     }
 
     fn new(
@@ -50,6 +81,7 @@ impl Comm {
         context: Context,
         peers: Group,
         local: Option<Group>,
+        topology: Option<Arc<Attached>>,
     ) -> Result<Self> {
         let device = process.device();
         let rank = local.as_ref().unwrap_or(&peers).rank_of(device.me());
@@ -68,6 +100,8 @@ impl Comm {
             recovery: Recovery::default(),
             process: process.clone(),
             send_buffer: SendBuffer::default(),
+            topology,
+            hints: Mutex::default(),
         }));
         process.lookout().add(&comm);
         Ok(comm)
@@ -119,6 +153,10 @@ impl Comm {
     #[inline]
     pub fn is_inter(&self) -> bool {
         self.0.local.is_some()
+    }
+
+    pub(crate) fn attached(&self) -> Option<&Attached> {
+        self.0.topology.as_deref()
     }
 
     /// Its own buffer for buffered sends.

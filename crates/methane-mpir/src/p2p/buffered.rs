@@ -9,7 +9,7 @@ use methane_datatype::Buffer;
 use methane_device::{Runs, SendOptions, Task};
 use parking_lot::Mutex;
 
-use crate::{Comm, Plane, Result, Tag, ensure, error};
+use crate::{Comm, Plane, Result, Session, Tag, ensure, error};
 
 /// What a program has set aside for buffered sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +111,9 @@ impl Attached {
 impl Comm {
     #[inline(never)]
     pub(super) fn send_buffered(&self, data: Buffer<'_>, to: usize, tag: Tag) -> Result<()> {
-        let own = Some(self.send_buffer()).filter(|buffer| buffer.is_attached());
+        let of_session = self.group().session().map(Session::send_buffer);
+        let mut nearer = [self.send_buffer()].into_iter().chain(of_session);
+        let own = nearer.find(|buffer| buffer.is_attached());
         let buffer = own.unwrap_or(self.process().send_buffer());
         buffer.reserve(data.len()).or_else(|_| {
             self.device().progress();

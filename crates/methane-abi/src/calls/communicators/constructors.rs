@@ -1,0 +1,72 @@
+//! Duplicates, and communicators of given groups.
+
+use methane_mpir::{Group, Request};
+
+use crate::prelude::*;
+
+/// `MPI_Comm_dup`.
+pub fn comm_dup(comm: Handle<Comm>, new: New<Comm>) -> Result<()> {
+    comm_dup_with_info(comm, Info::new(), new)
+}
+
+/// `MPI_Comm_dup_with_info`.
+pub fn comm_dup_with_info(comm: Handle<Comm>, info: Info, new: New<Comm>) -> Result<()> {
+    let made = duplicate(comm, &info);
+    new.set_raw(made.as_ref().map_or(abi().comm_null, |handle| handle.raw()));
+    made.map(drop)
+}
+
+fn duplicate(comm: Handle<Comm>, info: &Info) -> Result<Handle<Comm>> {
+    let duplicate = comm.dup()?;
+    duplicate.set_info(info);
+    let reserved = Reserved::new()?;
+    reserved.annex().inherit_errhandler(comm.annex());
+    comm.copy_attributes_to(&reserved)?;
+    Ok(reserved.fill(duplicate))
+}
+
+/// `MPI_Comm_idup`.
+pub fn comm_idup(comm: Handle<Comm>, new: New<Comm>, request: NewRequest) -> Result<()> {
+    comm_idup_with_info(comm, Info::new(), new, request)
+}
+
+/// `MPI_Comm_idup_with_info`: a duplicate takes no message, so the request is complete at once.
+pub fn comm_idup_with_info(
+    comm: Handle<Comm>,
+    info: Info,
+    new: New<Comm>,
+    request: NewRequest,
+) -> Result<()> {
+    comm_dup_with_info(comm, info, new)?;
+    request.set(Request::Sent, comm)
+}
+
+/// `MPI_Comm_create`.
+pub fn comm_create(comm: Handle<Comm>, group: &Group, new: New<Comm>) -> Result<()> {
+    new.set_child(comm, runtime::device().block_on(comm.create(group))?)
+}
+
+/// `MPI_Comm_create_group`.
+pub fn comm_create_group(
+    comm: Handle<Comm>,
+    group: &Group,
+    tag: Tag,
+    new: New<Comm>,
+) -> Result<()> {
+    new.set_child(
+        comm,
+        runtime::device().block_on(comm.create_group(group, tag))?,
+    )
+}
+
+/// `MPI_Comm_create_from_group`.
+pub fn comm_create_from_group(
+    group: &Group,
+    tag: String,
+    info: Info,
+    errhandler: Option<Handle<Errhandler>>,
+    new: New<Comm>,
+) -> Result<()> {
+    let making = Comm::from_group(runtime::process(), group, &tag);
+    new.set_from_groups(&tag, &info, errhandler, making)
+}

@@ -1,0 +1,192 @@
+//! Intercommunicators: two groups meet through their leaders, and may merge.
+//!
+//! The leaders trade rosters, and each tells its group. Addresses follow only between different
+//! worlds, and only to a group in which somebody lacks one.
+
+use std::sync::Arc;
+
+use methane_device::{AvTable, Card, Context};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Channel, Comm, Courier};
+use crate::{Group, Process, Result, Tag, ensure, error};
+
+/// One group's part in a meeting with another.
+pub struct Meeting<'a> {
+    /// The process that takes part.
+    pub process: &'a Process,
+    /// Its group.
+    pub group: &'a Group,
+    /// Reaches that group.
+    pub courier: Courier<'a>,
+    /// The rank in it that speaks for it.
+    pub leader: usize,
+    /// At the leader alone: the way to the other leader and its rank there, or why there is none.
+    pub link: Option<Result<(Courier<'a>, usize)>>,
+}
+
+impl Meeting<'_> {
+    /// Makes the intercommunicator of the two groups, which may be of worlds that have never met.
+    /// Only the leaders need know each other's address.
+    pub async fn hold(&self) -> Result<Comm> {
+        let offer = || Ok((self.process.mint_context().words(), self.group.roster()));
+        let agree = |(own, _), (theirs, roster): ([u64; 2], _)| {
+            let context = Context::from_words(theirs.min(own)).derive(theirs.max(own));
+            (context.words(), roster)
+        };
+        let (context, roster) = self.trade(offer, agree).await?;
+        let remote = roster.to_group(self.process)?;
+        check_disjoint(self.group, &remote)?;
+        let is_abroad = |table: &Arc<AvTable>| table.world() != self.process.device().me().world;
+        if [self.group, &remote]
+            .iter()
+            .any(|group| group.map().tables().iter().any(is_abroad))
+        {
+            self.trade_cards(&remote).await?;
+        }
+        Comm::inter(
+            self.process,
+            Context::from_words(context),
+            self.group.clone(),
+            remote,
+        )
+    }
+
+    async fn trade_cards(&self, remote: &Group) -> Result<()> {
+        let home = self.process.device().me().world;
+        let mut strangers = remote
+            .map()
+            .iter()
+            .filter(|member| member.id().world != home);
+        let wish = strangers
+            .any(|member| member.card().is_err())
+            .then_some((self.leader, ()));
+        let wishes = self.courier.deliver(Ok(Vec::from_iter(wish))).await;
+        let wanted = self.swap(|| wishes.map(|wishes| !wishes.is_empty())).await;
+        let cards = || match wanted.transpose()? {
+            Some(true) => self.group.cards().map(Some),
+            _ => Ok(None::<Vec<Card>>),
+        };
+        let theirs = self.trade(cards, |_, theirs| theirs).await?;
+        theirs.map_or(Ok(()), |cards| remote.learn(cards))
+    }
+
+    /// The leaders swap values, and tell their groups what they conclude from the two.
+    async fn trade<T>(
+        &self,
+        own: impl FnOnce() -> Result<T>,
+        conclude: impl FnOnce(T, T) -> T,
+    ) -> Result<T>
+    where
+        T: Clone + Serialize + DeserializeOwned,
+    {
+        let mut conclusion = None;
+        if self.link.is_some() {
+            let own = own();
+            let theirs = self.swap(|| own.clone()).await;
+            conclusion = theirs.map(|theirs| Ok(conclude(own?, theirs?)));
+        }
+        self.courier.broadcast(self.leader, conclusion).await
+    }
+
+    /// The other leader's value, at the leader.
+    async fn swap<T>(&self, own: impl FnOnce() -> Result<T>) -> Option<Result<T>>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        Some(match self.link.as_ref()? {
+            Ok((courier, other)) => courier.swap(*other, own()).await,
+            Err(error) => Err(error.clone()),
+        })
+    }
+}
+
+impl Comm {
+    /// Joins its group with another. `bridge` is called at `leader` alone, and gives a communicator
+    /// that holds both leaders, the other's rank there, and a tag that both pass.
+    pub async fn create_inter<'a>(
+        &'a self,
+        leader: usize,
+        bridge: impl FnOnce() -> Result<(&'a Self, usize, Tag)>,
+    ) -> Result<Self> {
+        self.check_intra()?;
+        let courier = self.courier(self.next_sequence());
+        let link = || {
+            let (bridge, other, tag) = bridge()?;
+            let member = bridge.peers().map().member(bridge.check_rank(other)?);
+            let is_outside = !self.group().holds(member);
+            ensure!(
+                is_outside,
+                Rank,
+                "the remote leader, rank {other}, is in the local group"
+            );
+            Ok((bridge.courier_between_leaders(tag.get()), other))
+        };
+        let meeting = Meeting {
+            process: self.process(),
+            group: self.group(),
+            courier,
+            leader,
+            link: (self.rank() == self.check_rank(leader)?).then(link),
+        };
+        meeting.hold().await
+    }
+
+    /// Joins two groups, each given with the rank of its leader. With an empty one there is none.
+    pub async fn inter_from_groups(
+        process: &Process,
+        (group, leader): (&Group, usize),
+        (remote, other): (&Group, usize),
+        tag: &str,
+    ) -> Result<Option<Self>> {
+        if group.size() == 0 || remote.size() == 0 {
+            return Ok(None);
+        }
+        group.check_rank(leader)?;
+        remote.check_rank(other)?;
+        check_disjoint(group, remote)?;
+        let courier = Courier::among(process, group, ("side", tag));
+        let courier =
+            courier.ok_or_else(|| error!(Group, "this process is not in the local group"))?;
+
+        let mut leaders = [process.device().me(), remote.map().member(other).id()];
+        leaders.sort();
+        let context = Context::UNIVERSAL.derive(("leaders", leaders, tag));
+        let channel = Channel::new(process.device(), context, remote.map(), leader);
+        let link =
+            (courier.rank() == leader).then(|| Ok((Courier::new(process, channel, 0), other)));
+        let meeting = Meeting {
+            process,
+            group,
+            courier,
+            leader,
+            link,
+        };
+        meeting.hold().await.map(Some)
+    }
+
+    /// The intracommunicator of both groups. The side that passes `high` comes second; if both or
+    /// neither do, the one whose rank 0 is the higher process does.
+    pub async fn merge(&self, high: bool) -> Result<Self> {
+        let (local, remote) = (self.group(), self.remote_group()?);
+        let sequence = self.next_sequence();
+        let theirs = self.swap_sides(sequence, Ok(high)).await?;
+        let first = |group: &Group| group.map().member(0).id();
+        let group = match (high, first(local)) < (theirs, first(remote)) {
+            true => local.union(remote),
+            false => remote.union(local),
+        };
+        self.child(sequence, group, None)
+    }
+}
+
+fn check_disjoint(local: &Group, remote: &Group) -> Result<()> {
+    let shared = local.map().iter().position(|member| remote.holds(member));
+    shared.map_or(Ok(()), |rank| {
+        Err(error!(
+            Group,
+            "rank {rank} of the local group is in the remote group too"
+        ))
+    })
+}
