@@ -43,7 +43,7 @@ impl Address {
         let bytes = datatype.packed_size(count)?;
         // One comparison finds the null pointer and every ABI's sentinels, which lie around it.
         if self.0.wrapping_add(2) <= 4 && bytes > 0 {
-            check_bottom(self, bytes, datatype)?;
+            check_bottom(self.0, self.1, bytes, datatype)?;
         }
         // SAFETY: the size was checked, and the caller of the call vouches for the memory.
         Ok(unsafe { BufferMut::new(self.get(), count, datatype) })
@@ -52,8 +52,8 @@ impl Address {
 
 /// Accepts `MPI_BOTTOM` with a datatype of absolute addresses.
 #[cold]
-fn check_bottom(address: Address, bytes: usize, datatype: &Datatype) -> Result<()> {
-    let name = address.1;
+fn check_bottom(address: usize, name: Name, bytes: usize, datatype: &Datatype) -> Result<()> {
+    let address = Address(address, name);
     ensure!(
         !address.is_in_place(),
         Buffer,

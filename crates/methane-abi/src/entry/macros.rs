@@ -69,27 +69,49 @@ macro_rules! jump {
     };
 }
 
-/// Converts each argument to the type that the behaviour function asks for, and calls it.
+/// Defines the function that an exported name calls. A hot one is compiled into its callers, and
+/// falls back on the plain one while the gate is closed.
 macro_rules! glue {
-    (hot $($rest:tt)*) => { glue!(#[inline(always)] run_inline [#[inline(always)]] $($rest)*); };
-    (plain $($rest:tt)*) => { glue!(#[inline(never)] run [&mut] $($rest)*); };
-    (#[$inline:meta] $run:ident [$($prefix:tt)*] $name:ident($($argument:ident: $raw:ident),*)
-     => $($path:ident)::+) => {
+    (plain $name:ident($($argument:ident: $raw:ident),*) => $($path:ident)::+) => {
         /// # Safety
         /// The arguments are what the standard asks for.
-        #[$inline]
+        #[inline(never)]
         #[allow(clippy::too_many_arguments)]
         pub unsafe fn $name(
             call: &'static crate::entry::Call,
             subject: i64,
             $($argument: crate::entry::$raw),*
         ) -> i32 {
-            call.$run(subject, $($prefix)* || {
-                crate::calls::$($path)::+($(
-                    // SAFETY: the caller vouches for the argument.
-                    unsafe { crate::arguments::Argument::convert($argument, stringify!($argument)) }?
-                ),*)
-            })
+            call.run(subject, &mut || convert_and_call!($($path)::+($($argument),*)))
         }
+    };
+    (hot $name:ident($($argument:ident: $raw:ident),*) => $($path:ident)::+) => {
+        /// # Safety
+        /// The arguments are what the standard asks for.
+        #[inline(always)]
+        #[allow(clippy::too_many_arguments)]
+        pub unsafe fn $name(
+            call: &'static crate::entry::Call,
+            subject: i64,
+            $($argument: crate::entry::$raw),*
+        ) -> i32 {
+            glue!(plain plain($($argument: $raw),*) => $($path)::+);
+            if !crate::runtime::is_gate_open() {
+                std::hint::cold_path();
+                // SAFETY: the caller's promise.
+                return unsafe { plain(call, subject, $($argument),*) };
+            }
+            call.run_hot(subject, #[inline(always)] || convert_and_call!($($path)::+($($argument),*)))
+        }
+    };
+}
+
+/// Converts each argument to the type that the behaviour function asks for, and calls it.
+macro_rules! convert_and_call {
+    ($($path:ident)::+($($argument:ident),*)) => {
+        crate::calls::$($path)::+($(
+            // SAFETY: the caller of the glue vouches for the argument.
+            unsafe { crate::arguments::Argument::convert($argument, stringify!($argument)) }?
+        ),*)
     };
 }

@@ -8,7 +8,7 @@ mod raw;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use methane_mpir::error;
+use methane_mpir::{Class, error};
 
 pub use crate::handles::Kind;
 pub(crate) use observer::{is_observing, start_observing};
@@ -61,36 +61,43 @@ impl Call {
     }
 
     /// Runs the call's body, and gives its error code.
-    #[inline(always)]
-    pub(crate) fn run_inline(
-        &'static self,
-        subject: i64,
-        body: impl FnOnce() -> Result<()>,
-    ) -> i32 {
-        let observed = if runtime::is_gate_open() {
-            None
+    #[inline(never)]
+    pub(crate) fn run(&'static self, subject: i64, body: &mut dyn FnMut() -> Result<()>) -> i32 {
+        let admitted = if runtime::is_gate_open() {
+            Ok(None)
         } else {
-            match self.enter() {
-                Ok(observed) => observed,
-                Err(failure) => return errors::raise(self, Raw::new(subject), failure),
-            }
+            self.enter()
         };
-        let caught = catch_unwind(AssertUnwindSafe(body));
-        let result = caught.unwrap_or_else(|panic| Err(internal_error(panic)));
-        if let Some(observation) = observed {
-            observation.end(self, result.as_ref().err());
-        }
-        // Outside `catch_unwind`, since a C++ error handler may throw.
+        let result = admitted.and_then(|observed| {
+            let caught = catch_unwind(AssertUnwindSafe(body));
+            let result = caught.unwrap_or_else(|panic| Err(internal_error(panic)));
+            if let Some(observation) = observed {
+                observation.end(self, result.as_ref().err());
+            }
+            result
+        });
+        self.code(subject, result)
+    }
+
+    /// Runs the body of a call on the message path, once the gate has been found open.
+    ///
+    /// `catch_unwind` would put the body out of line and its arguments in memory. So here a panic
+    /// ends the job instead, which costs nothing until it happens.
+    #[inline(always)]
+    pub(crate) fn run_hot(&'static self, subject: i64, body: impl FnOnce() -> Result<()>) -> i32 {
+        let guard = AbortOnUnwind(self);
+        let result = body();
+        std::mem::forget(guard);
+        self.code(subject, result)
+    }
+
+    /// Nothing catches around this, since a C++ error handler may throw.
+    #[inline(always)]
+    fn code(&self, subject: i64, result: Result<()>) -> i32 {
         match result {
             Ok(()) => 0,
             Err(failure) => errors::raise(self, Raw::new(subject), failure),
         }
-    }
-
-    /// As `run_inline`, compiled once.
-    #[inline(never)]
-    pub(crate) fn run(&'static self, subject: i64, body: &mut dyn FnMut() -> Result<()>) -> i32 {
-        self.run_inline(subject, body)
     }
 
     /// The slow way in: MPI is not running, or somebody watches the calls.
@@ -101,6 +108,23 @@ impl Call {
             runtime::ensure_running()?;
         }
         Ok(observer::begin(self))
+    }
+}
+
+struct AbortOnUnwind(&'static Call);
+
+impl Drop for AbortOnUnwind {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        fn abort(call: &Call) -> ! {
+            let message = format!(
+                "{}: a fault in Methane, or an exception from a callback",
+                call.name
+            );
+            runtime::abort(errors::codes::number(Class::Intern), &message)
+        }
+        abort(self.0)
     }
 }
 

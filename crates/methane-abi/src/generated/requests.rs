@@ -18,13 +18,13 @@ glue!(plain status_set_cancelled(status: Pointer, flag: Scalar) => requests::sta
 glue!(plain status_set_error(status: Pointer, err: Scalar) => requests::statuses::set_error);
 glue!(plain status_set_source(status: Pointer, source: Scalar) => requests::statuses::set_source);
 glue!(plain status_set_tag(status: Pointer, tag: Scalar) => requests::statuses::set_tag);
-glue!(plain test(request: Pointer, flag: Pointer, status: Pointer) => requests::single::test);
+glue!(hot test(request: Pointer, flag: Pointer, status: Pointer) => requests::single::test);
 glue!(plain test_cancelled(status: Pointer, flag: Pointer) => requests::statuses::test_cancelled);
 glue!(plain testall(count: Scalar, array_of_requests: Pointer, flag: Pointer, array_of_statuses: Pointer) => requests::several::test_all);
 glue!(plain testany(count: Scalar, array_of_requests: Pointer, index: Pointer, flag: Pointer, status: Pointer) => requests::several::test_any);
 glue!(plain testsome(incount: Scalar, array_of_requests: Pointer, outcount: Pointer, array_of_indices: Pointer, array_of_statuses: Pointer) => requests::several::test_some);
 glue!(hot wait(request: Pointer, status: Pointer) => requests::single::wait);
-glue!(plain waitall(count: Scalar, array_of_requests: Pointer, array_of_statuses: Pointer) => requests::several::wait_all);
+glue!(hot waitall(count: Scalar, array_of_requests: Pointer, array_of_statuses: Pointer) => requests::several::wait_all);
 glue!(plain waitany(count: Scalar, array_of_requests: Pointer, index: Pointer, status: Pointer) => requests::several::wait_any);
 glue!(plain waitsome(incount: Scalar, array_of_requests: Pointer, outcount: Pointer, array_of_indices: Pointer, array_of_statuses: Pointer) => requests::several::wait_some);
 

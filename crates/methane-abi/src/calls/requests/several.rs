@@ -29,6 +29,7 @@ impl Then {
 }
 
 /// `MPI_Waitall`: waits for each in turn, which makes progress on all.
+#[inline(always)]
 pub fn wait_all(Count(count): Count, requests: Array, statuses: Statuses) -> Result<()> {
     conclude(requests.elements(count)?, statuses, Then::Finish)
 }

@@ -15,6 +15,7 @@ pub fn wait(request: Out, status: StatusOut) -> Result<()> {
 }
 
 /// `MPI_Test`.
+#[inline(always)]
 pub fn test(request: Out, flag: Out, status: StatusOut) -> Result<()> {
     let handle = request.get()?;
     match is_over(handle, flag) {
