@@ -171,11 +171,26 @@ impl Argument<Pointer> for StatusOut {
 pub struct Statuses(*mut i32, Name);
 
 impl Statuses {
+    /// `MPI_STATUSES_IGNORE`
+    #[inline(always)]
+    pub fn ignored() -> Self {
+        Self(
+            std::ptr::without_provenance_mut(abi().statuses_ignore.value() as usize),
+            "",
+        )
+    }
+
+    /// Whether it is `MPI_STATUSES_IGNORE`.
+    #[inline(always)]
+    pub fn is_ignored(self) -> bool {
+        self.0 == Self::ignored().0
+    }
+
     /// Checks that it can have `length` elements, and gives the way to each.
     #[inline(always)]
     pub fn first(self, length: usize) -> Result<impl Fn(usize) -> StatusOut + Copy> {
         let Self(start, name) = self;
-        let ignored = Raw::at(start.cast()) == abi().statuses_ignore;
+        let ignored = self.is_ignored();
         ensure!(
             ignored || length == 0 || !start.is_null(),
             Arg,

@@ -39,6 +39,20 @@ unsafe impl Object for Listed {
 }
 
 impl Listed {
+    #[inline(never)]
+    pub(crate) fn insert(
+        request: Request,
+        owner: Owner,
+        program: Option<Arc<Program>>,
+    ) -> Result<Raw> {
+        Ok(Handle::insert(Self {
+            request,
+            owner,
+            program,
+        })?
+        .raw())
+    }
+
     /// Sends an error of the request to its owner's handler, with a callback's own code if any.
     pub fn failure(&self, error: Error) -> Failure {
         let own = self
@@ -69,29 +83,18 @@ impl NewRequest {
         match request {
             Request::Sent => self.0.set(SENT),
             Request::Transfer(id) => self.0.set(TRANSFERS | id.bits() as i32),
-            request => return self.list(request, owner.into(), None),
+            request => {
+                return Listed::insert(request, owner.into(), None).map(|raw| self.set_raw(raw));
+            }
         }
         // Neither owns anything, which the optimiser does not see through the drop glue.
         std::mem::forget(request);
         Ok(())
     }
 
-    #[inline(never)]
-    pub(crate) fn list(
-        self,
-        request: Request,
-        owner: Owner,
-        program: Option<Arc<Program>>,
-    ) -> Result<()> {
-        self.0.set(
-            Handle::insert(Listed {
-                request,
-                owner,
-                program,
-            })?
-            .raw(),
-        );
-        Ok(())
+    #[inline(always)]
+    pub(crate) fn set_raw(self, handle: Raw) {
+        self.0.set(handle);
     }
 }
 
@@ -188,7 +191,15 @@ impl RequestHandle {
                 }
                 return status.report(outcome);
             }
-            Self::Listed(handle) => return wait_for_listed(handle, device, variable, status),
+            Self::Listed(handle) => {
+                // Decided here, so that the variable need not be put in memory for the call.
+                let is_persistent = handle.request.is_persistent();
+                let result = wait_for_listed(handle, is_persistent, device, status);
+                if !is_persistent {
+                    variable.set(abi().request_null);
+                }
+                return result;
+            }
         }
         Ok(())
     }
@@ -217,8 +228,8 @@ pub(crate) fn unlist(handle: Raw) {
 #[inline(never)]
 fn wait_for_listed(
     handle: Handle<Listed>,
+    is_persistent: bool,
     device: &Device,
-    variable: Out,
     status: StatusOut,
 ) -> Result<()> {
     let state = device.wait_until(|| match handle.request.state(device) {
@@ -229,10 +240,9 @@ fn wait_for_listed(
         status.set_empty();
         return Ok(());
     }
-    if handle.request.is_persistent() {
+    if is_persistent {
         return handle.report(handle.request.finish(device), status);
     }
     let listed = handle.remove()?;
-    variable.set(abi().request_null);
     listed.report(listed.request.finish(device), status)
 }

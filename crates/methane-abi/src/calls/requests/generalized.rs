@@ -96,11 +96,9 @@ pub fn start(
         status,
         failure,
     });
-    request.list(
-        Request::generalized(Shared(program.clone())),
-        Owner::NONE,
-        Some(program),
-    )
+    let operation = Request::generalized(Shared(program.clone()));
+    request.set_raw(Listed::insert(operation, Owner::NONE, Some(program))?);
+    Ok(())
 }
 
 /// `MPI_Grequest_complete`.

@@ -31,7 +31,12 @@ impl Then {
 /// `MPI_Waitall`: waits for each in turn, which makes progress on all.
 #[inline(always)]
 pub fn wait_all(Count(count): Count, requests: Array, statuses: Statuses) -> Result<()> {
-    conclude(requests.elements(count)?, statuses, Then::Finish)
+    let variables = requests.elements(count)?;
+    // As a constant, the ignored array drops out of the loop.
+    match statuses.is_ignored() {
+        true => conclude(variables, Statuses::ignored(), Then::Finish),
+        false => conclude(variables, statuses, Then::Finish),
+    }
 }
 
 /// `MPI_Testall`.

@@ -4,15 +4,16 @@
 
 #include "check.h"
 
-static int values[3], deleted[8], deletions, refuse;
+static int cached[3], deleted[8], deletions, refuse;
 
+// cppcheck-suppress constParameter
 static int note_deletion(MPI_Comm comm, int keyval, void *value, void *extra) {
     (void)keyval;
-    CHECK(extra == values && size_of(comm) > 0);
+    CHECK(extra == cached && size_of(comm) > 0);
     if (refuse) {
         return MPI_ERR_IO;
     }
-    deleted[deletions++] = (int)((int *)value - values);
+    deleted[deletions++] = (int)((int *)value - cached);
     return MPI_SUCCESS;
 }
 
@@ -24,28 +25,28 @@ static int *get(MPI_Comm comm, int keyval) {
 
 static int new_keyval(void) {
     int keyval;
-    CHECK_OK(MPI_Comm_create_keyval(MPI_COMM_DUP_FN, note_deletion, &keyval, values));
+    CHECK_OK(MPI_Comm_create_keyval(MPI_COMM_DUP_FN, note_deletion, &keyval, cached));
     return keyval;
 }
 
 static void setting_and_deleting(void) {
     int keyval = new_keyval(), stale = keyval;
     CHECK(get(MPI_COMM_WORLD, keyval) == NULL);
-    CHECK_OK(MPI_Comm_set_attr(MPI_COMM_WORLD, keyval, &values[0]));
-    CHECK_OK(MPI_Comm_set_attr(MPI_COMM_WORLD, keyval, &values[1]));
+    CHECK_OK(MPI_Comm_set_attr(MPI_COMM_WORLD, keyval, &cached[0]));
+    CHECK_OK(MPI_Comm_set_attr(MPI_COMM_WORLD, keyval, &cached[1]));
     CHECK(deletions == 1 && deleted[0] == 0 && get(MPI_COMM_SELF, keyval) == NULL);
-    CHECK_CLASS(MPI_Type_set_attr(MPI_INT, keyval, values), MPI_ERR_KEYVAL);
+    CHECK_CLASS(MPI_Type_set_attr(MPI_INT, keyval, cached), MPI_ERR_KEYVAL);
 
     refuse = 1;
     CHECK_EQ(MPI_Comm_delete_attr(MPI_COMM_WORLD, keyval), MPI_ERR_IO);
-    CHECK(get(MPI_COMM_WORLD, keyval) == &values[1]);
+    CHECK(get(MPI_COMM_WORLD, keyval) == &cached[1]);
     refuse = 0;
 
     CHECK_OK(MPI_Comm_free_keyval(&keyval));
     CHECK_EQ(keyval, MPI_KEYVAL_INVALID);
     CHECK_OK(MPI_Comm_delete_attr(MPI_COMM_WORLD, stale));
     CHECK_EQ(deletions, 2);
-    CHECK_CLASS(MPI_Comm_set_attr(MPI_COMM_WORLD, stale, values), MPI_ERR_KEYVAL);
+    CHECK_CLASS(MPI_Comm_set_attr(MPI_COMM_WORLD, stale, cached), MPI_ERR_KEYVAL);
 }
 
 static void predefined_attributes(void) {
@@ -53,7 +54,7 @@ static void predefined_attributes(void) {
     CHECK_EQ(*get(MPI_COMM_WORLD, MPI_IO), MPI_ANY_SOURCE);
     CHECK_EQ(*get(MPI_COMM_WORLD, MPI_APPNUM), 0);
     CHECK(get(MPI_COMM_WORLD, MPI_WTIME_IS_GLOBAL) != NULL);
-    CHECK_CLASS(MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_TAG_UB, values), MPI_ERR_KEYVAL);
+    CHECK_CLASS(MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_TAG_UB, cached), MPI_ERR_KEYVAL);
     CHECK_CLASS(MPI_Comm_delete_attr(MPI_COMM_WORLD, MPI_KEYVAL_INVALID), MPI_ERR_KEYVAL);
 }
 
@@ -85,8 +86,8 @@ int main(void) {
 
     // Finalizing deletes those of MPI_COMM_SELF, the last first, while MPI still works.
     deletions = 0;
-    for (int i = 0; i < LENGTH(values); i++) {
-        MPI_Comm_set_attr(MPI_COMM_SELF, new_keyval(), &values[i]);
+    for (int i = 0; i < LENGTH(cached); i++) {
+        MPI_Comm_set_attr(MPI_COMM_SELF, new_keyval(), &cached[i]);
     }
     MPI_Finalize();
     CHECK(deletions == 3 && deleted[0] == 2 && deleted[1] == 1 && deleted[2] == 0);

@@ -44,7 +44,7 @@ static void names_and_time(void) {
     CHECK(MPI_Wtime() - start >= 0.0019 && MPI_Wtick() > 0);
 }
 
-static void memory(void) {
+static void aligned_memory(void) {
     char *base;
     MPI_Info info;
     MPI_Info_create(&info);
@@ -88,7 +88,7 @@ int main(void) {
     CHECK_EQ(provided, MPI_THREAD_FUNNELED);
     check_state(1, 0);
     names_and_time();
-    memory();
+    aligned_memory();
     conversions();
     MPI_Comm_get_parent(&parent);
     CHECK(parent == MPI_COMM_NULL && !MPIX_Query_cuda_support());

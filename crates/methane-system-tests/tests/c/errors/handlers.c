@@ -7,12 +7,14 @@
 static int calls, last_code;
 static MPI_Comm last_comm;
 
+// cppcheck-suppress constParameter
 static void note(MPI_Comm *comm, int *code, ...) {
     calls++;
     last_comm = *comm;
     last_code = *code;
 }
 
+// cppcheck-suppress constParameter
 static void note_for_window(MPI_Win *win, int *code, ...) {
     (void)win;
     last_code = *code;

@@ -8,13 +8,13 @@ enum { NONE, INACTIVE, PLAIN, PERSISTENT, REQUESTS };
 
 static MPI_Request requests[REQUESTS];
 static MPI_Status statuses[REQUESTS];
-static int values[REQUESTS], indices[REQUESTS];
+static int inbox[REQUESTS], indices[REQUESTS];
 
 // Checks that nothing completes while two receives have no message.
 static void post_receives(void) {
     int flag, index, count;
-    values[PLAIN] = values[PERSISTENT] = 0;
-    MPI_Irecv(&values[PLAIN], 1, MPI_INT, previous(), PLAIN, WORLD, &requests[PLAIN]);
+    inbox[PLAIN] = inbox[PERSISTENT] = 0;
+    MPI_Irecv(&inbox[PLAIN], 1, MPI_INT, previous(), PLAIN, WORLD, &requests[PLAIN]);
     MPI_Start(&requests[PERSISTENT]);
 
     MPI_Testall(REQUESTS, requests, &flag, statuses);
@@ -38,7 +38,7 @@ static void release(int which) {
 
 static void check_received(int which, const MPI_Status *status) {
     check_status(status, previous(), which, 1);
-    CHECK_EQ(values[which], which);
+    CHECK_EQ(inbox[which], which);
 }
 
 static void check_nothing_is_active(void) {
@@ -149,8 +149,8 @@ static void a_freed_send_still_arrives(void) {
 int main(void) {
     MPI_Init(NULL, NULL);
     requests[NONE] = MPI_REQUEST_NULL;
-    MPI_Send_init(values, 1, MPI_INT, 0, 0, WORLD, &requests[INACTIVE]);
-    MPI_Recv_init(&values[PERSISTENT], 1, MPI_INT, previous(), PERSISTENT, WORLD,
+    MPI_Send_init(inbox, 1, MPI_INT, 0, 0, WORLD, &requests[INACTIVE]);
+    MPI_Recv_init(&inbox[PERSISTENT], 1, MPI_INT, previous(), PERSISTENT, WORLD,
                   &requests[PERSISTENT]);
     for (enum Way way = WAIT; way < WAYS; way++) {
         one_at_a_time(way);
