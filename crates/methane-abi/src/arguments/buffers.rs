@@ -31,6 +31,12 @@ impl Address {
         self.is(abi().in_place)
     }
 
+    /// The address that is `bytes` further on.
+    #[inline(always)]
+    pub fn offset(self, bytes: isize) -> Self {
+        Self(self.0.wrapping_add_signed(bytes), self.1)
+    }
+
     /// The elements here, to read.
     #[inline(always)]
     pub fn buffer(self, count: usize, datatype: &Datatype) -> Result<Buffer<'_>> {

@@ -7,6 +7,7 @@
 )]
 
 pub mod attributes;
+pub mod collectives;
 pub mod communicators;
 pub mod conversions;
 pub mod datatypes;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ffi::c_void;
 
 use methane_datatype::{Buffer, BufferMut, Op, PredefinedOp};
+use methane_mpir::{Result, ensure};
 
 use crate::arguments::Callback;
 use crate::handles::{Handle, Kind, Object};
@@ -42,6 +43,21 @@ impl Operation {
                 apply(function, datatype, input, inout)
             })),
         }
+    }
+
+    /// As [`on`](Self::on), but refuses the two operations that are only for windows.
+    #[inline(always)]
+    pub fn for_collective(&self, datatype: Raw) -> Result<Cow<'static, Op>> {
+        let op = self.on(datatype);
+        ensure!(
+            !matches!(
+                op.predefined(),
+                Some(PredefinedOp::Replace | PredefinedOp::NoOp)
+            ),
+            Op,
+            "{op:?} is only for one-sided calls"
+        );
+        Ok(op)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The root of a collective.
 
 use super::Team;
-use crate::{Error, Result, ensure, error};
+use crate::{Comm, Error, Result, ensure, error};
 
 /// The rank at which a collective starts or ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,21 +22,32 @@ impl From<usize> for Root {
 }
 
 impl Root {
-    /// Whether this process, which is `rank` of its group, is the root.
+    /// Whether it is this process. Fails if it is no root for this communicator.
     #[inline(always)]
-    pub fn is_here(self, rank: usize, inter: bool) -> bool {
+    pub fn is_here_in(self, comm: &Comm) -> Result<bool> {
+        self.check_among(comm.rank(), comm.peers().size(), comm.is_inter())
+    }
+
+    /// Whether it is this process, which is `rank` of its group.
+    #[inline(always)]
+    pub(super) fn is_here(self, rank: usize, inter: bool) -> bool {
         self == if inter { Self::Here } else { Self::Rank(rank) }
     }
 
     /// Checks it, and says whether it is this process.
     #[inline(always)]
     pub(super) fn check(self, team: &Team<'_>) -> Result<bool> {
+        self.check_among(team.rank(), team.peer_count(), team.is_inter())
+    }
+
+    #[inline(always)]
+    fn check_among(self, rank: usize, peers: usize, inter: bool) -> Result<bool> {
         match self {
-            Self::Rank(rank) if rank < team.peer_count() => {}
-            Self::Here | Self::Null if team.is_inter() => {}
-            _ => return Err(self.invalid(team.peer_count())),
+            Self::Rank(root) if root < peers => {}
+            Self::Here | Self::Null if inter => {}
+            _ => return Err(self.invalid(peers)),
         }
-        Ok(self.is_here(team.rank(), team.is_inter()))
+        Ok(self.is_here(rank, inter))
     }
 
     /// Checks that a rank which is not the root has a buffer, if it takes part.

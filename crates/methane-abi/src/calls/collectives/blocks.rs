@@ -1,0 +1,95 @@
+//! The three ways in which C describes one block for each rank.
+
+use smallvec::SmallVec;
+
+use crate::prelude::*;
+
+/// One buffer for each rank.
+pub type List<B> = SmallVec<[B; 8]>;
+
+/// Equal blocks, end to end.
+#[inline(always)]
+pub fn whole<'a>(block: Data, ranks: usize) -> Result<BufferMut<'a>> {
+    let count = block.count()?.saturating_mul(ranks);
+    Ok(block.address.buffer_mut(count, block.datatype()?)?)
+}
+
+/// The arguments of one side of a v or w form.
+pub struct Varying<'a> {
+    pub address: Address,
+    pub counts: Array,
+    pub displacements: Array,
+    pub types: Types<'a>,
+}
+
+pub enum Types<'a> {
+    /// One for all blocks, whose displacements are in its extents.
+    Same(&'a Datatype),
+    /// One for each, with displacements in bytes.
+    Each(Array),
+}
+
+impl<'a> Varying<'a> {
+    /// A side of a v form.
+    #[inline(always)]
+    pub fn v(address: Address, counts: Array, displacements: Array, of: &'a Datatype) -> Self {
+        let types = Types::Same(of);
+        Self {
+            address,
+            counts,
+            displacements,
+            types,
+        }
+    }
+
+    /// A side of a w form.
+    #[inline(always)]
+    pub fn w(address: Address, counts: Array, displacements: Array, types: Array) -> Self {
+        let types = Types::Each(types);
+        Self {
+            address,
+            counts,
+            displacements,
+            types,
+        }
+    }
+
+    #[inline]
+    pub fn rooms(&self, ranks: usize, list: &mut List<BufferMut<'a>>) -> Result<()> {
+        self.for_each(ranks, |block| list.push(block))
+    }
+
+    #[inline]
+    pub fn blocks(&self, ranks: usize, list: &mut List<Buffer<'a>>) -> Result<()> {
+        self.for_each(ranks, |block| list.push(block.as_buffer()))
+    }
+
+    #[inline(always)]
+    fn for_each(&self, ranks: usize, mut take: impl FnMut(BufferMut<'a>)) -> Result<()> {
+        let places = (self.counts.elements(ranks)?).zip(self.displacements.elements(ranks)?);
+        match self.types {
+            Types::Same(datatype) => {
+                for (count, displacement) in places {
+                    let (Count(count), extents) = (count.get()?, displacement.get::<isize>()?);
+                    // A null or misplaced address would no longer show once it was displaced.
+                    self.address.buffer(count, datatype)?;
+                    let bytes = extents.checked_mul(datatype.extent()).ok_or_else(|| {
+                        error!(Arg, "a displacement of {extents} extents is too large")
+                    })?;
+                    take(self.address.offset(bytes).buffer_mut(count, datatype)?);
+                }
+            }
+            Types::Each(types) => {
+                for ((count, displacement), datatype) in places.zip(types.elements(ranks)?) {
+                    let address = self.address.offset(displacement.get()?);
+                    take(match count.get()? {
+                        // Programs pass the null datatype for a block of nothing.
+                        Count(0) => BufferMut::empty(),
+                        Count(count) => address.buffer_mut(count, datatype.get()?)?,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
