@@ -192,3 +192,23 @@ impl Argument<Pointer> for Callback {
         unsafe { Option::convert(pointer, name) }?.ok_or_else(|| null_pointer(name))
     }
 }
+
+/// An [`Out`] that a nonblocking call writes when it completes.
+pub struct LentOut(Out);
+
+// SAFETY: the standard has the program leave the variable alone until the request completes.
+unsafe impl Send for LentOut {}
+
+impl Out {
+    /// Keeps it for a task.
+    pub fn lend(self) -> LentOut {
+        LentOut(self)
+    }
+}
+
+impl LentOut {
+    /// The variable.
+    pub fn get(&self) -> Out {
+        self.0
+    }
+}

@@ -13,6 +13,7 @@ pub mod conversions;
 pub mod datatypes;
 pub mod environment;
 pub mod errors;
+pub mod fault_tolerance;
 pub mod groups;
 pub mod info;
 pub mod lifecycle;

@@ -47,6 +47,9 @@ impl Lookout {
 
     pub fn add(&self, comm: &Comm) {
         self.comms.insert(comm.context(), comm.downgrade());
+        if self.expects_deaths() {
+            watch_strangers(comm);
+        }
         if self.troubled.load(Ordering::SeqCst) {
             catch_up(comm);
         }
@@ -67,6 +70,16 @@ impl Lookout {
             .iter()
             .filter_map(|entry| entry.upgrade())
             .collect()
+    }
+}
+
+/// The launcher tells only of its own world, so the deaths of others must show on a connection.
+fn watch_strangers(comm: &Comm) {
+    let (device, peers) = (comm.device(), comm.peers().map());
+    let world = device.me().world;
+    if peers.tables().iter().any(|table| table.world() != world) {
+        let strangers = peers.iter().filter(|member| member.id().world != world);
+        strangers.for_each(|member| device.watch(member));
     }
 }
 

@@ -21,3 +21,6 @@ pub(crate) struct Recovery {
     /// Counted apart from the collectives, which a failure can leave out of step.
     agreements: AtomicU32,
 }
+
+#[cfg(test)]
+mod tests;

@@ -11,11 +11,9 @@ impl Comm {
         async move {
             let failed = agreement.await.failed;
             let survivors = |group: &Group| {
-                let living = group
-                    .map()
-                    .iter()
-                    .filter(|it| failed.rank_of(it.id()).is_none());
-                Group::new(living.collect())
+                let is_alive =
+                    |&rank: &usize| failed.rank_of(group.map().member(rank).id()).is_none();
+                group.pick((0..group.size()).filter(is_alive))
             };
             let (context, local) = (
                 comm.context().derive(("shrink", number)),

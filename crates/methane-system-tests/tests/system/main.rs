@@ -10,6 +10,7 @@ macro_rules! tests {
 }
 
 mod c_programs;
+mod deaths;
 mod directives;
 mod headers;
 mod launchers;
@@ -19,6 +20,7 @@ mod transports;
 fn main() {
     let modules = [
         c_programs::tests(),
+        deaths::tests(),
         directives::tests(),
         launchers::tests(),
         headers::tests(),

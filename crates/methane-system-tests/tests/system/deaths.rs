@@ -1,0 +1,55 @@
+//! Jobs in which ranks are killed. `RECOVERY_SEEDS` sets how many random runs are made.
+
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use methane_system_tests::{Abi, Installation, Program, Run};
+
+pub fn tests() -> Vec<Trial> {
+    tests![
+        survivors_recover_with_each_call,
+        without_fault_tolerance_a_death_ends_the_job,
+        survivors_get_right_answers_whenever_the_others_are_killed,
+    ]
+}
+
+fn tolerant(program: &Program, ranks: &str) -> Command {
+    let mut job = Installation::staged().command("mpiexec");
+    job.args(["--with-ft", "ulfm", "-n", ranks])
+        .arg(program.path());
+    job
+}
+
+fn survivors_recover_with_each_call() {
+    for abi in [Abi::Mpich, Abi::Standard] {
+        let program = Program::compile("programs/survivors.c", abi);
+        let output = tolerant(&program, "4").run().succeeds();
+        assert_eq!(output.stdout.matches("survived").count(), 3);
+        assert_eq!(
+            output.stderr.matches("rank 3").count(),
+            1,
+            "{}",
+            output.stderr
+        );
+    }
+}
+
+fn without_fault_tolerance_a_death_ends_the_job() {
+    let program = Program::compile("programs/survivors.c", Abi::Mpich);
+    program.on(4).run().exits_with(128 + 9).says("rank 3");
+}
+
+fn survivors_get_right_answers_whenever_the_others_are_killed() {
+    let program = Program::compile("programs/random_deaths.c", Abi::Mpich);
+    let seeds = std::env::var("RECOVERY_SEEDS").map_or(6, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        let mut job = tolerant(&program, "5");
+        job.arg(seed.to_string())
+            .env("METHANE_SHM", ["on", "off"][seed % 2]);
+        assert_eq!(
+            job.run().succeeds().stdout,
+            "ended with 3\n".repeat(3),
+            "seed {seed}"
+        );
+    }
+}
