@@ -44,7 +44,7 @@ impl Layout {
     fn new(shape: Shape) -> Self {
         Self {
             elements: Tiling::new(shape.plan.clone(), shape.extent()),
-            shape,
+            shape: shape.padded(),
         }
     }
 }

@@ -147,7 +147,7 @@ table! {
     Double "MPI_DOUBLE" Real One(F64), 8;
     LongDouble "MPI_LONG_DOUBLE" Real One(LONG_DOUBLE), 16;
     CBool "MPI_C_BOOL" Logical One(U8), 1;
-    CFloatComplex "MPI_C_FLOAT_COMPLEX" Complex Two(F32), 8;
+    CFloatComplex "MPI_C_COMPLEX" Complex Two(F32), 8;
     CDoubleComplex "MPI_C_DOUBLE_COMPLEX" Complex Two(F64), 16;
     CLongDoubleComplex "MPI_C_LONG_DOUBLE_COMPLEX" Complex Two(LONG_DOUBLE), 32;
     CxxBool "MPI_CXX_BOOL" Logical One(U8), 1;

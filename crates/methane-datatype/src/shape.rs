@@ -24,6 +24,8 @@ struct Bounds {
     /// The lowest byte of data, and the end of the highest.
     data_start: Option<isize>,
     data_end: Option<isize>,
+    /// The end of the highest part's padding.
+    padded_end: Option<isize>,
     /// The outermost explicit bounds, which outrank the data and pass to enclosing types.
     lower_marker: Option<isize>,
     upper_marker: Option<isize>,
@@ -48,6 +50,7 @@ impl Bounds {
         Ok(Self {
             data_start: shift(self.data_start)?,
             data_end: shift(self.data_end)?,
+            padded_end: shift(self.padded_end)?,
             lower_marker: shift(self.lower_marker)?,
             upper_marker: shift(self.upper_marker)?,
             alignment: self.alignment,
@@ -58,6 +61,7 @@ impl Bounds {
         Self {
             data_start: lowest(self.data_start, other.data_start),
             data_end: self.data_end.max(other.data_end),
+            padded_end: self.padded_end.max(other.padded_end),
             lower_marker: lowest(self.lower_marker, other.lower_marker),
             upper_marker: self.upper_marker.max(other.upper_marker),
             alignment: self.alignment.max(other.alignment),
@@ -77,7 +81,11 @@ impl Bounds {
         if let Some(upper) = self.upper_marker {
             return upper.checked_sub(self.lower());
         }
-        let unpadded = self.data_end.unwrap_or(0).checked_sub(self.lower())?;
+        let unpadded = self
+            .data_end
+            .max(self.padded_end)
+            .unwrap_or(0)
+            .checked_sub(self.lower())?;
         let padding = unpadded
             .wrapping_neg()
             .rem_euclid(self.alignment.max(1) as isize);
@@ -137,6 +145,15 @@ impl Shape {
         }
     }
 
+    /// Makes the padding count towards the extent of enclosing types, as it does in a C struct
+    /// and in other MPIs. Programs expect an extent to cover those of its parts.
+    pub(crate) fn padded(mut self) -> Self {
+        if self.size() > 0 && self.bounds.upper_marker.is_none() {
+            self.bounds.padded_end = Some(self.lower_bound() + self.extent());
+        }
+        self
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.plan.size()
     }
@@ -177,6 +194,7 @@ impl Shape {
     }
 
     pub(crate) fn resized(mut self, lower_bound: isize, extent: isize) -> Result<Self> {
+        self.bounds.padded_end = None;
         self.bounds.lower_marker = Some(lower_bound);
         self.bounds.upper_marker = Some(lower_bound.checked_add(extent).ok_or(Error::Overflow)?);
         Ok(self)

@@ -23,6 +23,16 @@ fn a_struct_is_padded_to_its_strictest_member() {
 }
 
 #[test]
+fn an_extent_covers_the_padding_of_its_parts() {
+    let inner = Datatype::hvector(2, 1, 5, &of(Int)).unwrap();
+    assert_eq!(measures(&inner), (8, 0, 12));
+    assert_eq!(
+        measures(&Datatype::hvector(2, 1, 13, &inner).unwrap()),
+        (16, 0, 28)
+    );
+}
+
+#[test]
 fn markers_set_the_bounds_and_pass_outwards() {
     let marked = Datatype::structure(&[1; 3], &[-3, 0, 6], &[of(Lb), of(Int), of(Ub)]).unwrap();
     assert_eq!(measures(&marked), (4, -3, 9));

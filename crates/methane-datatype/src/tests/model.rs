@@ -7,8 +7,9 @@ use crate::Predefined::{self, *};
 use crate::predefined::Form;
 use crate::{Datatype, Distributed, Distribution, Order, Recipe, Section};
 
-/// Each basic type with its displacement, markers included.
-pub struct TypeMap(pub Vec<(Predefined, isize)>);
+/// Each basic type with its displacement, markers included, and the end of the padding of the
+/// types that it was made from.
+pub struct TypeMap(pub Vec<(Predefined, isize)>, Option<isize>);
 
 impl TypeMap {
     pub fn new(datatype: &Datatype) -> Self {
@@ -17,28 +18,26 @@ impl TypeMap {
         };
         let maps: Vec<_> = recipe.children().iter().map(Self::new).collect();
         let (blocks, bounds) = blocks(recipe, maps.first().map_or(0, Self::extent));
-        let mut entries = Vec::new();
+        let (mut entries, mut end) = (Vec::new(), None);
         for (index, (length, at)) in blocks.into_iter().enumerate() {
             let map = &maps[index.min(maps.len() - 1)];
-            entries.extend(
-                map.repeated(length)
-                    .0
-                    .iter()
-                    .map(|entry| (entry.0, entry.1 + at)),
-            );
+            let block = map.repeated(length);
+            end = end.max(block.1.map(|end| end + at));
+            entries.extend(block.0.iter().map(|entry| (entry.0, entry.1 + at)));
         }
         if let Some((lower, extent)) = bounds {
             entries.retain(|entry| entry.0.size() > 0);
             entries.extend([(Lb, lower), (Ub, lower + extent)]);
         }
-        Self(entries)
+        Self(entries, end)
     }
 
     fn named(named: Predefined) -> Self {
-        Self(match named.form() {
+        let entries = match named.form() {
             Form::Both(value, index) => vec![(value, 0), (index, value.size().max(4) as isize)],
             _ => vec![(named, 0)],
-        })
+        };
+        Self(entries, None)
     }
 
     pub fn repeated(&self, count: usize) -> Self {
@@ -48,7 +47,9 @@ impl TypeMap {
                 .iter()
                 .map(move |entry| (entry.0, entry.1 + index * extent))
         };
-        Self((0..count as isize).flat_map(copy).collect())
+        let entries: Vec<_> = (0..count as isize).flat_map(copy).collect();
+        let end = (!entries.is_empty()).then(|| self.lower_bound() + count as isize * extent);
+        Self(entries, end)
     }
 
     fn positions(&self, marker: Predefined) -> impl Iterator<Item = isize> {
@@ -73,6 +74,7 @@ impl TypeMap {
             .0
             .iter()
             .map(|entry| entry.1 + entry.0.size() as isize)
+            .chain(self.1)
             .max()
             .unwrap_or(0);
         let alignment = self
