@@ -1,5 +1,7 @@
 //! Info objects.
 
+use std::sync::LazyLock;
+
 use crate::prelude::*;
 
 /// `MPI_Info_create`.
@@ -8,9 +10,10 @@ pub fn info_create(info: New<InfoObject>) -> Result<()> {
     Ok(())
 }
 
-/// `MPI_Info_create_env`: the arguments come from the system, as those of `MPI_INFO_ENV` do.
+/// `MPI_Info_create_env`: the arguments come from the system, and the result is always the same.
 pub fn info_create_env(_argc: i32, _argv: Address, info: New<InfoObject>) -> Result<()> {
-    info_dup(convert(abi().info_env.value(), "MPI_INFO_ENV")?, info)
+    info.set(environment())?;
+    Ok(())
 }
 
 /// `MPI_Info_dup`.
@@ -127,6 +130,11 @@ fn look_up(
 
 /// What `MPI_INFO_ENV` can say before MPI is initialised.
 pub(crate) fn environment() -> Info {
+    static FIRST_SEEN: LazyLock<Info> = LazyLock::new(read_environment);
+    FIRST_SEEN.clone()
+}
+
+fn read_environment() -> Info {
     let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
     let directory = std::env::current_dir().unwrap_or_default();
     let hints = [

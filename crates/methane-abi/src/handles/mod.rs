@@ -227,9 +227,9 @@ impl<T: Object> New<T> {
         self.0.set(raw);
     }
 
-    /// Gives the caller the null handle.
-    pub fn set_null(self) {
-        self.set_raw(T::KIND.null());
+    /// Gives the caller the null handle, for good or in case the call fails.
+    pub fn set_null(&self) {
+        self.0.set(T::KIND.null());
     }
 }
 

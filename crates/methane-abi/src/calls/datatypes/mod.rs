@@ -15,6 +15,7 @@ pub fn type_commit(datatype: Owned<Type>) -> Result<()> {
 
 /// `MPI_Type_dup`.
 pub fn type_dup(oldtype: Handle<Type>, newtype: New<Type>) -> Result<()> {
+    newtype.set_null();
     let (duplicate, handle) = (Type::from(oldtype.dup()?), Reserved::new()?);
     if oldtype.is_committed() {
         duplicate.commit();

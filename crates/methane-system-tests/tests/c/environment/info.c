@@ -48,11 +48,22 @@ static void misuse_one(void) {
     MPI_Info_free(&info);
 }
 
+static int keys_of_the_environment(void) {
+    int count;
+    MPI_Info info;
+    MPI_Info_create_env(0, NULL, &info);
+    MPI_Info_get_nkeys(info, &count);
+    MPI_Info_free(&info);
+    return count;
+}
+
 int main(int argc, char **argv) {
     char text[MPI_MAX_INFO_VAL];
     int found;
     use_an_info_object();
+    int keys = keys_of_the_environment();
     MPI_Init(&argc, &argv);
+    CHECK_EQ(keys_of_the_environment(), keys);
     return_errors();
     misuse_one();
     MPI_Info_get(MPI_INFO_ENV, "command", sizeof text - 1, text, &found);
