@@ -82,17 +82,22 @@ impl Topology {
 
     /// A machine in which each of `cpus` is a core.
     pub fn flat(cpus: CpuSet) -> Self {
-        let levels = Level::ALL.map(|level| match level {
-            Level::Machine => vec![cpus.clone()],
-            Level::Core | Level::Thread => {
-                cpus.iter().map(|cpu| [cpu].into_iter().collect()).collect()
-            }
-            _ => Vec::new(),
-        });
-        Self {
-            levels,
-            usable: cpus,
+        let each = Vec::from_iter(cpus.iter().map(|cpu| CpuSet::from_iter([cpu])));
+        Self::of([
+            (Level::Machine, vec![cpus]),
+            (Level::Core, each.clone()),
+            (Level::Thread, each),
+        ])
+    }
+
+    /// A machine with the given objects at some levels. All of its CPUs are usable.
+    pub fn of(objects: impl IntoIterator<Item = (Level, Vec<CpuSet>)>) -> Self {
+        let mut levels: [Vec<CpuSet>; _] = Default::default();
+        for (level, objects) in objects {
+            levels[level as usize] = objects;
         }
+        let usable = levels.iter().flatten().flat_map(CpuSet::iter).collect();
+        Self { levels, usable }
     }
 
     /// The CPUs that the loading thread was bound to; on a synthetic machine, all of them.

@@ -1,0 +1,3 @@
+//! The upper layer, on simulated machines.
+
+mod communicators;
