@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::peer::{Arriving, Outgoing, Peer, PeerId};
 use super::receive::Stored;
 use super::request::Phase;
+use super::route::Routes;
 use super::wire::{self, Announcement, Delivery, Frame, Mark};
 use super::{Fault, RequestId, State, link};
 use crate::Envelope;
@@ -15,6 +16,7 @@ use crate::matching::MessageId;
 /// The engine, as one link's transport sees it during a poll.
 pub(super) struct Arrivals<'a> {
     pub state: &'a mut State,
+    pub routes: &'a mut Routes,
     pub link: usize,
     pub peers: &'a mut Vec<Option<PeerId>>,
 }
@@ -44,6 +46,9 @@ impl Sink for Arrivals<'_> {
             && let Some(Frame::Whole(envelope, mark)) = Frame::decode(header)
         {
             return state.on_whole(peer, envelope, mark, payload);
+        }
+        if let Some(Frame::Credit { .. }) = Frame::decode(header) {
+            self.routes.note_credit(peer, state.peers[peer].process);
         }
         state.on_protocol(peer, header, payload)
     }

@@ -120,6 +120,7 @@ impl Engine {
             if every_link || link.warm_until > pace.busy {
                 let mut arrivals = Arrivals {
                     state: &mut self.state,
+                    routes: &mut self.routes,
                     link: index,
                     peers: &mut link.peers,
                 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use methane_transport::{Endpoint, Error};
+use methane_transport::{Endpoint, Error, ProcessId};
 
 use super::peer::{Peer, PeerId};
 use super::{Engine, Fault, link};
@@ -46,6 +46,20 @@ impl Routes {
         let page = pages[index / PAGE].get_or_insert_with(|| Box::new([None; PAGE]));
         page[index % PAGE] = Some(peer);
         self.leavers.retain(|&leaver| leaver != peer);
+    }
+
+    /// Credit from a world that has no table is a parting frame that crossed this side's own. It
+    /// must not keep alive the connection that it has opened again.
+    pub fn note_credit(&mut self, peer: PeerId, process: ProcessId) {
+        if self.tables.get(process.world).is_none() {
+            self.let_go(peer);
+        }
+    }
+
+    fn let_go(&mut self, peer: PeerId) {
+        if !self.leavers.contains(&peer) {
+            self.leavers.push(peer);
+        }
     }
 
     #[inline(always)]
@@ -114,9 +128,7 @@ impl Engine {
                 if self.state.peers[peer].owed > 0 {
                     self.state.return_credit(peer);
                 }
-                if !self.routes.leavers.contains(&peer) {
-                    self.routes.leavers.push(peer);
-                }
+                self.routes.let_go(peer);
             }
         }
         if self.routes.has_leavers() {
