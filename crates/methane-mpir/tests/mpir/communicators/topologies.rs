@@ -78,7 +78,6 @@ fn reordering_finds_the_blocks_of_a_shuffled_mesh() {
             let graph = graph_of(256, &edges);
             let moved = world.create_graph(graph.clone(), true).unwrap().unwrap();
             let (before, after) = (cut(world, &edges), cut(&moved, &edges));
-            println!("{sizes:?}: {before} -> {after}");
             assert!(
                 after <= before / 2 && after <= best * 5 / 4,
                 "from {before} to {after}"
