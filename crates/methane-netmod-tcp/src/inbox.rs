@@ -11,7 +11,7 @@ use crate::record::{LONGEST_FRAME, PREFIX, Record};
 use crate::socket;
 
 const LONGEST_RECORD: usize = PREFIX + LONGEST_FRAME;
-const BUFFER: usize = 4 * LONGEST_RECORD;
+const BUFFER: usize = 3 * LONGEST_RECORD;
 const MOST_SPARE_BUFFERS: usize = 4;
 
 /// How far to read ahead when fetched data may come next, since that much is copied twice.

@@ -210,7 +210,7 @@ impl Transport for Tcp {
         Limits {
             frame: LONGEST_FRAME,
             fragment: LONGEST_FRAME,
-            eager: 2 * LONGEST_FRAME,
+            eager: LONGEST_FRAME,
         }
     }
 

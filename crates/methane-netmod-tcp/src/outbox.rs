@@ -9,7 +9,7 @@ use socket2::Socket;
 use crate::socket;
 
 /// The most that an empty outbox keeps allocated.
-const KEPT_CAPACITY: usize = 128 << 10;
+const KEPT_CAPACITY: usize = 256 << 10;
 
 /// A user's buffer that is written in place, after the first `position` copied bytes.
 struct Loan {

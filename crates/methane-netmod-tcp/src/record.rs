@@ -5,8 +5,8 @@ use methane_transport::Header;
 /// The length of a record without its payload.
 pub const PREFIX: usize = 32;
 
-/// The longest payload of a frame.
-pub const LONGEST_FRAME: usize = 64 << 10;
+/// The longest payload of a frame. With more, a copy costs more than a rendezvous on loopback.
+pub const LONGEST_FRAME: usize = 120 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record {

@@ -32,7 +32,7 @@ impl Sink for Arrivals<'_> {
     fn connected(&mut self, endpoint: Endpoint, process: ProcessId) {
         let state = &mut *self.state;
         if state.peers.find(process).is_none() && !state.trouble.lost.contains_key(&process) {
-            let peer = Peer::new(process, self.link, endpoint, state.credit_window);
+            let peer = Peer::new(process, self.link, endpoint, state);
             link::assign(self.peers, endpoint, Some(state.peers.insert(peer)));
         }
     }

@@ -65,6 +65,7 @@ struct State {
     /// The peers whose outbox or streams may not be empty.
     sending: Vec<PeerId>,
     trouble: failure::Trouble,
+    world: Option<methane_transport::WorldId>,
     credit_window: usize,
     /// How many requests are bound to a peer, or are receives large enough to become so.
     under_way: usize,
@@ -77,6 +78,7 @@ impl Engine {
     pub fn new(me: ProcessId, world_size: u32, tables: Arc<Tables>) -> Self {
         Self {
             state: State {
+                world: Some(me.world),
                 credit_window: peer::credit_window(world_size),
                 ..State::default()
             },

@@ -5,18 +5,18 @@ use std::collections::VecDeque;
 use methane_transport::{Endpoint, Key, ProcessId};
 
 use super::wire::{Delivery, Frame, Mark};
-use super::{Fault, RequestId};
+use super::{Fault, RequestId, State};
 use crate::matching::MessageId;
 
 /// What storing a message costs its receiver, beyond the payload.
 pub(super) const MESSAGE_OVERHEAD: usize = 256;
 
-/// A receiver returns credit once it owes this much.
-const CREDIT_BATCH: usize = 64 << 10;
+/// The smallest window.
+const LEAST_WINDOW: usize = 256 << 10;
 
 /// The unreceived bytes that a process may have at one peer: a share of 64 MiB, within bounds.
 pub(super) fn credit_window(world_size: u32) -> usize {
-    ((64 << 20) / world_size.max(1) as usize).clamp(4 * CREDIT_BATCH, 4 << 20)
+    ((64 << 20) / world_size.max(1) as usize).clamp(LEAST_WINDOW, 4 << 20)
 }
 
 /// Indexes the engine's peers.
@@ -60,6 +60,8 @@ pub(super) struct Peer {
     pub credit: usize,
     /// The credit that the peer has spent on messages that are now received.
     pub owed: usize,
+    /// It is returned once it is this much, since on a network each return costs a system call.
+    credit_batch: usize,
     /// In order. A short send bypasses it when it is empty.
     pub outbox: VecDeque<Outgoing>,
     /// Accepted sends and their receives. They yield to the outbox, so a huge one delays nothing.
@@ -74,13 +76,17 @@ pub(super) struct Peer {
 }
 
 impl Peer {
-    pub fn new(process: ProcessId, link: usize, endpoint: Endpoint, credit: usize) -> Self {
+    pub fn new(process: ProcessId, link: usize, endpoint: Endpoint, state: &State) -> Self {
+        let credit = state.credit_window;
+        // Another world has a window of its own, which may be the smallest.
+        let same_world = state.world == Some(process.world);
         Self {
             process,
             link,
             endpoint,
             credit,
             owed: 0,
+            credit_batch: if same_world { credit } else { LEAST_WINDOW } / 4,
             outbox: VecDeque::new(),
             streams: VecDeque::new(),
             listed: false,
@@ -94,7 +100,7 @@ impl Peer {
     #[inline(always)]
     pub fn consumed(&mut self, len: usize) -> bool {
         self.owed += len + MESSAGE_OVERHEAD;
-        self.owed >= CREDIT_BATCH
+        self.owed >= self.credit_batch
     }
 }
 

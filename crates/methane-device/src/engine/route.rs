@@ -83,7 +83,7 @@ impl Engine {
             None => {
                 let found = self.connect(member);
                 let (index, endpoint) = found.map_err(|cause| self.state.lose(process, &cause))?;
-                let peer = Peer::new(process, index, endpoint, self.state.credit_window);
+                let peer = Peer::new(process, index, endpoint, &self.state);
                 let peer = self.state.peers.insert(peer);
                 link::assign(&mut self.links[index].peers, endpoint, Some(peer));
                 peer

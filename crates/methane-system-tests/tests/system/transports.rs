@@ -15,6 +15,7 @@ pub fn tests() -> Vec<Trial> {
         an_unknown_interface_is_named,
         three_hosts_of_two_ranks_talk_over_each_netmod,
         only_the_named_interface_is_listened_on,
+        a_host_that_is_cut_off_fails_the_receive_that_waits_for_it,
     ]
 }
 
@@ -89,4 +90,20 @@ fn only_the_named_interface_is_listened_on() {
     let mut job = program().across(&cluster, 2);
     with(&mut job, "on", "tcp").env("METHANE_INTERFACE", "10.78.0.0/16");
     assert_eq!(listeners(&mut job), ["10.78.0.1", "10.78.0.2", "127.0.0.1"]);
+}
+
+fn a_host_that_is_cut_off_fails_the_receive_that_waits_for_it() {
+    let program = Program::compile("programs/cut_off.c", Abi::Mpich);
+    let Some(cluster) = Cluster::start(2) else {
+        return;
+    };
+    // The ranks get a network of their own, so that the launcher's stays whole.
+    cluster.shell("host0", "ip address add 10.78.0.1/24 dev eth0");
+    cluster.shell("host1", "ip address add 10.78.0.2/24 dev eth0");
+    let mut job = program.across(&cluster, 2);
+    with(&mut job, "on", "tcp")
+        .env("METHANE_INTERFACE", "10.78.0.0/24")
+        .env("METHANE_HOST_TIMEOUT", "2")
+        .arg("ip route add blackhole 10.78.0.1/32");
+    job.run().exits_with(7).says("rank 1 was lost");
 }
