@@ -18,7 +18,7 @@ xflags::xflags! {
 
         /// Builds each set of transport features, and runs the C tests over each transport.
         cmd test-matrix {
-            /// Only the build with every feature, and only the tests of point-to-point calls.
+            /// Only the build with every feature, and only the test of the send modes.
             optional --quick
             /// Runs only the tests whose names contain this text.
             optional --filter text: String

@@ -53,7 +53,11 @@ const fn setup(
 
 pub fn run(flags: &TestMatrix) -> Result<()> {
     system::require(&[LIBFABRIC, IPROUTE, SSH, SSHD])?;
-    let usual = if flags.quick { "pt2pt::" } else { "::mpich" };
+    let usual = if flags.quick {
+        "pt2pt::modes"
+    } else {
+        "::mpich"
+    };
     let matrix = Matrix {
         directory: workspace::scratch("matrix")?,
         filter: flags.filter.as_deref().unwrap_or(usual),
