@@ -32,6 +32,7 @@ mod gather;
 mod keep;
 mod locality;
 mod merge;
+mod neighbor;
 mod reduce;
 mod reduce_scatter;
 mod root;
@@ -41,6 +42,8 @@ mod select;
 mod shapes;
 mod steps;
 mod team;
+#[cfg(test)]
+mod tests;
 
 pub use allgather::{Allgather, Allgatherv};
 pub use allreduce::Allreduce;
@@ -50,6 +53,7 @@ pub use bcast::Bcast;
 pub use call::Call;
 pub use gather::{Gather, Gatherv};
 pub(crate) use locality::Locality;
+pub use neighbor::{NeighborAllgather, NeighborAlltoall};
 pub use reduce::Reduce;
 pub use reduce_scatter::{ReduceScatter, ReduceScatterBlock};
 pub use root::Root;

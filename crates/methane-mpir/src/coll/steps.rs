@@ -93,8 +93,15 @@ impl<'a> Steps<'a> {
         self.start_marked(to, data, 0)
     }
 
+    /// What a message would be marked with now.
+    #[inline(always)]
+    pub(super) fn mark(&self) -> Mark {
+        self.mark
+    }
+
+    /// Starts to send what has not changed since `mark` was taken.
     #[inline]
-    fn start_marked<'b>(&self, to: usize, data: Buffer<'b>, mark: Mark) -> Transfer<'b>
+    pub(super) fn start_marked<'b>(&self, to: usize, data: Buffer<'b>, mark: Mark) -> Transfer<'b>
     where
         'a: 'b,
     {

@@ -29,8 +29,9 @@ pub struct Team<'a> {
     pub(super) blocks: bool,
     pub(super) locality: &'a Locality,
     pub(super) forced: &'a Forced,
-    /// The intercommunicator that the channel crosses, if it crosses one.
-    inter: Option<&'a Comm>,
+    pub(super) comm: Option<&'a Comm>,
+    /// Whether the channel crosses from one of that communicator's groups to the other.
+    inter: bool,
 }
 
 impl Comm {
@@ -59,7 +60,8 @@ impl Comm {
             blocks: false,
             locality: self.group().locality(self.rank()),
             forced: self.process().forced(),
-            inter: self.is_inter().then_some(self),
+            comm: Some(self),
+            inter: self.is_inter(),
         }
     }
 
@@ -78,7 +80,8 @@ impl<'a> Team<'a> {
             blocks: false,
             locality: Locality::flat(Locality::is_one_crowded_node(channel.peers())),
             forced: process.forced(),
-            inter: None,
+            comm: None,
+            inter: false,
         }
     }
 
@@ -86,9 +89,9 @@ impl<'a> Team<'a> {
     pub fn local(self) -> Self {
         Self {
             channel: self
-                .inter
+                .crossing()
                 .map_or(self.channel, |comm| comm.channel(Plane::Local)),
-            inter: None,
+            inter: false,
             ..self
         }
     }
@@ -118,7 +121,7 @@ impl<'a> Team<'a> {
     /// The size of its own group.
     #[inline(always)]
     pub fn size(&self) -> usize {
-        self.inter.map_or(self.peer_count(), Comm::size)
+        self.crossing().map_or(self.peer_count(), Comm::size)
     }
 
     /// How many ranks it sends to and receives from: the other group's size, if there are two.
@@ -130,7 +133,12 @@ impl<'a> Team<'a> {
     /// Whether it spans an intercommunicator.
     #[inline(always)]
     pub fn is_inter(&self) -> bool {
-        self.inter.is_some()
+        self.inter
+    }
+
+    #[inline(always)]
+    fn crossing(&self) -> Option<&'a Comm> {
+        self.comm.filter(|_| self.inter)
     }
 
     /// Checks and runs any collective.

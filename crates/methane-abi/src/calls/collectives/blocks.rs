@@ -14,6 +14,20 @@ pub fn whole<'a>(block: Data, ranks: usize) -> Result<BufferMut<'a>> {
     Ok(block.address.buffer_mut(count, block.datatype()?)?)
 }
 
+/// The same blocks, one by one.
+#[inline(always)]
+pub fn for_each_equal<'a>(
+    block: Data,
+    ranks: usize,
+    take: impl FnMut(BufferMut<'a>),
+) -> Result<()> {
+    let (all, count) = (whole(block, ranks)?, block.count()?);
+    (0..ranks)
+        .map(|rank| all.slice(rank * count, count))
+        .for_each(take);
+    Ok(())
+}
+
 /// The arguments of one side of a v or w form.
 pub struct Varying<'a> {
     pub address: Address,

@@ -3,6 +3,7 @@
 
 mod blocks;
 pub mod movement;
+pub mod neighborhoods;
 pub mod reductions;
 
 use methane_mpir::coll::{Call, Root};

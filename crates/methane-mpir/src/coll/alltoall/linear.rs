@@ -36,7 +36,7 @@ pub async fn spread<'a>(
     // Two groups go round a ring that is as long as the larger.
     let (ring, inter) = (peers.max(steps.team.size()), steps.team.is_inter());
     let mut own = own.filter(|_| !inter);
-    let mut batch = Batch::default();
+    let (mut batch, mark) = (Batch::default(), steps.mark());
     for window in 0..ring.div_ceil(WINDOW) {
         let distances = (window * WINDOW).max(usize::from(!inter))..ring.min((window + 1) * WINDOW);
         for to in distances
@@ -46,7 +46,7 @@ pub async fn spread<'a>(
             if to < peers
                 && let Some(block) = block_for(to)
             {
-                batch.sending(steps.start_send_own(to, block));
+                batch.sending(steps.start_marked(to, block, mark));
             }
         }
         for from in distances.map(|distance| before(rank, distance, ring)) {
