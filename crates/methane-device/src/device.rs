@@ -10,7 +10,7 @@ use crate::address::Tables;
 use crate::engine::{Engine, Message};
 use crate::progress::{Helper, Sleepers, Tasks};
 use crate::{
-    AvTable, BiasedLock, Card, Completion, Context, Directory, Envelope, Fault, Member, Node,
+    AvTable, BiasedLock, Card, Completion, Context, Directory, Envelope, Fault, Fold, Member, Node,
     Pattern, Probed, RequestId, SendOptions, Transfer,
 };
 
@@ -207,6 +207,17 @@ impl Device {
             #[inline(always)]
             |engine| engine.receive(from, pattern, buffer, cookie),
         );
+        Transfer::new(self, started)
+    }
+
+    /// Starts a receive that combines the message with an operand, in place of storing it.
+    pub fn receive_folding<'a>(
+        &'a self,
+        from: Option<ProcessId>,
+        pattern: Pattern,
+        fold: Fold<'a>,
+    ) -> Transfer<'a> {
+        let started = self.with(|engine| engine.receive_folding(from, pattern, fold));
         Transfer::new(self, started)
     }
 

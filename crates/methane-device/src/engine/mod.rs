@@ -7,6 +7,7 @@
 mod arrival;
 mod cancel;
 mod failure;
+mod fold;
 mod link;
 mod loopback;
 mod peer;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 
 use methane_transport::{ProcessId, Shm, Transport};
 
+pub use fold::Fold;
 pub use receive::{Message, Probed};
 pub use request::{Completion, Fault, RequestId};
 pub use send::SendOptions;

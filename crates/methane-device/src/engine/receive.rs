@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::peer::{Arriving, Outgoing, PeerId};
 use super::request::{Memory, Phase};
 use super::wire::{Announcement, Delivery, Frame, Mark};
-use super::{Engine, Fault, RequestId, Started, State};
+use super::{Engine, Fault, Fold, RequestId, Started, State};
 use crate::matching::MessageId;
 use crate::{Context, Envelope, Pattern};
 
@@ -50,8 +50,28 @@ impl Engine {
         buffer: BufferMut<'_>,
         cookie: u32,
     ) -> Started {
+        self.post(source, pattern, Memory::new(buffer.as_buffer()), cookie)
+    }
+
+    /// The same, for a receive that combines. The fold's buffers must outlive its request.
+    pub fn receive_folding(
+        &mut self,
+        source: Option<ProcessId>,
+        pattern: Pattern,
+        fold: Fold<'_>,
+    ) -> Started {
+        self.post(source, pattern, Memory::folded(fold), 0)
+    }
+
+    #[inline(always)]
+    fn post(
+        &mut self,
+        source: Option<ProcessId>,
+        pattern: Pattern,
+        memory: Memory,
+        cookie: u32,
+    ) -> Started {
         let state = &mut self.state;
-        let memory = Memory::new(buffer.as_buffer());
         let Some(request) = state.requests.open(Phase::Posted, memory, cookie) else {
             return Started::Refused;
         };

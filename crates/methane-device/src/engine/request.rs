@@ -6,6 +6,7 @@ use std::task::Waker;
 use methane_datatype::{BufferMut, Datatype};
 use methane_transport::{Key, ProcessId, Region, Token};
 
+use super::fold::{Fold, Folding};
 use super::peer::PeerId;
 use super::wire::Mark;
 use crate::{Context, Envelope, Pattern};
@@ -127,7 +128,14 @@ pub(super) struct Memory {
     /// The first byte, or the base address if there is a layout.
     start: *mut u8,
     pub len: usize,
-    layout: Option<Box<(usize, Datatype)>>,
+    layout: Option<Box<Layout>>,
+}
+
+/// Why a buffer is not simply copied to or from.
+enum Layout {
+    /// A count and a datatype with holes.
+    Scattered(usize, Datatype),
+    Folded(Folding),
 }
 
 // SAFETY: the memory is lent to the device, whichever thread drives it.
@@ -153,6 +161,13 @@ impl Memory {
         }
     }
 
+    pub fn folded(Fold { room, folding }: Fold<'_>) -> Self {
+        Self {
+            layout: Some(Box::new(Layout::Folded(folding))),
+            ..Self::new(room.as_buffer())
+        }
+    }
+
     /// Its first `len` bytes, if it is contiguous.
     pub fn region(&self, len: usize) -> Option<Region> {
         let start = self.start;
@@ -166,7 +181,7 @@ impl Memory {
 
     /// Stores `bytes` at `offset`, dropping whatever does not fit. Only for a receive.
     #[inline(always)]
-    pub fn write(&self, offset: usize, bytes: &[u8]) {
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
         let fitting = &bytes[..bytes.len().min(self.len.saturating_sub(offset))];
         if fitting.is_empty() {
             return;
@@ -180,15 +195,19 @@ impl Memory {
     }
 
     #[inline(never)]
-    fn write_scattered(&self, offset: usize, bytes: &[u8]) {
-        self.buffer().unpack(offset, bytes);
+    fn write_scattered(&mut self, offset: usize, bytes: &[u8]) {
+        match self.layout.as_deref_mut() {
+            // SAFETY: the bytes fit, and the fold's buffers are lent until the request is over.
+            Some(Layout::Folded(folding)) => unsafe { folding.write(self.start, offset, bytes) },
+            _ => self.buffer().unpack(offset, bytes),
+        }
     }
 
     fn buffer(&self) -> BufferMut<'_> {
         let bytes = Datatype::of(methane_datatype::Predefined::Byte);
         let (count, datatype) = match self.layout.as_deref() {
-            Some((count, datatype)) => (*count, datatype),
-            None => (self.len, bytes),
+            Some(Layout::Scattered(count, datatype)) => (*count, datatype),
+            _ => (self.len, bytes),
         };
         // SAFETY: this is the buffer that `new` was given, and only receives write to theirs.
         unsafe { BufferMut::new(self.start, count, datatype) }
@@ -196,8 +215,8 @@ impl Memory {
 }
 
 #[inline(never)]
-fn layout_of(buffer: methane_datatype::Buffer<'_>) -> Box<(usize, Datatype)> {
-    Box::new((buffer.count(), buffer.datatype().clone()))
+fn layout_of(buffer: methane_datatype::Buffer<'_>) -> Box<Layout> {
+    Box::new(Layout::Scattered(buffer.count(), buffer.datatype().clone()))
 }
 
 /// Where a request stands.

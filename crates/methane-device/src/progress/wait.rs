@@ -84,6 +84,14 @@ impl Device {
         self.wait_until(|| future.as_mut().poll(&mut context))
     }
 
+    /// Polls a future and leaves no waker, so one that is pending has to be polled again.
+    #[inline(always)]
+    pub fn poll_once<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
+        let polled = future.poll(&mut Context::from_waker(UNNEEDED));
+        self.leave();
+        polled
+    }
+
     /// Calls `check`, and if it is not ready, once more after making progress. A program that
     /// tests in a loop on a crowded node gives way to the ranks that it waits for.
     #[inline]

@@ -1,5 +1,6 @@
 //! The blocking, nonblocking and persistent forms, each written once for every collective.
 
+use std::borrow::Borrow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -94,15 +95,13 @@ impl Comm {
     }
 }
 
-fn spawn<C: Call>(
-    comm: &Comm,
-    owned: impl std::borrow::Borrow<Owned<C>> + Send + 'static,
-) -> Request {
+/// Most short collectives with a root are over at once for some ranks, and then need no task.
+fn spawn<C: Call>(comm: &Comm, owned: impl Borrow<Owned<C>> + Send + 'static) -> Request {
     let runs = match owned.borrow().call.op() {
         Some(op) if op.is_user() => Runs::OnUserThreads,
         _ => Runs::Anywhere,
     };
-    Request::spawn(comm.device(), runs, async move {
+    let mut operation = Box::pin(async move {
         let owned = owned.borrow();
         let mut steps = Steps::new(owned.comm.team_for(owned.ticket));
         owned.call.run(&mut steps).await;
@@ -110,5 +109,10 @@ fn spawn<C: Call>(
             cookie: owned.comm.cookie(),
             ..steps.result().into()
         }
-    })
+    });
+    match comm.device().poll_once(operation.as_mut()) {
+        Poll::Ready(outcome) if outcome.result.is_ok() => Request::Sent,
+        Poll::Ready(failure) => Request::finished(failure),
+        Poll::Pending => Request::Task(comm.device().spawn(runs, operation)),
+    }
 }

@@ -1,7 +1,7 @@
 //! The step of every reduction: to receive an operand and combine it with one's own.
 
 use methane_datatype::{Buffer, BufferMut, Op, Scratch};
-use methane_device::Transfer;
+use methane_device::{Fold, Transfer};
 
 use super::Team;
 use super::select::{Algorithm, Collective};
@@ -82,33 +82,89 @@ impl<'a> Reduction<'a> {
     }
 }
 
-impl Steps<'_> {
+/// From this length, to combine a message as it arrives saves more than it costs to set up.
+const FOLD_FROM: usize = 2 << 10;
+
+impl<'a> Steps<'a> {
     /// Receives an operand and combines it with the data, while `send` goes on. What that sends
-    /// must not overlap the result, unless it is the data of a reduction in place.
+    /// must not overlap the result.
     #[inline(always)]
-    pub(super) async fn merge(
+    pub(super) fn merge<'b>(
+        &'b mut self,
+        send: Transfer<'b>,
+        operand: Operand,
+        with: Reduction<'b>,
+    ) -> impl Future<Output = ()> + Send {
+        self.merge_when(true, send, operand, with)
+    }
+
+    /// Swaps data with `partner`. Both then hold the two combined, in rank order.
+    #[inline(always)]
+    pub(super) fn merge_both_ways<'b>(
+        &'b mut self,
+        partner: usize,
+        with: Reduction<'b>,
+    ) -> impl Future<Output = ()> + Send {
+        let send = self.start_send(partner, with.data);
+        let result_is_free = send.is_done() || !with.is_in_place();
+        self.merge_when(
+            result_is_free,
+            send,
+            Operand::of(partner, self.team.rank()),
+            with,
+        )
+    }
+
+    #[inline(always)]
+    async fn merge_when(
         &mut self,
+        result_is_free: bool,
         send: Transfer<'_>,
         operand: Operand,
         with: Reduction<'_>,
     ) {
         let (Operand::Left(from) | Operand::Right(from)) = operand;
+        let is_left = matches!(operand, Operand::Left(_));
         let scratch;
-        let room = if with.is_in_place() {
+        let (receive, room) = if with.data.len() >= FOLD_FROM
+            && result_is_free
+            && let Some(receive) = self.start_folding(from, is_left, with)
+        {
+            (receive, None)
+        } else if with.is_in_place() {
             scratch = self.scratch_like(with.data);
-            scratch.buffer()
+            (
+                self.start_receive(from, scratch.buffer()),
+                Some(scratch.buffer()),
+            )
         } else {
-            with.result
+            (self.start_receive(from, with.result), Some(with.result))
         };
-        let receive = self.start_receive(from, room);
-        self.both(send, receive, room.len()).await;
-        match operand {
-            Operand::Left(_) => self.combine(room.as_buffer(), with.data, with),
-            Operand::Right(_) => self.combine(with.data, room.as_buffer(), with),
+        self.both(send, receive, with.data.len()).await;
+        match room {
+            Some(room) if is_left => self.combine(room.as_buffer(), with.data, with),
+            Some(room) => self.combine(with.data, room.as_buffer(), with),
+            None => {}
         }
     }
 
-    /// Sets a reduction's result to `left op right`. An operation never sees spoiled data.
+    #[inline(never)]
+    fn start_folding<'b>(
+        &self,
+        from: usize,
+        is_left: bool,
+        with: Reduction<'b>,
+    ) -> Option<Transfer<'b>>
+    where
+        'a: 'b,
+    {
+        let fold = Fold::new(with.op, with.data, with.result, is_left)?;
+        let Team { channel, tag, .. } = self.team;
+        let (process, pattern) = channel.pattern(Some(from), Some(tag));
+        Some(channel.device().receive_folding(process, pattern, fold))
+    }
+
+    /// Sets a reduction's result to `left op right`. A user's operation never sees spoiled data.
     #[inline(always)]
     pub(super) fn combine(&self, left: Buffer<'_>, right: Buffer<'_>, into: Reduction<'_>) {
         if !self.is_spoiled() {

@@ -22,10 +22,8 @@ pub async fn allreduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) {
         reduction = reduction.continued();
     }
     for distance in doublings(cube.corners) {
-        let partner = cube.rank(corner ^ distance);
-        let send = steps.start_send(partner, reduction.data);
         steps
-            .merge(send, Operand::of(partner, rank), reduction)
+            .merge_both_ways(cube.rank(corner ^ distance), reduction)
             .await;
         reduction = reduction.continued();
     }

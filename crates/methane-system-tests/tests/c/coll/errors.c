@@ -1,0 +1,44 @@
+// A refused call takes no place in the order of collectives, and a failed one strands nobody.
+// ranks: 3
+
+#include "check.h"
+
+static void bad_arguments(MPI_Comm world) {
+    int in[3] = {0}, out[3] = {0};
+    const int negative[] = {1, -1, 1}, places[] = {0, 1, 2};
+    CHECK_CLASS(MPI_Bcast(in, 1, MPI_INT, 3, world), MPI_ERR_ROOT);
+    CHECK_CLASS(MPI_Bcast(in, 1, MPI_INT, MPI_ROOT, world), MPI_ERR_ROOT);
+    CHECK_CLASS(MPI_Bcast(NULL, 1, MPI_INT, 0, world), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Allreduce(in, in, 1, MPI_INT, MPI_SUM, world), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Allreduce(in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, world), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Allreduce(in, out, 1, MPI_INT, MPI_REPLACE, world), MPI_ERR_OP);
+    CHECK_CLASS(MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BXOR, world), MPI_ERR_OP);
+    CHECK_CLASS(MPI_Allgatherv(in, 1, MPI_INT, out, negative, places, MPI_INT, world),
+                MPI_ERR_COUNT);
+    CHECK_CLASS(MPI_Neighbor_allgather(in, 1, MPI_INT, out, 1, MPI_INT, world), MPI_ERR_TOPOLOGY);
+}
+
+static void a_truncated_operand_spoils_every_result(MPI_Comm world, int rank) {
+    int in[2] = {0}, out[2];
+    CHECK(MPI_Allreduce(in, out, rank == 0 ? 2 : 1, MPI_INT, MPI_SUM, world) != MPI_SUCCESS);
+}
+
+static void a_request_reports_its_failure(MPI_Comm world, int rank) {
+    int data[2] = {0};
+    MPI_Request request;
+    CHECK_OK(MPI_Ibcast(data, rank == 1 ? 1 : 2, MPI_INT, 0, world, &request));
+    CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), rank == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    return_errors();
+    const int rank = rank_in(MPI_COMM_WORLD);
+    if (rank == 1) {
+        bad_arguments(MPI_COMM_WORLD);
+    }
+    a_truncated_operand_spoils_every_result(MPI_COMM_WORLD, rank);
+    a_request_reports_its_failure(MPI_COMM_WORLD, rank);
+    CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+    return MPI_Finalize();
+}
