@@ -61,10 +61,10 @@ impl Device {
             .netmod
             .into_iter()
             .for_each(|net| engine.add_netmod(net));
-        let sleepers = Sleepers::default();
+        let (sleepers, tasks) = (Sleepers::default(), Tasks::new(engine.any_woken()));
         Arc::new_cyclic(|device: &Weak<Self>| Self {
             locked: BiasedLock::new(Locked { engine, sleepers }),
-            tasks: Tasks::default(),
+            tasks,
             helper: Helper::new(parts.helper_thread.then(|| device.clone())),
             node: parts.node,
             me: parts.me,

@@ -17,7 +17,7 @@ mod trouble;
 pub use address::{AvTable, Card, Directory, MapForm, Member, Node, RankMap};
 pub use context::Context;
 pub use device::{Device, Parts};
-pub use engine::{Completion, Fault, Fold, Mark, Message, Probed, RequestId, SendOptions};
+pub use engine::{Completion, Fault, Fold, Mark, Message, Probed, RequestId, Routine, SendOptions};
 pub use launch::{LaunchError, launch};
 pub use lock::{BiasedLock, Guard};
 pub use matching::{Envelope, Pattern};

@@ -128,8 +128,19 @@ impl From<Fault> for Error {
             Fault::WildcardPending => Class::ProcFailedPending,
             Fault::Revoked => Class::Revoked,
             Fault::Transport(_) => Class::Other,
+            Fault::Routine { kind, .. } => {
+                *Class::ALL.get(usize::from(kind)).unwrap_or(&Class::Other)
+            }
             Fault::TooManyRequests => Class::NoMem,
         };
         Self::new(class, fault)
+    }
+}
+
+impl From<Error> for Box<Fault> {
+    #[cold]
+    fn from(error: Error) -> Self {
+        let (kind, message) = (error.class() as u8, error.message().into());
+        Box::new(Fault::Routine { kind, message })
     }
 }

@@ -152,6 +152,7 @@ impl State {
 
         let is_doomed = |request: &&Request| match request.phase {
             Phase::Posted => request.source == Some(process),
+            Phase::Routine => false,
             // The transport reports these, once nobody can touch the buffer any more.
             Phase::Fetching => false,
             _ if request.protocol.exposed.is_some() => false,

@@ -15,6 +15,7 @@ mod receive;
 mod request;
 mod revoke;
 mod route;
+mod routine;
 mod send;
 mod wire;
 
@@ -25,6 +26,8 @@ use methane_transport::{ProcessId, Shm, Transport};
 pub use fold::Fold;
 pub use receive::{Message, Probed};
 pub use request::{Completion, Fault, RequestId};
+pub(crate) use routine::AnyWoken;
+pub use routine::Routine;
 pub use send::SendOptions;
 pub(crate) use send::Started;
 pub use wire::Mark;
@@ -61,6 +64,7 @@ pub(crate) struct Engine {
 #[derive(Default)]
 struct State {
     requests: Requests,
+    routines: routine::Routines,
     posted: Posted<RequestId>,
     unexpected: Unexpected<Stored>,
     peers: Peers,
@@ -193,7 +197,7 @@ impl State {
         let request = &mut self.requests[id];
         request.phase = Phase::Complete;
         if let Some(waker) = request.waker.take() {
-            waker.wake();
+            self.routines.wake(waker);
         }
         if request.protocol.peer.is_some() || request.detached {
             self.release(id);

@@ -89,6 +89,14 @@ pub enum Fault {
     /// The two sides are alive, but the transport could not move the data.
     #[error("{0}")]
     Transport(Arc<str>),
+    /// A [`Routine`](crate::Routine) failed.
+    #[error("{message}")]
+    Routine {
+        /// The kind of failure, in the numbering of whoever started it.
+        kind: u8,
+        /// What went wrong.
+        message: Box<str>,
+    },
     /// The table of requests is full.
     #[error("more than {} sends and receives are pending", RequestId::LIMIT)]
     TooManyRequests,
@@ -142,7 +150,7 @@ enum Layout {
 unsafe impl Send for Memory {}
 
 impl Memory {
-    const NONE: Self = Self {
+    pub const NONE: Self = Self {
         start: std::ptr::null_mut(),
         len: 0,
         layout: None,
@@ -236,6 +244,8 @@ pub(super) enum Phase {
     Reading,
     /// A receive whose buffer the transport is filling.
     Fetching,
+    /// A routine that has not finished.
+    Routine,
     /// Over, and waiting for its owner to ask.
     Complete,
 }

@@ -82,7 +82,7 @@ impl State {
         self.announce_trouble();
         let is_doomed = |request: &&Request| match request.phase {
             Phase::Posted => self.is_revoked(request.pattern.context()),
-            Phase::Reading | Phase::Fetching => false,
+            Phase::Reading | Phase::Fetching | Phase::Routine => false,
             _ => self.is_revoked(request.protocol.envelope.context),
         };
         let doomed = self.requests.pending().filter(is_doomed);

@@ -9,7 +9,8 @@ use std::task::{Context, Poll, Wake, Waker};
 use parking_lot::Mutex;
 
 use super::sleep::Bell;
-use crate::Device;
+use crate::engine::AnyWoken;
+use crate::{Device, RequestId, Routine};
 
 /// Which threads may poll a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +37,25 @@ struct Ready {
     bell: Bell,
 }
 
-#[derive(Default)]
-pub(crate) struct Tasks(Arc<Ready>);
+pub(crate) struct Tasks(Arc<Ready>, AnyWoken);
 
 impl Tasks {
+    pub(crate) fn new(routines: AnyWoken) -> Self {
+        Self(Arc::default(), routines)
+    }
+
     #[inline(always)]
     pub(super) fn has_ready(&self, thread: Runs) -> bool {
+        self.has_ready_task(thread) || (0..thread.queues()).any(|queue| self.has_routine(queue))
+    }
+
+    #[inline(always)]
+    fn has_routine(&self, queue: usize) -> bool {
+        self.1[queue].load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    fn has_ready_task(&self, thread: Runs) -> bool {
         let lengths = &self.0.lengths[..thread.queues()];
         lengths
             .iter()
@@ -186,6 +200,13 @@ impl Device {
         Task(cell)
     }
 
+    /// Makes a request of a routine that [`poll_once`](Self::poll_once) left pending, or that is
+    /// new. It is next polled when progress is made. It comes back if there are too many requests.
+    #[inline]
+    pub fn adopt(&self, routine: Routine, runs: Runs, cookie: u32) -> Result<RequestId, Routine> {
+        self.with(|engine| engine.add_routine(routine, runs, cookie))
+    }
+
     /// Polls the tasks that are ready and that this kind of thread may run.
     #[inline(always)]
     pub(super) fn run_tasks(&self, thread: Runs) -> bool {
@@ -200,6 +221,9 @@ impl Device {
     fn run_ready_tasks(&self, thread: Runs) {
         let ready = &self.tasks.0;
         for which in 0..thread.queues() {
+            while self.tasks.has_routine(which) {
+                self.run_routine(which);
+            }
             // Only those that are ready now, so that a task that wakes itself starves nothing.
             for _ in 0..ready.lengths[which].load(Ordering::Relaxed) {
                 ready.pop(which).into_iter().for_each(Run::run);
@@ -209,5 +233,18 @@ impl Device {
             engine.note_event();
             self.helper.ask_if_running(engine.need());
         });
+    }
+
+    #[inline]
+    fn run_routine(&self, queue: usize) {
+        let Some(mut turn) = self.with(|engine| engine.begin_turn(queue)) else {
+            return;
+        };
+        let waker = turn.waker();
+        match turn.routine.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Pending => self.with(|engine| engine.end_turn(turn)),
+            // The routine is dropped with no lock held, since that may call the device.
+            Poll::Ready(fault) => self.with(|engine| engine.end_routine(&turn, fault)),
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use methane_datatype::Op;
-use methane_device::Runs;
+use methane_device::{Completion, Fault, Routine, Runs};
 
 use super::keep::{Keep, Keeper};
 use super::steps::Steps;
@@ -95,24 +95,50 @@ impl Comm {
     }
 }
 
-/// Most short collectives with a root are over at once for some ranks, and then need no task.
+/// Most short collectives with a root are over at once for some ranks, and then need no request.
 fn spawn<C: Call>(comm: &Comm, owned: impl Borrow<Owned<C>> + Send + 'static) -> Request {
     let runs = match owned.borrow().call.op() {
         Some(op) if op.is_user() => Runs::OnUserThreads,
         _ => Runs::Anywhere,
     };
-    let mut operation = Box::pin(async move {
+    let mut routine = Box::pin(async move {
         let owned = owned.borrow();
         let mut steps = Steps::new(owned.comm.team_for(owned.ticket));
         owned.call.run(&mut steps).await;
-        Outcome {
-            cookie: owned.comm.cookie(),
-            ..steps.result().into()
-        }
+        steps.result().err().map(Box::from)
     });
-    match comm.device().poll_once(operation.as_mut()) {
-        Poll::Ready(outcome) if outcome.result.is_ok() => Request::Sent,
-        Poll::Ready(failure) => Request::finished(failure),
-        Poll::Pending => Request::Task(comm.device().spawn(runs, operation)),
+    match comm.device().poll_once(routine.as_mut()) {
+        Poll::Ready(fault) => finished(comm, fault),
+        Poll::Pending => match comm.device().adopt(routine, runs, comm.cookie()) {
+            Ok(id) => Request::Transfer(id),
+            Err(routine) => as_task(comm, runs, routine),
+        },
     }
+}
+
+#[inline(always)]
+fn finished(comm: &Comm, fault: Option<Box<Fault>>) -> Request {
+    match fault {
+        None => Request::Sent,
+        fault => Request::finished(outcome(comm.cookie(), fault)),
+    }
+}
+
+/// A collective that has begun must go on, even if the device has no request left for it.
+#[cold]
+fn as_task(comm: &Comm, runs: Runs, routine: Routine) -> Request {
+    let cookie = comm.cookie();
+    Request::spawn(comm.device(), runs, async move {
+        outcome(cookie, routine.await)
+    })
+}
+
+#[cold]
+fn outcome(cookie: u32, fault: Option<Box<Fault>>) -> Outcome {
+    Completion {
+        cookie,
+        fault,
+        ..Completion::default()
+    }
+    .into()
 }

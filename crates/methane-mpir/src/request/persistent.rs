@@ -1,9 +1,10 @@
 //! Persistent requests: a way to start an operation, and the run that is under way.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::task::Waker;
 
-use methane_device::Device;
+use methane_device::{Device, RequestId};
 use parking_lot::Mutex;
 
 use super::{Operation, Request, State};
@@ -11,27 +12,60 @@ use crate::{Outcome, Result, Status, ensure};
 
 struct Persistent {
     start: Box<dyn Fn() -> Result<Request> + Send + Sync>,
+    /// The run that is under way: a transfer's id, or one of the constants below. Only one thread
+    /// at a time may use a request, so this needs no atomic update.
+    run: AtomicU32,
     /// Never locked across a call on the request, which may run the program's callbacks.
-    active: Mutex<Option<Request>>,
+    other: Mutex<Option<Request>>,
 }
+
+const INACTIVE: u32 = 1 << RequestId::BITS;
+const SENT: u32 = INACTIVE + 1;
+const OTHER: u32 = INACTIVE + 2;
 
 impl Request {
     /// An inactive request that calls `start` each time that it is started.
     pub fn persistent(start: impl Fn() -> Result<Request> + Send + Sync + 'static) -> Self {
         Self::Other(Arc::new(Persistent {
             start: Box::new(start),
-            active: Mutex::new(None),
+            run: AtomicU32::new(INACTIVE),
+            other: Mutex::new(None),
         }))
     }
 }
 
 impl Persistent {
+    #[inline(always)]
     fn active(&self) -> Option<Request> {
-        self.active.lock().clone()
+        match self.run.load(Ordering::Acquire) {
+            INACTIVE => None,
+            SENT => Some(Request::Sent),
+            OTHER => self.other.lock().clone(),
+            id => Some(Request::Transfer(RequestId::from_bits(id))),
+        }
     }
 
+    #[inline(always)]
     fn take(&self) -> Option<Request> {
-        self.active.lock().take()
+        let run = match self.run.load(Ordering::Acquire) {
+            OTHER => self.other.lock().take(),
+            _ => self.active(),
+        };
+        self.run.store(INACTIVE, Ordering::Release);
+        run
+    }
+
+    #[inline(always)]
+    fn put(&self, run: Request) {
+        let word = match run {
+            Request::Sent => SENT,
+            Request::Transfer(id) => id.bits(),
+            other => {
+                *self.other.lock() = Some(other);
+                OTHER
+            }
+        };
+        self.run.store(word, Ordering::Release);
     }
 }
 
@@ -52,7 +86,7 @@ impl Operation for Persistent {
         };
         let outcome = run.finish(device);
         if outcome.is_interrupted() {
-            *self.active.lock() = Some(run);
+            self.put(run);
         }
         outcome
     }
@@ -68,7 +102,7 @@ impl Operation for Persistent {
             "the request is already active"
         );
         let run = (self.start)()?;
-        *self.active.lock() = Some(run);
+        self.put(run);
         Ok(())
     }
 

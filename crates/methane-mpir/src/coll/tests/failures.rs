@@ -3,7 +3,7 @@
 use methane_datatype::{Buffer, BufferMut, Op};
 use methane_settings::{COLL_BCAST, COLL_GATHER};
 
-use super::cases::{Case, Kind};
+use super::cases::{Case, Form, Kind};
 use super::results::{GOVERNED, algorithms};
 use super::{forcing, halves};
 use crate::coll::{Gather, Root};
@@ -41,6 +41,7 @@ fn a_death_at_any_moment_leaves_each_result_right_or_an_error() {
             simulation.ranks_per_node = if *algorithm == "node_aware" { 3 } else { 1 };
             let case = Case {
                 root: 2,
+                form: [Form::Awaited, Form::Nonblocking][seed % 2],
                 commutes: seed % 3 != 0,
                 ..Case::plain(kinds[seed % kinds.len()], 4)
             };
