@@ -110,6 +110,15 @@ impl<'a> Courier<'a> {
         own.and(theirs?.open())
     }
 
+    /// Fails the [`swap`](Self::swap) of a peer, if it comes to one.
+    pub(super) async fn complain(self, peer: usize, error: &Error) {
+        let parcel = Parcel::of::<()>(Err(error));
+        let bytes = Buffer::from_bytes(&parcel.0);
+        self.channel
+            .send(peer, self.tag, bytes, SendOptions::default())
+            .await;
+    }
+
     /// Gives everybody the value of `root`, which alone has one. It takes log p steps.
     pub async fn broadcast<T>(self, root: usize, value: Option<Result<T>>) -> Result<T>
     where

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Channel, Comm, Courier};
-use crate::{Group, Process, Result, Tag, ensure, error};
+use crate::{Group, Process, Result, Tag, error};
 
 /// One group's part in a meeting with another.
 pub struct Meeting<'a> {
@@ -112,25 +112,39 @@ impl Comm {
     ) -> Result<Self> {
         self.check_intra()?;
         let courier = self.courier(self.next_sequence());
-        let link = || {
-            let (bridge, other, tag) = bridge()?;
-            let member = bridge.peers().map().member(bridge.check_rank(other)?);
-            let is_outside = !self.group().holds(member);
-            ensure!(
-                is_outside,
-                Rank,
-                "the remote leader, rank {other}, is in the local group"
-            );
-            Ok((bridge.courier_between_leaders(tag.get()), other))
+        let link = match self.rank() == self.check_rank(leader)? {
+            true => Some(async { self.link_over(bridge()?).await }.await),
+            false => None,
         };
         let meeting = Meeting {
             process: self.process(),
             group: self.group(),
             courier,
             leader,
-            link: (self.rank() == self.check_rank(leader)?).then(link),
+            link,
         };
         meeting.hold().await
+    }
+
+    async fn link_over<'a>(
+        &self,
+        (bridge, other, tag): (&'a Self, usize, Tag),
+    ) -> Result<(Courier<'a>, usize)> {
+        let member = bridge.peers().map().member(bridge.check_rank(other)?);
+        let courier = bridge.courier_between_leaders(tag.get());
+        if !self.group().holds(member) {
+            return Ok((courier, other));
+        }
+        // The other leader may be in this very call, so no answer is awaited. It is told in case it
+        // is leading another group instead, unless the bridge has nobody else to make one of.
+        let error = error!(
+            Rank,
+            "the remote leader, rank {other}, is in the local group"
+        );
+        if bridge.peers().first_outside(self.group()).is_some() {
+            courier.complain(other, &error).await;
+        }
+        Err(error)
     }
 
     /// Joins two groups, each given with the rank of its leader. With an empty one there is none.

@@ -1,5 +1,7 @@
 //! `MPI_Dims_create`: the most even grid for a number of processes.
 
+use std::cmp::Reverse;
+
 use crate::{Result, ensure};
 
 /// Fills in the zeros of `dims`, in falling order, so that the product of all is `size`. Of all the
@@ -34,36 +36,47 @@ pub fn balance_dims(size: usize, dims: &mut [usize]) -> Result<()> {
         best: None,
     };
     search.extend(rest, free);
-    let factors = search.best.map(|(_, factors)| factors).unwrap_or_default();
-    let mut factors = factors.into_iter();
+    let factors = search.best.map(|best| best.rising.0).unwrap_or_default();
+    let mut factors = factors.into_iter().rev();
     for slot in dims.iter_mut().filter(|slot| **slot == 0) {
         *slot = factors.next().unwrap_or(1);
     }
     Ok(())
 }
 
+/// One way to factor the number. The lesser of two is the more even.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Factors {
+    /// The largest less the smallest.
+    spread: usize,
+    ones: usize,
+    /// Those above one. Of equal spreads, that whose small factors are larger wins.
+    rising: Reverse<Vec<usize>>,
+}
+
 /// Tries the falling sequences of factors, the most even first.
 struct Search {
     divisors: Vec<usize>,
     chosen: Vec<usize>,
-    /// The least spread so far, and its factors above one.
-    best: Option<(usize, Vec<usize>)>,
+    best: Option<Factors>,
 }
 
 impl Search {
     /// Spreads `rest` over `free` more factors.
     fn extend(&mut self, rest: usize, free: usize) {
         if let Some(&largest) = self.chosen.first() {
-            let smallest = self.smallest_at_best(rest, free);
-            if self
-                .best
-                .as_ref()
-                .is_some_and(|&(best, _)| largest.saturating_sub(smallest) >= best)
-            {
+            let spread = largest.saturating_sub(self.smallest_at_best(rest, free));
+            if self.best.as_ref().is_some_and(|best| spread > best.spread) {
                 return;
             }
             if rest == 1 {
-                self.best = Some((largest - smallest, self.chosen.clone()));
+                let rising = Reverse(self.chosen.iter().rev().copied().collect());
+                let found = Factors {
+                    spread,
+                    ones: free,
+                    rising,
+                };
+                self.best = self.best.take().into_iter().chain([found]).min();
                 return;
             }
         }

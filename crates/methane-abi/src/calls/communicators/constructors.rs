@@ -11,18 +11,14 @@ pub fn comm_dup(comm: Handle<Comm>, new: New<Comm>) -> Result<()> {
 
 /// `MPI_Comm_dup_with_info`.
 pub fn comm_dup_with_info(comm: Handle<Comm>, info: Info, new: New<Comm>) -> Result<()> {
-    let made = duplicate(comm, &info);
-    new.set_raw(made.as_ref().map_or(abi().comm_null, |handle| handle.raw()));
-    made.map(drop)
-}
-
-fn duplicate(comm: Handle<Comm>, info: &Info) -> Result<Handle<Comm>> {
+    new.set_null();
     let duplicate = comm.dup()?;
-    duplicate.set_info(info);
+    duplicate.set_info(&info);
     let reserved = Reserved::new()?;
     reserved.annex().inherit_errhandler(comm.annex());
     comm.copy_attributes_to(&reserved)?;
-    Ok(reserved.fill(duplicate))
+    new.set_raw(reserved.fill(duplicate).raw());
+    Ok(())
 }
 
 /// `MPI_Comm_idup`.
@@ -43,6 +39,7 @@ pub fn comm_idup_with_info(
 
 /// `MPI_Comm_create`.
 pub fn comm_create(comm: Handle<Comm>, group: &Group, new: New<Comm>) -> Result<()> {
+    new.set_null();
     new.set_child(comm, runtime::device().block_on(comm.create(group))?)
 }
 
@@ -53,6 +50,7 @@ pub fn comm_create_group(
     tag: Tag,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     new.set_child(
         comm,
         runtime::device().block_on(comm.create_group(group, tag))?,

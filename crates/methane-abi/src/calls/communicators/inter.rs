@@ -30,6 +30,7 @@ pub fn intercomm_create(
     tag: Lazy<Tag>,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     let bridge = || Ok((bridge.get()?.object(), remote_leader as usize, tag.get()?));
     new.set_child(
         comm,
@@ -58,5 +59,6 @@ pub fn intercomm_create_from_groups(
 
 /// `MPI_Intercomm_merge`.
 pub fn intercomm_merge(comm: Handle<Comm>, high: bool, new: New<Comm>) -> Result<()> {
+    new.set_null();
     new.set_child(comm, runtime::device().block_on(comm.merge(high))?)
 }

@@ -35,6 +35,7 @@ impl New<Comm> {
         errhandler: Option<Handle<Errhandler>>,
         making: impl Future<Output = methane_mpir::Result<Option<Comm>>>,
     ) -> Result<()> {
+        self.set_null();
         let (length, limit) = (tag.len(), abi().max_stringtag_len as usize);
         ensure!(
             length <= limit,

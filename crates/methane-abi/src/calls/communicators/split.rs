@@ -7,6 +7,7 @@ use crate::prelude::*;
 
 /// `MPI_Comm_split`.
 pub fn comm_split(comm: Handle<Comm>, color: i32, key: i32, new: New<Comm>) -> Result<()> {
+    new.set_null();
     let colour = u32::try_from(color).ok();
     let is_valid = colour.is_some() || color == abi().undefined;
     ensure!(
@@ -25,6 +26,7 @@ pub fn comm_split_type(
     info: Option<Handle<InfoObject>>,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     let kind = (split_type != abi().undefined)
         .then(|| split_type_of(split_type))
         .transpose()?;

@@ -27,6 +27,7 @@ pub fn cart_create(
     reorder: bool,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     new.set_child(
         comm,
         comm.create_cartesian(read_grid(ndims, dims, periods)?, reorder)?,
@@ -54,6 +55,7 @@ fn read_grid(ndims: isize, dims: Array, periods: Array) -> Result<Grid> {
 
 /// `MPI_Cart_sub`.
 pub fn cart_sub(comm: Handle<Comm>, keep: Array, new: New<Comm>) -> Result<()> {
+    new.set_null();
     new.set_child(comm, comm.subgrid(&keep.read(comm.grid()?.axes().len())?)?)
 }
 

@@ -18,6 +18,7 @@ pub fn dist_graph_create_adjacent(
     reorder: bool,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     let own = Adjacency {
         sources: read_neighbours(sources, source_weights, indegree)?,
         destinations: read_neighbours(destinations, destination_weights, outdegree)?,
@@ -40,6 +41,7 @@ pub fn dist_graph_create(
     reorder: bool,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     let degrees = degrees.read::<usize>(n)?;
     let ends = read_neighbours(destinations, weights, degrees.iter().sum())?;
     let starts = read_ranks(sources, n)?.into_iter().zip(degrees);

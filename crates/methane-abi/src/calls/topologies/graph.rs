@@ -13,6 +13,7 @@ pub fn graph_create(
     reorder: bool,
     new: New<Comm>,
 ) -> Result<()> {
+    new.set_null();
     new.set_child(
         comm,
         comm.create_graph(read_graph(&comm, nodes, index, edges)?, reorder)?,

@@ -60,6 +60,19 @@ fn overlapping_groups_are_an_error_on_both_sides() {
 }
 
 #[test]
+fn a_leader_that_is_in_both_groups_does_not_wait_for_ever() {
+    Simulation::new(1).run(3, async |world| {
+        for (ranks, other) in [([0, 1], 1), ([1, 2], 0)] {
+            let group = world.group().include(&ranks).unwrap();
+            if let Some(pair) = world.create(&group).await.unwrap() {
+                let joined = pair.create_inter(0, || Ok((world, other, Tag::default())));
+                assert_eq!(class_of(joined.await), Some(Class::Rank));
+            }
+        }
+    });
+}
+
+#[test]
 fn one_sides_bad_group_fails_the_other_side_too() {
     Simulation::new(1).run(5, async |world| {
         let side = world.rank() % 2;

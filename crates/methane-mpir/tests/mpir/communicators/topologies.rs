@@ -166,6 +166,11 @@ fn dims_are_as_even_as_can_be() {
             "{dims:?}"
         );
     }
+    for (size, best) in [(5040, &[21, 16, 15][..]), (98784, &[14, 14, 9, 8, 7])] {
+        let mut tied = vec![0; best.len()];
+        balance_dims(size, &mut tied).unwrap();
+        assert_eq!(tied, best);
+    }
     // The `int` with the most divisors, and the largest prime one.
     for (size, count) in [(2_095_133_040, 6), (2_095_133_040, 100), (2_147_483_647, 3)] {
         let mut dims = vec![0; count];

@@ -69,6 +69,7 @@ int main(void) {
     MPI_Topo_test(world, &kind);
     CHECK_EQ(kind, MPI_UNDEFINED);
     CHECK_CLASS(MPI_Cart_create(world, 2, (int[]){4, 2}, periods, 0, &grid), MPI_ERR_ARG);
+    CHECK(grid == MPI_COMM_NULL);
     CHECK_CLASS(MPI_Cart_create(world, 2, (int[]){-2, -2}, periods, 0, &grid), MPI_ERR_DIMS);
     CHECK_OK(MPI_Cart_map(world, 2, sizes, periods, &mapped));
     CHECK_OK(MPI_Cart_create(world, 2, sizes, periods, 1, &grid));
