@@ -4,11 +4,11 @@ use std::sync::{Arc, Weak};
 use std::task::Poll;
 
 use methane_datatype::{Buffer, BufferMut};
-use methane_transport::{Error, Netmod, ProcessId, Shm, WorldId};
+use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm, WorldId};
 
 use crate::address::Tables;
 use crate::engine::{Engine, Message};
-use crate::progress::{Helper, Sleepers, Tasks};
+use crate::progress::{Helper, Onlooker, Sleepers, Tasks};
 use crate::{
     AvTable, BiasedLock, Card, Completion, Context, Directory, Envelope, Fault, Fold, Member, Node,
     Pattern, Probed, RequestId, SendOptions, Transfer,
@@ -37,6 +37,7 @@ pub struct Parts {
 pub(crate) struct Locked {
     pub engine: Engine,
     pub sleepers: Sleepers,
+    pub onlookers: Vec<Onlooker>,
 }
 
 /// One process's end of all its communication. Any thread may call it.
@@ -45,6 +46,7 @@ pub struct Device {
     pub(crate) tasks: Tasks,
     pub(crate) helper: Helper,
     pub(crate) node: Node,
+    node_memory: Option<Arc<dyn NodeMemory>>,
     me: ProcessId,
     tables: Arc<Tables>,
     world: Arc<AvTable>,
@@ -56,6 +58,7 @@ impl Device {
         let tables = Arc::<Tables>::default();
         let world = tables.get_or_add(parts.me.world, parts.world_size, Some(parts.directory));
         let mut engine = Engine::new(parts.me, parts.world_size, tables.clone());
+        let node_memory = parts.shm.as_ref().map(|shm| shm.node_memory());
         parts.shm.into_iter().for_each(|shm| engine.add_shm(shm));
         parts
             .netmod
@@ -63,10 +66,15 @@ impl Device {
             .for_each(|net| engine.add_netmod(net));
         let (sleepers, tasks) = (Sleepers::default(), Tasks::new(engine.any_woken()));
         Arc::new_cyclic(|device: &Weak<Self>| Self {
-            locked: BiasedLock::new(Locked { engine, sleepers }),
+            locked: BiasedLock::new(Locked {
+                engine,
+                sleepers,
+                onlookers: Vec::new(),
+            }),
             tasks,
             helper: Helper::new(parts.helper_thread.then(|| device.clone())),
             node: parts.node,
+            node_memory,
             me: parts.me,
             tables,
             world,
@@ -98,6 +106,11 @@ impl Device {
     /// Where the process runs.
     pub fn node(&self) -> Node {
         self.node
+    }
+
+    /// How it shares memory with its node, if it has a transport that does.
+    pub fn node_memory(&self) -> Option<&Arc<dyn NodeMemory>> {
+        self.node_memory.as_ref()
     }
 
     /// How others reach this process now.

@@ -21,7 +21,8 @@ pub use engine::{Completion, Fault, Fold, Mark, Message, Probed, RequestId, Rout
 pub use launch::{LaunchError, launch};
 pub use lock::{BiasedLock, Guard};
 pub use matching::{Envelope, Pattern};
-pub use methane_transport::{ProcessId, WorldId};
-pub use progress::{Runs, Service, Task};
+pub use methane_transport::{Extent, NodeMemory, PeerMemory, ProcessId, Region, Segment, WorldId};
+pub use progress::{Onlooker, Presence, Runs, Service, Task};
 pub use transfer::Transfer;
+pub use transports::shared_segments;
 pub use trouble::Obituaries;

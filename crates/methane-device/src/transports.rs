@@ -1,10 +1,12 @@
 //! The transports that a real job can use. Cargo features only add to this list.
 
+use std::sync::Arc;
+
 #[cfg(feature = "tcp")]
 use methane_netmod_tcp::Interfaces;
 use methane_pmi::Client;
 use methane_settings::{NETMOD, Settings};
-use methane_transport::{Error, Netmod, ProcessId, Shm};
+use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm};
 
 type Open<T> = fn(ProcessId, &Client, &Settings) -> Result<Box<T>, Error>;
 
@@ -31,6 +33,14 @@ pub(crate) fn open_shm(
         .first()
         .filter(|_| settings.is_on(&methane_settings::SHM));
     open.map(|open| open(me, client, settings)).transpose()
+}
+
+/// A way to share memory within the node even if messages do not go that way, unless it is left out.
+pub fn shared_segments() -> Option<Arc<dyn NodeMemory>> {
+    #[cfg(feature = "shm")]
+    return Some(Arc::new(methane_shm::shared_segments()));
+    #[cfg(not(feature = "shm"))]
+    None
 }
 
 /// The transport for peers that shared memory does not reach: the first that is wanted and opens.

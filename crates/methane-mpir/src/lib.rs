@@ -9,9 +9,11 @@ pub mod hardware;
 pub mod info;
 mod lent;
 mod p2p;
+mod partitioned;
 mod process;
 mod recovery;
 pub mod request;
+pub mod rma;
 mod session;
 #[cfg(feature = "sim")]
 pub mod simulation;

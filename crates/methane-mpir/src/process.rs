@@ -11,6 +11,7 @@ use methane_settings::Settings;
 use crate::coll::Forced;
 use crate::hardware::Hardware;
 use crate::recovery::Lookout;
+use crate::rma::Allocator;
 use crate::{Group, Result, SendBuffer, error};
 
 /// A process of a job. Clones refer to the same one.
@@ -29,6 +30,8 @@ struct Inner {
     lookout: Arc<Lookout>,
     send_buffer: SendBuffer,
     hardware: OnceLock<Box<Hardware>>,
+    allocator: Allocator,
+    partitions: AtomicU64,
     minted: AtomicU64,
     worlds_opened: AtomicU64,
 }
@@ -52,6 +55,8 @@ impl Process {
         Self(Arc::new(Inner {
             lookout: Lookout::start(&device, launcher.as_ref()),
             world: Group::new(RankMap::of_world(device.world())),
+            allocator: Allocator::new(&device),
+            partitions: AtomicU64::new(0),
             device,
             launcher,
             forced: Forced::new(&settings),
@@ -123,6 +128,16 @@ impl Process {
     /// The buffer for buffered sends on communicators that have none of their own.
     pub fn send_buffer(&self) -> &SendBuffer {
         &self.0.send_buffer
+    }
+
+    /// Its source of memory on which windows are quickest.
+    pub fn allocator(&self) -> &Allocator {
+        &self.0.allocator
+    }
+
+    /// The first of `count` new numbers for partitions.
+    pub(crate) fn number_partitions(&self, count: u64) -> u64 {
+        self.0.partitions.fetch_add(count, Ordering::Relaxed)
     }
 
     /// A context that no process has had or will have again, for a leader to hand out.

@@ -31,4 +31,5 @@ mod transfers;
 mod transport;
 mod valgrind;
 
+pub use node::shared_segments;
 pub use transport::{Options, SharedMemory};

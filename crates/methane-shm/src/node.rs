@@ -35,6 +35,14 @@ pub struct Node {
     pub single_copy: bool,
 }
 
+/// Shared segments for a process that has no transport. It attaches to no other's private memory.
+pub fn shared_segments() -> impl NodeMemory {
+    Node {
+        beacon: Beacon::new(Name::zeroed()),
+        single_copy: false,
+    }
+}
+
 impl NodeMemory for Node {
     fn create(&self, len: usize) -> Result<Box<dyn Segment>, Error> {
         let (mapping, file) = Mapping::create("methane-window", len.max(1))?;

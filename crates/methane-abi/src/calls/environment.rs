@@ -1,9 +1,5 @@
-//! Inquiries about the library and the machine, timers, and memory.
+//! Inquiries about the library and the machine, and timers.
 
-use std::ffi::c_void;
-use std::sync::LazyLock;
-
-use dashmap::DashSet;
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
 use crate::prelude::*;
@@ -82,42 +78,5 @@ pub fn gpu_query_support(gpu_type: i32, is_supported: Out) -> Result<()> {
         "gpu_type is {gpu_type}, which is no MPIX_GPU_SUPPORT_ constant"
     );
     is_supported.set(query_support());
-    Ok(())
-}
-
-/// The addresses that `MPI_Alloc_mem` has given out, so that freeing any other is an error.
-static ALLOCATED: LazyLock<DashSet<usize>> = LazyLock::new(DashSet::new);
-
-/// `MPI_Alloc_mem`: aligned to a cache line at least.
-pub fn alloc_mem(size: usize, info: Info, base: OutAddress) -> Result<()> {
-    let wanted = info.parse::<usize>("mpi_minimum_memory_alignment");
-    let alignment = wanted
-        .filter(|wanted| wanted.is_power_of_two())
-        .unwrap_or(0)
-        .max(64);
-    let mut memory = std::ptr::null_mut();
-    // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
-    let failed = unsafe { libc::posix_memalign(&mut memory, alignment, size.max(1)) } != 0;
-    ensure!(
-        !failed,
-        NoMem,
-        "cannot allocate {size} bytes aligned to {alignment}"
-    );
-    ALLOCATED.insert(memory.addr());
-    base.set(memory);
-    Ok(())
-}
-
-/// `MPI_Free_mem`.
-pub fn free_mem(base: Address) -> Result<()> {
-    let memory = base.get::<c_void>();
-    let is_ours = memory.is_null() || ALLOCATED.remove(&memory.addr()).is_some();
-    ensure!(
-        is_ours,
-        Base,
-        "base is {memory:p}, which MPI_Alloc_mem did not give, or is already freed"
-    );
-    // SAFETY: it is null, or came from `posix_memalign` and was not yet freed.
-    unsafe { libc::free(memory) };
     Ok(())
 }

@@ -18,6 +18,7 @@ pub mod groups;
 pub mod info;
 pub mod lifecycle;
 pub mod names;
+pub mod one_sided;
 pub mod operations;
 pub mod point_to_point;
 pub mod requests;

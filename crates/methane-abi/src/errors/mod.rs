@@ -6,7 +6,7 @@ mod handlers;
 use methane_mpir::{Comm, Error};
 
 pub use handlers::{Errhandler, Handler};
-pub(crate) use handlers::{default_file_annex, handler_of, predefine, raise};
+pub(crate) use handlers::{default_file_annex, handler_of, predefine, raise, raise_early};
 
 use crate::Raw;
 use crate::entry::Subject;

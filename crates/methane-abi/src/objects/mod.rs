@@ -7,6 +7,7 @@ mod group;
 mod info;
 mod operation;
 mod request;
+mod window;
 
 pub use attribute::Attribute;
 pub use datatype::Type;
@@ -14,6 +15,7 @@ pub use info::InfoObject;
 pub use operation::Operation;
 pub(crate) use request::unlist;
 pub use request::{Listed, NewRequest, RequestHandle};
+pub use window::Window;
 
 /// Gives the constants that need no running MPI their objects.
 pub(crate) fn predefine() {

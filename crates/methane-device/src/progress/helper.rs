@@ -187,7 +187,7 @@ fn take_over(device: &Device) {
             (moved, engine.events())
         });
         if !moved && !ran && helper.need() > Need::Never {
-            device.sleep(events, Runs::Anywhere);
+            device.sleep(events, Runs::Anywhere, None);
         }
     }
     device.run_tasks(Runs::Anywhere);

@@ -2,12 +2,14 @@
 
 mod helper;
 mod patience;
+mod presence;
 mod sleep;
 mod task;
 mod wait;
 
 pub(crate) use helper::Helper;
 pub use helper::Service;
+pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;
 pub(crate) use task::Tasks;
 pub use task::{Runs, Task};

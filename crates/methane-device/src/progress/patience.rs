@@ -14,6 +14,12 @@ const AWAKE: Duration = Duration::from_millis(1);
 /// On a crowded node one yield can last a whole time slice, so a few are allowed regardless.
 const CROWDED_YIELDS: u32 = 8;
 
+/// A wait that has been idle for this many rounds is likely to last.
+const SETTLED: u32 = 64;
+
+/// The longest sleep of a wait that nothing would wake. It keeps that wait under 1% of a core.
+const LONGEST_NAP: Duration = Duration::from_millis(5);
+
 /// What to do after a round of polling that found nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Idle {
@@ -39,6 +45,18 @@ impl Patience {
             true if self.rounds <= CROWDED_YIELDS => Idle::Yield,
             _ => self.by_the_clock(crowded),
         }
+    }
+
+    /// Whether the last round was the one that showed the wait to be no brief one.
+    #[inline(always)]
+    pub fn has_just_settled(&self) -> bool {
+        self.rounds == SETTLED
+    }
+
+    /// How long to sleep if nothing would wake the sleeper: it adds an eighth to a wait at most.
+    pub fn nap(&self) -> Duration {
+        let waited = self.since.map(|since| since.elapsed());
+        (waited.unwrap_or_default() / 8).min(LONGEST_NAP)
     }
 
     #[cold]

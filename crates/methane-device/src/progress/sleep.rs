@@ -81,7 +81,7 @@ impl Device {
 
     /// Sleeps, unless the count of events is no longer `seen`. It may return early.
     #[cold]
-    pub(super) fn sleep(&self, seen: u64, runs: Runs) {
+    pub(super) fn sleep(&self, seen: u64, runs: Runs, at_most: Option<Duration>) {
         let mut locked = self.locked.lock();
         locked.engine.watch_sources(false);
         if locked.engine.events() != seen {
@@ -89,10 +89,13 @@ impl Device {
         }
         locked.sleepers.events = seen;
         if locked.sleepers.watched {
-            locked.sleepers.parked.push(std::thread::current());
+            let (parked, me) = (&mut locked.sleepers.parked, std::thread::current());
+            if parked.iter().all(|thread| thread.id() != me.id()) {
+                parked.push(me);
+            }
             drop(locked);
             if !self.tasks.has_ready(runs) {
-                std::thread::park();
+                at_most.map_or_else(std::thread::park, std::thread::park_timeout);
             }
             return;
         }
@@ -101,6 +104,7 @@ impl Device {
         let mut handles: SmallVec<[BorrowedFd; 4]> = bell.into_iter().collect();
         let mut limit = bell.is_none().then_some(WITHOUT_BELL);
         let mut shorten = |time: Duration| limit = Some(limit.map_or(time, |old| old.min(time)));
+        at_most.into_iter().for_each(&mut shorten);
         // SAFETY: the engine's handles stay open for as long as the device lives.
         let outlive = |fd: BorrowedFd| unsafe { BorrowedFd::borrow_raw(fd.as_raw_fd()) };
         handles.extend(locked.engine.obituary_handle().map(outlive));

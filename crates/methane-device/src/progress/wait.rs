@@ -2,8 +2,10 @@
 
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 use super::patience::{Idle, Patience};
+use super::presence::Presence;
 use super::task::Runs;
 use crate::engine::{Engine, Need};
 use crate::{Completion, Device, RequestId};
@@ -70,6 +72,32 @@ impl Device {
         self.drive(|engine| Some(engine.events()).filter(|&now| now != seen))
     }
 
+    /// As [`wait_until`](Self::wait_until), for a condition that another process may bring about
+    /// through shared memory. Nothing announces that, so `check` is called after every round of
+    /// polling, and sleeps are kept short.
+    pub fn watch_until<T>(&self, mut check: impl FnMut() -> Poll<T>) -> T {
+        let crowded = self.node.crowded;
+        let mut patience = Patience::default();
+        loop {
+            self.helper.note_poll();
+            let (moved, events) = self.with(|engine| (engine.progress(crowded), engine.events()));
+            let ran = self.run_tasks(Runs::OnUserThreads);
+            if let Poll::Ready(result) = check() {
+                self.helper.ask_if_running(self.locked.lock().engine.need());
+                return result;
+            }
+            if moved || ran {
+                patience = Patience::default();
+                continue;
+            }
+            match patience.next(crowded) {
+                Idle::Spin => {}
+                Idle::Yield => std::thread::yield_now(),
+                Idle::Sleep => self.rest(events, Some(patience.nap())),
+            }
+        }
+    }
+
     /// Runs a future on this thread's stack. It is polled as [`wait_until`](Self::wait_until)
     /// calls its check, so whatever else it waits for must [`notify`](Self::notify).
     #[inline]
@@ -132,7 +160,7 @@ impl Device {
     #[inline(always)]
     fn drive<T>(&self, mut over: impl FnMut(&mut Engine) -> Option<T>) -> T {
         let crowded = self.node.crowded;
-        let mut patience = Patience::default();
+        let (mut patience, mut shown) = (Patience::default(), false);
         loop {
             self.helper.note_poll();
             let (result, moved, events) = self.with(
@@ -148,6 +176,9 @@ impl Device {
             );
             let ran = self.run_tasks(Runs::OnUserThreads);
             if let Some(result) = result {
+                if shown {
+                    self.announce(Presence::Away);
+                }
                 return result;
             }
             if moved || ran {
@@ -155,13 +186,25 @@ impl Device {
                 continue;
             }
             match patience.next(crowded) {
+                Idle::Spin if !shown && patience.has_just_settled() => {
+                    shown = self.announce(Presence::Polling);
+                }
                 Idle::Spin => {}
                 Idle::Yield => std::thread::yield_now(),
-                Idle::Sleep => self
-                    .helper
-                    .relieved_during(|| self.sleep(events, Runs::OnUserThreads)),
+                Idle::Sleep if shown => {
+                    self.announce(Presence::Asleep);
+                    self.rest(events, None);
+                    self.announce(Presence::Polling);
+                }
+                Idle::Sleep => self.rest(events, None),
             }
         }
+    }
+
+    #[cold]
+    fn rest(&self, seen: u64, at_most: Option<Duration>) {
+        self.helper
+            .relieved_during(|| self.sleep(seen, Runs::OnUserThreads, at_most));
     }
 }
 

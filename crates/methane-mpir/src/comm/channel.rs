@@ -20,6 +20,16 @@ pub enum Plane {
     Creation,
     /// Those between the leaders of two groups.
     Leaders,
+    /// Requests to the owner of a window.
+    Requests,
+    /// Datatypes and data that follow those requests.
+    Payloads,
+    /// The answers to them.
+    Replies,
+    /// The messages that pair a partitioned send with its receive.
+    Pairing,
+    /// The partitions themselves.
+    Partitions,
 }
 
 /// A plane, and the group that its ranks refer to. Ranks and tags are not checked.

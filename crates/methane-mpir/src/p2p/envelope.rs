@@ -75,7 +75,7 @@ impl Comm {
 
     /// The rank to send to, if there is one.
     #[inline(always)]
-    pub(super) fn check_destination(&self, to: Destination) -> Result<Option<usize>> {
+    pub(crate) fn check_destination(&self, to: Destination) -> Result<Option<usize>> {
         match to {
             Destination::Rank(rank) => self.check_rank(rank).map(Some),
             Destination::Null => Ok(None),
@@ -84,7 +84,7 @@ impl Comm {
 
     /// The source as a channel takes it, unless there is nothing to receive.
     #[inline(always)]
-    pub(super) fn check_source(&self, from: Source) -> Result<Option<Option<usize>>> {
+    pub(crate) fn check_source(&self, from: Source) -> Result<Option<Option<usize>>> {
         match from {
             Source::Rank(rank) => Ok(Some(Some(self.check_rank(rank)?))),
             Source::Any => Ok(Some(None)),

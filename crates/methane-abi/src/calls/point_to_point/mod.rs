@@ -2,6 +2,7 @@
 
 pub mod buffers;
 pub mod exchange;
+pub mod partitioned;
 pub mod probe;
 pub mod receive;
 pub mod send;

@@ -1,0 +1,167 @@
+//! Puts, gets and accumulates.
+
+use methane_datatype::{Op, PredefinedOp};
+use methane_mpir::rma::{Access, Target};
+
+use crate::prelude::*;
+
+/// Starts an access, with a request if the call has one.
+#[inline(always)]
+fn issue(win: Handle<Window>, access: Access, target: Target, form: Form) -> Result<()> {
+    // SAFETY: the caller of the call leaves its buffers alone until the access is complete.
+    unsafe {
+        match form {
+            Form::Blocking(_) => Ok(win.access(access, target)?),
+            form => form.deliver(win, win.request(access, target)?),
+        }
+    }
+}
+
+#[inline(always)]
+fn target(rank: Destination, displacement: isize, count: usize, datatype: &Datatype) -> Target<'_> {
+    Target {
+        rank,
+        displacement,
+        count,
+        datatype,
+    }
+}
+
+/// `MPI_Put`, `MPI_Rput`.
+#[inline(always)]
+pub fn put(
+    data: Buffer,
+    rank: Destination,
+    displacement: isize,
+    Count(count): Count,
+    datatype: &Datatype,
+    win: Handle<Window>,
+    form: Form,
+) -> Result<()> {
+    issue(
+        win,
+        Access::Put(data),
+        target(rank, displacement, count, datatype),
+        form,
+    )
+}
+
+/// `MPI_Get`, `MPI_Rget`.
+#[inline(always)]
+pub fn get(
+    room: BufferMut,
+    rank: Destination,
+    displacement: isize,
+    Count(count): Count,
+    datatype: &Datatype,
+    win: Handle<Window>,
+    form: Form,
+) -> Result<()> {
+    issue(
+        win,
+        Access::Get(room),
+        target(rank, displacement, count, datatype),
+        form,
+    )
+}
+
+/// `MPI_Accumulate`, `MPI_Raccumulate`.
+pub fn accumulate(
+    data: Data,
+    rank: Destination,
+    displacement: isize,
+    Count(count): Count,
+    datatype: &Datatype,
+    op: &Operation,
+    win: Handle<Window>,
+    form: Form,
+) -> Result<()> {
+    let op = op.on(data.handle);
+    let access = Access::Accumulate {
+        data: data.buffer()?,
+        op: &op,
+        result: None,
+    };
+    issue(
+        win,
+        access,
+        target(rank, displacement, count, datatype),
+        form,
+    )
+}
+
+/// `MPI_Get_accumulate`, `MPI_Rget_accumulate`.
+pub fn get_accumulate(
+    data: Data,
+    result: BufferMut,
+    rank: Destination,
+    displacement: isize,
+    Count(count): Count,
+    datatype: &Datatype,
+    op: &Operation,
+    win: Handle<Window>,
+    form: Form,
+) -> Result<()> {
+    let op = op.on(data.handle);
+    let access = fetching(&op, || data.buffer(), result)?;
+    issue(
+        win,
+        access,
+        target(rank, displacement, count, datatype),
+        form,
+    )
+}
+
+/// `MPI_Fetch_and_op`.
+pub fn fetch_and_op(
+    data: Address,
+    result: Address,
+    datatype: Lazy<&Datatype>,
+    rank: Destination,
+    displacement: isize,
+    op: &Operation,
+    win: &Window,
+) -> Result<()> {
+    let (op, datatype) = (op.on(datatype.raw()), datatype.get()?);
+    let access = fetching(
+        &op,
+        || data.buffer(1, datatype),
+        result.buffer_mut(1, datatype)?,
+    )?;
+    // SAFETY: as in `issue`.
+    Ok(unsafe { win.access(access, target(rank, displacement, 1, datatype)) }?)
+}
+
+/// With `MPI_NO_OP`, the arguments for the data are not even checked.
+#[inline(always)]
+fn fetching<'a>(
+    op: &'a Op,
+    data: impl FnOnce() -> Result<Buffer<'a>, Error>,
+    result: BufferMut<'a>,
+) -> Result<Access<'a>> {
+    let data = match op.predefined() {
+        Some(PredefinedOp::NoOp) => Buffer::empty(),
+        _ => data()?,
+    };
+    let result = Some(result);
+    Ok(Access::Accumulate { data, op, result })
+}
+
+/// `MPI_Compare_and_swap`.
+pub fn compare_and_swap(
+    value: Address,
+    compare: Address,
+    result: Address,
+    datatype: &Datatype,
+    rank: Destination,
+    displacement: isize,
+    win: &Window,
+) -> Result<()> {
+    let access = Access::CompareAndSwap {
+        value: value.buffer(1, datatype)?,
+        compare: compare.buffer(1, datatype)?,
+        result: result.buffer_mut(1, datatype)?,
+    };
+    // SAFETY: as in `issue`.
+    Ok(unsafe { win.access(access, target(rank, displacement, 1, datatype)) }?)
+}

@@ -1,0 +1,302 @@
+//! Puts, gets and accumulates: their checks, and the choice of a route.
+
+use methane_datatype::{Buffer, BufferMut, Category, Datatype, Op, PredefinedOp};
+
+use super::update::{Change, Update};
+use super::{Core, Flavor, Window};
+use crate::{Destination, Error, Request, Result, ensure, error};
+
+/// The elements that an access touches.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    /// Whose memory they lie in.
+    pub rank: Destination,
+    /// Where they start, in that rank's units.
+    pub displacement: isize,
+    /// How many there are.
+    pub count: usize,
+    /// Their type.
+    pub datatype: &'a Datatype,
+}
+
+/// What is done to a [`Target`]. The last two are atomic for each element, and those of one origin
+/// take effect in order.
+#[derive(Clone, Copy, Debug)]
+pub enum Access<'a> {
+    /// Stores data there.
+    Put(Buffer<'a>),
+    /// Loads it.
+    Get(BufferMut<'a>),
+    /// Combines data into it.
+    Accumulate {
+        /// The left operands, which `MPI_NO_OP` ignores.
+        data: Buffer<'a>,
+        /// A predefined operation.
+        op: &'a Op,
+        /// The place for what the target held before.
+        result: Option<BufferMut<'a>>,
+    },
+    /// Replaces one integer, boolean or byte if it has a given value.
+    CompareAndSwap {
+        /// What it may become.
+        value: Buffer<'a>,
+        /// What it has to be for that.
+        compare: Buffer<'a>,
+        /// The place for what it was.
+        result: BufferMut<'a>,
+    },
+}
+
+/// An [`Access`] that has passed its checks.
+#[derive(Clone, Copy)]
+pub(super) enum Action<'a> {
+    Put(Buffer<'a>),
+    Get(BufferMut<'a>),
+    Update(Update<'a>),
+}
+
+/// Elements in the memory of a rank.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub rank: usize,
+    /// In bytes, from the start of the rank's memory.
+    pub offset: isize,
+    pub count: usize,
+    pub datatype: &'a Datatype,
+}
+
+impl Window {
+    /// Starts an access, which the call that closes or flushes its epoch completes. One that strays
+    /// outside the window touches nothing; a dynamic window may report that only on completion.
+    ///
+    /// # Safety
+    /// The access's buffers stay valid until it is complete, and nothing else uses one that it writes.
+    #[inline(always)]
+    pub unsafe fn access(&self, access: Access<'_>, target: Target<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.issue(access, target, false) }.map(drop)
+    }
+
+    /// As [`access`](Self::access), with a request that is over once the buffers can be used.
+    ///
+    /// # Safety
+    /// As for `access`, until the request is over.
+    pub unsafe fn request(&self, access: Access<'_>, target: Target<'_>) -> Result<Request> {
+        self.tick();
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.issue(access, target, true) }?.unwrap_or(Request::Sent))
+    }
+
+    /// # Safety
+    /// As for [`access`](Self::access).
+    #[inline(always)]
+    unsafe fn issue(
+        &self,
+        access: Access,
+        target: Target,
+        tracked: bool,
+    ) -> Result<Option<Request>> {
+        let core = &*self.core;
+        let Some(rank) = core.check_rank(target.rank)? else {
+            return Ok(None);
+        };
+        let len = target.datatype.packed_size(target.count)?;
+        let action = access.check(target.datatype, len)?;
+        self.epochs.check_access(rank)?;
+        if len == 0 {
+            return Ok(None);
+        }
+        let place = core.locate(rank, target)?;
+        let Some(memory) = core.memory_at(place) else {
+            // SAFETY: the caller's promise.
+            return unsafe { self.issue_indirectly(action, place, tracked) };
+        };
+        match action {
+            Action::Put(data) => memory.copy_from(data),
+            Action::Get(room) => room.copy_from(memory.as_buffer()),
+            Action::Update(update) => core.update(rank, memory, &update)?,
+        }
+        Ok(None)
+    }
+
+    /// # Safety
+    /// As for [`access`](Self::access).
+    #[inline(never)]
+    unsafe fn issue_indirectly(
+        &self,
+        action: Action,
+        place: Place,
+        tracked: bool,
+    ) -> Result<Option<Request>> {
+        match self.copy_across(action, place) {
+            Some(result) => result.map(|()| None),
+            // SAFETY: the caller's promise.
+            None => Ok(unsafe { self.origin.send(&self.core, action, place, tracked) }),
+        }
+    }
+}
+
+impl Core {
+    #[inline(always)]
+    fn locate<'a>(&self, rank: usize, target: Target<'a>) -> Result<Place<'a>> {
+        let offset = target
+            .displacement
+            .checked_mul(self.peers[rank].unit as isize);
+        let place = offset.map(|offset| Place {
+            rank,
+            offset,
+            count: target.count,
+            datatype: target.datatype,
+        });
+        let place = place.filter(|&place| self.may_hold(place));
+        place.ok_or_else(|| self.outside(rank, target))
+    }
+
+    /// Whether a place lies in the window, as far as this process can tell.
+    #[inline(always)]
+    pub(super) fn may_hold(&self, place: Place) -> bool {
+        if self.flavor == Flavor::Dynamic {
+            return place.rank != self.comm.rank()
+                || self.regions.hold(place.offset, place.count, place.datatype);
+        }
+        let size = self.peers[place.rank].size;
+        let is_inside = |edge| {
+            place
+                .offset
+                .checked_add(edge)
+                .is_some_and(|at| at as usize <= size)
+        };
+        let span = place.datatype.span(place.count);
+        span.is_ok_and(|span| is_inside(span.start) && is_inside(span.end))
+    }
+
+    /// The memory of a place that the window [holds](Self::may_hold), if it is mapped here.
+    #[inline(always)]
+    pub(super) fn memory_at<'a>(&self, place: Place<'a>) -> Option<BufferMut<'a>> {
+        let address = self.peers[place.rank]
+            .mapped?
+            .wrapping_add_signed(place.offset);
+        let start = std::ptr::with_exposed_provenance_mut(address);
+        // SAFETY: the elements lie in the window, whose memory any rank may overwrite.
+        Some(unsafe { BufferMut::new(start, place.count, place.datatype) })
+    }
+
+    #[inline(never)]
+    fn update(&self, rank: usize, memory: BufferMut, update: &Update) -> Result<()> {
+        self.insist(|| self.try_update(rank, memory, update))
+    }
+
+    #[cold]
+    fn outside(&self, rank: usize, target: Target) -> Error {
+        let (peer, displacement) = (&self.peers[rank], target.displacement);
+        let span = match target.datatype.span(target.count) {
+            Ok(span) => span,
+            Err(error) => return error.into(),
+        };
+        let offset = displacement as i128 * peer.unit as i128;
+        let [start, end] = [span.start, span.end].map(|edge| offset + edge as i128);
+        match self.flavor {
+            Flavor::Dynamic => error!(
+                RmaRange,
+                "the bytes from {start:#x} to {end:#x} are not all attached at rank {rank}"
+            ),
+            _ if displacement < 0 => error!(Disp, "the displacement {displacement} is negative"),
+            _ => error!(
+                RmaRange,
+                "bytes {start} to {end} are not all among the {} that rank {rank} has in the window",
+                peer.size
+            ),
+        }
+    }
+}
+
+impl<'a> Access<'a> {
+    /// Checks it against a target of `len` bytes of `datatype`.
+    #[inline(always)]
+    fn check(self, datatype: &Datatype, len: usize) -> Result<Action<'a>> {
+        Ok(match self {
+            Self::Put(data) => check_fit(data.len(), len).map(|()| Action::Put(data))?,
+            Self::Get(room) => check_fit(len, room.len()).map(|()| Action::Get(room))?,
+            Self::Accumulate { data, op, result } => {
+                let predefined = op.predefined();
+                let predefined = predefined
+                    .ok_or_else(|| error!(Op, "one-sided calls take only predefined operations"))?;
+                let only_reads = predefined == PredefinedOp::NoOp;
+                ensure!(
+                    !only_reads || result.is_some(),
+                    Op,
+                    "MPI_NO_OP is only for calls that fetch"
+                );
+                op.check(datatype)?;
+                let data = if only_reads { Buffer::empty() } else { data };
+                check_fit(data.len(), len)?;
+                check_alike(data, datatype)?;
+                result.map_or(Ok(()), |result| check_fit(len, result.len()))?;
+                let change = Change::Combine(predefined, data);
+                Action::Update(Update { change, result })
+            }
+            Self::CompareAndSwap {
+                value,
+                compare,
+                result,
+            } => {
+                check_comparable(datatype)?;
+                let lens = [len, value.len(), compare.len(), result.len()];
+                ensure!(
+                    lens == [datatype.size(); 4],
+                    Count,
+                    "compare and swap takes one element"
+                );
+                let (change, result) = (Change::Swap { value, compare }, Some(result));
+                Action::Update(Update { change, result })
+            }
+        })
+    }
+}
+
+#[inline(always)]
+fn check_fit(data: usize, room: usize) -> Result<()> {
+    #[cold]
+    fn too_long(data: usize, room: usize) -> Error {
+        error!(
+            Truncate,
+            "{data} bytes do not fit in the {room} that they are to go to"
+        )
+    }
+    if data <= room {
+        Ok(())
+    } else {
+        Err(too_long(data, room))
+    }
+}
+
+/// Types that differ only in name, as `MPI_LONG` and `MPI_INT64_T` do, may be mixed.
+#[inline(always)]
+fn check_alike(data: Buffer, target: &Datatype) -> Result<()> {
+    if let (Some(ours), Some(theirs)) = (data.datatype().basic(), target.basic())
+        && ours != theirs
+        && !data.is_empty()
+    {
+        ensure!(
+            (ours.category(), ours.size()) == (theirs.category(), theirs.size()),
+            Type,
+            "{} cannot be accumulated into {}",
+            ours.name(),
+            theirs.name()
+        );
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn check_comparable(datatype: &Datatype) -> Result<()> {
+    use Category::{Byte, Integer, Logical};
+    let predefined = datatype.predefined();
+    ensure!(
+        predefined.is_some_and(|it| matches!(it.category(), Integer | Logical | Byte)),
+        Type,
+        "compare and swap takes an integer, a boolean or a byte, not {}",
+        predefined.map_or("a derived datatype", |it| it.name())
+    );
+    Ok(())
+}

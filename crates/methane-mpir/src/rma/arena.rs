@@ -1,0 +1,118 @@
+//! The memory that a window makes for itself: control blocks, then the parts that it allocates.
+//!
+//! The ranks of a node share one arena. A rank that cannot has a private one with a single seat.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+use methane_device::Segment;
+
+use super::control::Control;
+use crate::{Result, error};
+
+/// The least that the start of a shared segment is aligned to.
+pub(super) const PAGE: usize = 4096;
+
+/// Parts that need not touch are kept this far apart, so that they share no cache line.
+pub(super) const SPACING: usize = 128;
+
+/// Zeroed memory.
+pub(super) enum Arena {
+    Shared(Box<dyn Segment>),
+    Private(Private),
+}
+
+impl Arena {
+    /// The address of a byte.
+    pub fn at(&self, offset: usize) -> NonNull<u8> {
+        let start = match self {
+            Self::Shared(segment) => segment.region().start,
+            Self::Private(private) => private.start().as_ptr(),
+        };
+        NonNull::new(start.wrapping_add(offset)).expect("no memory lies at address zero")
+    }
+}
+
+/// Zeroed memory from the heap.
+pub(super) struct Private {
+    allocation: NonNull<u8>,
+    layout: Layout,
+    alignment: usize,
+}
+
+// SAFETY: it owns plain bytes.
+unsafe impl Send for Private {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Private {}
+
+impl Private {
+    /// `alignment` is a power of two. It is met by padding, since the heap would touch every page
+    /// to zero a block that it had to align.
+    pub fn new(len: usize, alignment: usize) -> Result<Self> {
+        let refused = || error!(NoMem, "cannot allocate {len} bytes aligned to {alignment}");
+        let layout = Layout::array::<u8>(len.saturating_add(alignment)).map_err(|_| refused())?;
+        // SAFETY: the size is not zero.
+        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
+        Ok(Self {
+            allocation: allocation.ok_or_else(refused)?,
+            layout,
+            alignment,
+        })
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        // SAFETY: the padding is longer than any offset to the alignment.
+        unsafe { (self.allocation).add(self.allocation.align_offset(self.alignment)) }
+    }
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
+    }
+}
+
+/// What one seat needs of an arena.
+#[derive(Clone, Copy)]
+pub(super) struct Need {
+    pub len: usize,
+    /// A power of two, which is one if the part has to start where the last one ends.
+    pub alignment: usize,
+}
+
+/// Where everything lies in an arena. Sizes saturate, and no such arena can be allocated.
+pub(super) struct Plan {
+    ranks: usize,
+    /// By seat, the offset of its part. An owner meets an alignment beyond a page by moving its
+    /// part up from there, since each process maps the arena at another address.
+    pub parts: Vec<usize>,
+    pub len: usize,
+}
+
+impl Plan {
+    /// The plan for some of the `ranks` of a window.
+    pub fn new(ranks: usize, needs: &[Need]) -> Self {
+        let mut len = needs.len() * Control::len(ranks, needs.len());
+        let place = |need: &Need| {
+            let start = len.checked_next_multiple_of(need.alignment.min(PAGE));
+            let start = start.unwrap_or(usize::MAX);
+            let slack = need.alignment.saturating_sub(PAGE);
+            len = start.saturating_add(need.len).saturating_add(slack);
+            start
+        };
+        let parts = needs.iter().map(place).collect();
+        Self { ranks, parts, len }
+    }
+
+    /// The control block of a seat.
+    ///
+    /// # Safety
+    /// The arena was made to this plan, and outlives the result.
+    pub unsafe fn control(&self, arena: &Arena, seat: usize) -> Control {
+        let seats = self.parts.len();
+        let start = arena.at(seat * Control::len(self.ranks, seats));
+        // SAFETY: the plan sets these bytes aside, and the caller vouches for the rest.
+        unsafe { Control::at(start, self.ranks, seats) }
+    }
+}

@@ -1,0 +1,273 @@
+//! A rank's control block: the words through which the ranks of a node lock its part of a window.
+//!
+//! Every lock names its holders, so that a waiter can tell when one has died. An attempt that fails
+//! changes nothing, and gives a rank that is in its way.
+
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+
+use methane_device::Presence;
+
+/// The words in a pair of cache lines, which the processor fetches together.
+const LINE: usize = 16;
+
+/// Who has the whole memory for an update.
+const UPDATER: usize = 0;
+/// The rank at which the block's owner is updating one element.
+const VISITING: usize = LINE;
+const PRESENCE: usize = 2 * LINE;
+/// Who holds the exclusive lock.
+const WRITER: usize = 3 * LINE;
+/// How many ranks of the node are waiting for a lock.
+const WAITING: usize = WRITER + 1;
+/// Whether the owner's server has requests for a lock in its queue.
+const QUEUED: usize = WRITER + 2;
+/// From here, a bit for each rank that holds a shared lock. Then comes a tally for each mate.
+const READERS: usize = WRITER + 3;
+
+/// Set in a tally when the server has refused a request.
+const REFUSED: u64 = 1 << 63;
+
+/// The kinds of lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lock {
+    /// Other ranks may hold shared locks at the same time.
+    Shared,
+    /// No other rank holds any.
+    Exclusive,
+}
+
+/// Where a control block lies. A word that names a rank holds that rank plus one.
+#[derive(Clone, Copy)]
+pub(super) struct Control {
+    words: NonNull<AtomicU64>,
+    ranks: u32,
+    seats: u32,
+}
+
+// SAFETY: it is a shared reference to atomics.
+unsafe impl Send for Control {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Control {}
+
+impl Control {
+    /// The bytes in a block, for a window of `ranks` of which `seats` are on the node.
+    pub fn len(ranks: usize, seats: usize) -> usize {
+        (first_tally(ranks) + seats).next_multiple_of(LINE) * size_of::<u64>()
+    }
+
+    /// # Safety
+    /// `start` is aligned, and leads to [`len`](Self::len) bytes that began as zeros and are used
+    /// for nothing else. They outlive the result and its copies.
+    pub unsafe fn at(start: NonNull<u8>, ranks: usize, seats: usize) -> Self {
+        Self {
+            words: start.cast(),
+            ranks: ranks as u32,
+            seats: seats as u32,
+        }
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> &AtomicU64 {
+        assert!(index <= READERS || index < first_tally(self.ranks as usize) + self.seats as usize);
+        // SAFETY: the word lies in the block, for which the caller of `at` vouches.
+        unsafe { self.words.add(index).as_ref() }
+    }
+
+    /// The rank that a word names. The program can scribble on the block, so it is kept in range.
+    fn named(&self, word: u64) -> usize {
+        (word - 1).min(u64::from(self.ranks) - 1) as usize
+    }
+
+    #[inline(always)]
+    fn claim(&self, index: usize, rank: usize) -> Result<(), usize> {
+        let word = self.word(index);
+        let claimed = word.compare_exchange(0, rank as u64 + 1, SeqCst, Relaxed);
+        claimed.map(drop).map_err(|holder| self.named(holder))
+    }
+
+    #[inline(always)]
+    fn check_free(&self, index: usize) -> Result<(), usize> {
+        match self.word(index).load(SeqCst) {
+            0 => Ok(()),
+            holder => Err(self.named(holder)),
+        }
+    }
+
+    /// Takes a lock for `rank`. Readers and writers each make their mark and then look for the
+    /// other's, so at least one of them sees a clash.
+    #[inline]
+    pub fn try_lock(&self, rank: usize, lock: Lock) -> Result<(), usize> {
+        // Looking first keeps a waiter from disturbing anybody.
+        self.check_free(WRITER)?;
+        let clash = match lock {
+            Lock::Shared => {
+                self.word(READERS + rank / 64).fetch_or(bit(rank), SeqCst);
+                self.check_free(WRITER)
+            }
+            Lock::Exclusive => {
+                self.check_no_readers()?;
+                self.claim(WRITER, rank)?;
+                self.check_no_readers()
+            }
+        };
+        clash.inspect_err(|_| self.unlock(rank, lock))
+    }
+
+    #[inline]
+    fn check_no_readers(&self) -> Result<(), usize> {
+        for first in (0..self.ranks as usize).step_by(64) {
+            let readers = self.word(READERS + first / 64).load(SeqCst);
+            if readers != 0 {
+                return Err(self.named(first as u64 + u64::from(readers.trailing_zeros()) + 1));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a lock back, which is also a full memory fence.
+    #[inline]
+    pub fn unlock(&self, rank: usize, lock: Lock) {
+        match lock {
+            Lock::Shared => self.word(READERS + rank / 64).fetch_and(!bit(rank), SeqCst),
+            Lock::Exclusive => self.word(WRITER).swap(0, SeqCst),
+        };
+    }
+
+    /// Runs `wait`, during which [`is_contended`](Self::is_contended) holds.
+    pub fn contend<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.word(WAITING).fetch_add(1, Relaxed);
+        let result = wait();
+        self.word(WAITING).fetch_sub(1, Relaxed);
+        result
+    }
+
+    /// Whether anybody is waiting for a lock.
+    #[inline]
+    pub fn is_contended(&self) -> bool {
+        self.word(WAITING).load(Relaxed) != 0 || self.has_queue()
+    }
+
+    /// The server sets this before it tries a lock, and a mate reads it after unlocking: so either
+    /// the server gets the lock, or the mate knows to tell it.
+    pub fn set_queue(&self, has_queue: bool) {
+        self.word(QUEUED).store(has_queue.into(), SeqCst);
+    }
+
+    #[inline]
+    pub fn has_queue(&self) -> bool {
+        self.word(QUEUED).load(SeqCst) != 0
+    }
+
+    /// Claims the whole memory for an update by `rank`, who then waits for visitors to leave.
+    #[inline]
+    pub fn try_begin_update(&self, rank: usize) -> Result<(), usize> {
+        self.check_free(UPDATER)?;
+        self.claim(UPDATER, rank)
+    }
+
+    #[inline]
+    pub fn end_update(&self) {
+        self.word(UPDATER).store(0, Release);
+    }
+
+    #[inline(always)]
+    pub fn check_no_updater(&self) -> Result<(), usize> {
+        self.check_free(UPDATER)
+    }
+
+    /// Says that the owner is about to update one element at `target`, unless another of its
+    /// threads has said the like.
+    #[inline(always)]
+    pub fn begin_visit(&self, target: usize) -> bool {
+        self.claim(VISITING, target).is_ok()
+    }
+
+    #[inline(always)]
+    pub fn end_visit(&self) {
+        self.word(VISITING).store(0, Release);
+    }
+
+    #[inline]
+    pub fn is_visiting(&self, target: usize) -> bool {
+        self.word(VISITING).load(SeqCst) == target as u64 + 1
+    }
+
+    pub fn set_presence(&self, presence: Presence) {
+        self.word(PRESENCE).store(presence as u64, Relaxed);
+    }
+
+    #[inline]
+    pub fn is(&self, presence: Presence) -> bool {
+        self.word(PRESENCE).load(Relaxed) == presence as u64
+    }
+
+    #[inline]
+    fn tally(&self, seat: u32) -> &AtomicU64 {
+        self.word(first_tally(self.ranks as usize) + seat as usize)
+    }
+
+    /// Counts one more of a mate's requests as served.
+    pub fn count_served(&self, seat: u32, refused: bool) {
+        if refused {
+            self.tally(seat).fetch_or(REFUSED, Relaxed);
+        }
+        self.tally(seat).fetch_add(1, Release);
+    }
+
+    /// How many of a mate's requests have been served.
+    #[inline]
+    pub fn served(&self, seat: u32) -> u64 {
+        self.tally(seat).load(Acquire) & !REFUSED
+    }
+
+    /// Whether one of them has been refused since this was last asked.
+    #[inline]
+    pub fn take_refusal(&self, seat: u32) -> bool {
+        let tally = self.tally(seat);
+        tally.load(Relaxed) & REFUSED != 0 && tally.fetch_and(!REFUSED, Relaxed) & REFUSED != 0
+    }
+}
+
+#[inline(always)]
+fn first_tally(ranks: usize) -> usize {
+    (READERS + ranks.div_ceil(64)).next_multiple_of(LINE)
+}
+
+#[inline(always)]
+fn bit(rank: usize) -> u64 {
+    1 << (rank % 64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn locks_agree_with_a_list_of_their_holders() {
+        const RANKS: usize = 130;
+        let mut block = vec![0_u64; Control::len(RANKS, 1) / 8];
+        // SAFETY: the block is zeroed, long enough, and outlives the test.
+        let control = unsafe { Control::at(NonNull::from(&mut block[..]).cast(), RANKS, 1) };
+        let (mut random, mut holders) = (fastrand::Rng::with_seed(1), Vec::new());
+        for _ in 0..5000 {
+            let rank = random.usize(..RANKS);
+            let lock = [Lock::Shared, Lock::Exclusive][random.usize(..2)];
+            if !holders.is_empty() && (random.bool() || holders.iter().any(|&(r, _)| r == rank)) {
+                let (rank, lock) = holders.swap_remove(random.usize(..holders.len()));
+                control.unlock(rank, lock);
+                continue;
+            }
+            let clashes = |held| held == Lock::Exclusive || lock == Lock::Exclusive;
+            let mut obstacles = holders.iter().filter(|&&(_, held)| clashes(held));
+            match control.try_lock(rank, lock) {
+                Ok(()) => {
+                    assert_eq!(obstacles.next(), None);
+                    holders.push((rank, lock));
+                }
+                Err(named) => assert!(obstacles.any(|&(holder, _)| holder == named)),
+            }
+        }
+    }
+}

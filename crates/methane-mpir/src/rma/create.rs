@@ -1,0 +1,309 @@
+//! Making a window, in three exchanges: what each rank offers, the ticket for each node's arena,
+//! and where each rank has settled.
+//!
+//! A rank that cannot map its node's arena takes a private one and is reached by messages, so only
+//! a shared window depends on shared memory.
+
+use std::sync::Arc;
+
+use methane_device::{NodeMemory, Region, Segment};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::allocator::alignment_hint;
+use super::arena::{Arena, Need, PAGE, Plan, Private, SPACING};
+use super::cross_memory::CrossMemory;
+use super::{Core, Epochs, Flavor, Mate, Origin, Peer, Regions, Running, Window, hints};
+use crate::{Comm, Info, Result, ensure, error};
+
+/// What a rank brings to a window.
+#[derive(Serialize, Deserialize)]
+struct Offer {
+    size: usize,
+    unit: usize,
+    /// Where the program's memory lies, if the window is made on that.
+    address: usize,
+    alignment: usize,
+    may_have_gaps: bool,
+    /// Its node, if it can share memory.
+    node: Option<u64>,
+    /// Its ticket for cross-memory copies.
+    process: Vec<u8>,
+    /// The ticket of the shareable block that holds the program's memory, and the offset there.
+    block: Option<(Vec<u8>, usize)>,
+}
+
+/// Where a rank has settled.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Settled {
+    /// In its node's arena, with its part at this offset.
+    Together(usize),
+    /// In a private arena, likewise.
+    Alone(usize),
+    /// Nowhere, for want of memory.
+    Nowhere,
+}
+
+impl Window {
+    /// A window on the program's memory. Every rank of `comm` calls this.
+    ///
+    /// # Safety
+    /// The memory stays valid, and may be overwritten with any bytes, until the window is dropped.
+    pub unsafe fn create(comm: &Comm, memory: Region, unit: usize, info: &Info) -> Result<Self> {
+        Self::new(comm, Flavor::Create, memory, unit, info)
+    }
+
+    /// A window on `size` new bytes, which are zero. Every rank of `comm` calls this.
+    pub fn allocate(comm: &Comm, size: usize, unit: usize, info: &Info) -> Result<Self> {
+        Self::new(comm, Flavor::Allocate, unplaced(size), unit, info)
+    }
+
+    /// As [`allocate`](Self::allocate), among ranks that share memory. Each rank's part follows the
+    /// last one's, unless all give the hint `alloc_shared_noncontig`.
+    pub fn allocate_shared(comm: &Comm, size: usize, unit: usize, info: &Info) -> Result<Self> {
+        Self::new(comm, Flavor::Shared, unplaced(size), unit, info)
+    }
+
+    /// A window with no memory until some is [attached](Self::attach). Its displacements are
+    /// addresses. Every rank of `comm` calls this.
+    pub fn dynamic(comm: &Comm, info: &Info) -> Result<Self> {
+        Self::new(comm, Flavor::Dynamic, unplaced(0), 1, info)
+    }
+
+    fn new(comm: &Comm, flavor: Flavor, memory: Region, unit: usize, info: &Info) -> Result<Self> {
+        comm.check_intra()?;
+        ensure!(unit > 0, Disp, "the unit of displacement cannot be 0");
+        let core = Arc::new(Meeting::open(comm.dup()?, flavor, memory, unit, info)?.build()?);
+        let allocated = matches!(flavor, Flavor::Allocate | Flavor::Shared);
+        let ranks = core.peers.len();
+        let is_served = ranks > 1 && !(allocated && core.mates.len() == ranks);
+        Ok(Self {
+            server: is_served.then(|| Running::start(&core)),
+            origin: Origin::new(if is_served { ranks } else { 0 }),
+            epochs: Epochs::new(ranks),
+            hints: Mutex::new(hints::initial(flavor, info)),
+            ticks: 0.into(),
+            core,
+        })
+    }
+}
+
+fn unplaced(len: usize) -> Region {
+    let start = std::ptr::null_mut();
+    Region { start, len }
+}
+
+/// Every rank's value, in rank order.
+fn exchange<T: Serialize + DeserializeOwned>(comm: &Comm, own: &T) -> Result<Vec<T>> {
+    let malformed = |cause| error!(Intern, "ranks disagree on how to make a window: {cause}");
+    let own = postcard::to_allocvec(own).map_err(malformed)?;
+    let all = comm.process().block_on(comm.team().allgather_bytes(&own))?;
+    let decode = |bytes: &Vec<u8>| postcard::from_bytes(bytes).map_err(malformed);
+    all.iter().map(decode).collect()
+}
+
+/// The ranks of a window to be, once they know each other's offers.
+struct Meeting {
+    comm: Comm,
+    flavor: Flavor,
+    offers: Vec<Offer>,
+    node_memory: Option<Arc<dyn NodeMemory>>,
+}
+
+/// An arena, and the ranks that it was planned for, by seat.
+struct Home {
+    arena: Arena,
+    plan: Plan,
+    seated: Vec<usize>,
+}
+
+impl Meeting {
+    fn open(comm: Comm, flavor: Flavor, memory: Region, unit: usize, info: &Info) -> Result<Self> {
+        let mut node_memory = comm.device().node_memory().cloned();
+        if flavor == Flavor::Shared {
+            node_memory = node_memory.or_else(methane_device::shared_segments);
+        }
+        let address = memory.start.expose_provenance();
+        let own = Offer {
+            size: memory.len,
+            unit,
+            address,
+            alignment: alignment_hint(info),
+            may_have_gaps: flavor != Flavor::Shared
+                || info.flag(hints::NONCONTIGUOUS) == Some(true),
+            node: node_memory.as_ref().map(|_| comm.device().node().id),
+            process: node_memory.iter().flat_map(|it| it.ticket()).collect(),
+            block: comm.process().allocator().find(address, memory.len),
+        };
+        Ok(Self {
+            offers: exchange(&comm, &own)?,
+            comm,
+            flavor,
+            node_memory,
+        })
+    }
+
+    fn build(self) -> Result<Core> {
+        let mut home = self.join_node()?.map_or_else(|| self.go_alone(), Ok);
+        let own = home.as_ref().map_or(Settled::Nowhere, |it| self.settle(it));
+        let settled = exchange(&self.comm, &own)?;
+        if let Ok(Arena::Shared(segment)) = home.as_mut().map(|home| &mut home.arena) {
+            segment.expire_ticket();
+        }
+        let home = home?;
+        self.check(&home, &settled)?;
+
+        let mut peers: Box<[_]> = self.offers.iter().map(stranger).collect();
+        let (mut mates, mut mapped) = (Vec::new(), Vec::new());
+        for (seat, &rank) in home.seated.iter().enumerate() {
+            let part = match settled[rank] {
+                Settled::Together(part) => part,
+                Settled::Alone(part) if rank == self.comm.rank() => part,
+                _ => continue,
+            };
+            // SAFETY: the arena was made to the plan, and the core holds it beside the peers.
+            let control = unsafe { home.plan.control(&home.arena, seat) };
+            let (peer, seat) = (&mut peers[rank], seat as u32);
+            peer.mate = Some(Mate { control, seat });
+            self.reach(rank, peer, home.arena.at(part).as_ptr(), &mut mapped);
+            mates.push(rank);
+        }
+        Ok(Core {
+            comm: self.comm,
+            flavor: self.flavor,
+            peers,
+            mates: mates.into(),
+            regions: Regions::default(),
+            arena: Arc::new(home.arena),
+            _mapped: mapped,
+        })
+    }
+
+    fn plan(&self, seated: &[usize]) -> Plan {
+        let may_have_gaps = self.offers.iter().all(|offer| offer.may_have_gaps);
+        let mut is_first = true;
+        let need = |&rank: &usize| {
+            let offer = &self.offers[rank];
+            let len = match self.flavor {
+                Flavor::Allocate | Flavor::Shared => offer.size,
+                Flavor::Create | Flavor::Dynamic => 0,
+            };
+            // Parts that touch can only be aligned as a whole.
+            let alignment = match may_have_gaps {
+                true => offer.alignment.max(if len < PAGE { SPACING } else { PAGE }),
+                false if is_first => PAGE,
+                false => 1,
+            };
+            is_first = false;
+            Need { len, alignment }
+        };
+        Plan::new(self.offers.len(), &Vec::from_iter(seated.iter().map(need)))
+    }
+
+    /// The first rank of each node makes an arena, and the others map it.
+    fn join_node(&self) -> Result<Option<Home>> {
+        let me = self.comm.rank();
+        let node = self.offers[me].node;
+        let is_mate = |&rank: &usize| self.offers[rank].node == node;
+        let seated: Vec<_> = (0..self.offers.len()).filter(is_mate).collect();
+        let node_memory = self.node_memory.as_ref().filter(|_| seated.len() > 1);
+        let plan = self.plan(&seated);
+
+        // The heap refuses a size that the system could never back, which a segment would not.
+        let leads = seated[0] == me && Private::new(plan.len, 1).is_ok();
+        let made = node_memory.filter(|_| leads);
+        let made = made.and_then(|memory| memory.create(plan.len).inspect_err(note).ok());
+        let tickets = exchange(&self.comm, &made.as_ref().map(|segment| segment.ticket()))?;
+        let map = || {
+            node_memory?
+                .map(tickets[seated[0]].as_ref()?)
+                .inspect_err(note)
+                .ok()
+        };
+        let segment = made.or_else(map).filter(|it| it.region().len == plan.len);
+        Ok(segment.map(|segment| Home {
+            arena: Arena::Shared(segment),
+            plan,
+            seated,
+        }))
+    }
+
+    fn go_alone(&self) -> Result<Home> {
+        let seated = vec![self.comm.rank()];
+        let plan = self.plan(&seated);
+        Ok(Home {
+            arena: Arena::Private(Private::new(plan.len, PAGE)?),
+            plan,
+            seated,
+        })
+    }
+
+    fn settle(&self, home: &Home) -> Settled {
+        let me = self.comm.rank();
+        let mut part = home.plan.parts[home.seated.partition_point(|&rank| rank < me)];
+        if self.offers.iter().all(|offer| offer.may_have_gaps) {
+            part += home.arena.at(part).align_offset(self.offers[me].alignment);
+        }
+        match home.arena {
+            Arena::Shared(_) => Settled::Together(part),
+            Arena::Private(_) => Settled::Alone(part),
+        }
+    }
+
+    /// Gives the same verdict on every rank.
+    fn check(&self, home: &Home, settled: &[Settled]) -> Result<()> {
+        if let Some(rank) = settled.iter().position(|it| matches!(it, Settled::Nowhere)) {
+            let size = self.offers[rank].size;
+            return Err(error!(NoMem, "rank {rank} cannot allocate {size} bytes"));
+        }
+        let all_together = settled.iter().all(|it| matches!(it, Settled::Together(_)));
+        let ranks = settled.len();
+        ensure!(
+            self.flavor != Flavor::Shared
+                || ranks == 1
+                || all_together && home.seated.len() == ranks,
+            RmaShared,
+            "the {ranks} ranks cannot all map one piece of memory; \
+             MPI_Comm_split_type with MPI_COMM_TYPE_SHARED gives those of one node"
+        );
+        Ok(())
+    }
+
+    /// Finds the quickest way to the memory of a mate, whose part of the arena is at `part`.
+    fn reach(&self, rank: usize, peer: &mut Peer, part: *mut u8, kept: &mut Vec<Box<dyn Segment>>) {
+        let offer = &self.offers[rank];
+        let mut map = |memory: &dyn NodeMemory| {
+            let (ticket, offset) = offer.block.as_ref()?;
+            let segment = memory.map(ticket).inspect_err(note).ok()?;
+            let start = segment.region().start.wrapping_add(*offset);
+            kept.push(segment);
+            Some(start.expose_provenance())
+        };
+        match (self.flavor, &self.node_memory) {
+            (Flavor::Allocate | Flavor::Shared, _) => peer.mapped = Some(part.expose_provenance()),
+            _ if rank == self.comm.rank() => peer.mapped = Some(offer.address),
+            (Flavor::Create, Some(memory)) => {
+                peer.mapped = map(memory.as_ref());
+                let copier = CrossMemory::new(memory.clone(), offer.process.clone(), offer.address);
+                peer.cross_memory = Some(Box::new(copier));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A rank that only messages reach.
+fn stranger(offer: &Offer) -> Peer {
+    Peer {
+        size: offer.size,
+        unit: offer.unit,
+        mapped: None,
+        mate: None,
+        cross_memory: None,
+    }
+}
+
+fn note(error: &impl std::fmt::Display) {
+    tracing::info!(%error, "a window does without shared memory");
+}

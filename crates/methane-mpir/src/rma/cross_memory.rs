@@ -1,0 +1,143 @@
+//! Access to a mate's private memory through the kernel, for when it would not see a request soon.
+//!
+//! A target that is polling serves a small request in less time than the system call takes, and
+//! shares the copying of a large one. One that computes would keep the origin waiting for its helper
+//! thread.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use methane_datatype::{Buffer, BufferMut, PredefinedOp, Scratch};
+use methane_device::{Extent, NodeMemory, PeerMemory, Presence, Region};
+
+use super::Window;
+use super::access::{Action, Place};
+use super::update::{Change, Update};
+use crate::{Result, error};
+
+/// A sleeping target is woken once in this many flushes, in case the accesses keep coming.
+const TICKS_PER_WAKING: u32 = 64;
+
+/// The way into another process, which is tried on first need.
+pub(super) struct CrossMemory {
+    node_memory: Arc<dyn NodeMemory>,
+    ticket: Vec<u8>,
+    /// Where the window starts in that process.
+    address: usize,
+    attached: OnceLock<Option<Box<dyn PeerMemory>>>,
+}
+
+impl CrossMemory {
+    pub fn new(node_memory: Arc<dyn NodeMemory>, ticket: Vec<u8>, address: usize) -> Self {
+        Self {
+            node_memory,
+            ticket,
+            address,
+            attached: OnceLock::new(),
+        }
+    }
+}
+
+/// Contiguous bytes of a mate's window.
+struct Stretch<'a> {
+    memory: &'a dyn PeerMemory,
+    address: usize,
+    place: Place<'a>,
+}
+
+impl Window {
+    /// Does the whole of an access now, unless a request is the better route.
+    pub(super) fn copy_across(&self, action: Action, place: Place) -> Option<Result<()>> {
+        let peer = &self.core.peers[place.rank];
+        let (cross, control) = (peer.cross_memory.as_ref()?, peer.mate?.control);
+        let is_due = self
+            .ticks
+            .load(Ordering::Relaxed)
+            .is_multiple_of(TICKS_PER_WAKING);
+        // In any other epoch the target comes to wait for the origin.
+        let will_serve = !self.epochs.is_passive()
+            || control.is(Presence::Polling)
+            || is_due && control.is(Presence::Asleep);
+        if will_serve && !self.core.device().node().crowded
+            || !place.datatype.is_contiguous(place.count)
+        {
+            return None;
+        }
+        let attach = || cross.node_memory.attach(&cross.ticket);
+        let first = place.offset + place.datatype.true_lower_bound();
+        let stretch = Stretch {
+            memory: cross.attached.get_or_init(attach).as_deref()?,
+            address: cross.address.wrapping_add_signed(first),
+            place,
+        };
+        // If the kernel refuses a plain copy, a request finds out why.
+        match action {
+            Action::Put(data) => stretch.write(data).map(Ok),
+            Action::Get(room) => stretch.read(room).map(Ok),
+            // It must not overtake an earlier one.
+            Action::Update(_) if !self.origin.is_served(&self.core, place.rank) => None,
+            Action::Update(update) => self.update_across(&stretch, &update),
+        }
+    }
+
+    fn update_across(&self, stretch: &Stretch, update: &Update) -> Option<Result<()>> {
+        let Place {
+            rank,
+            count,
+            datatype,
+            ..
+        } = stretch.place;
+        let copy = Scratch::new(count, datatype).ok()?;
+        let _claim = match self.core.insist(|| self.core.try_claim(rank)) {
+            Ok(claim) => claim,
+            Err(error) => return Some(Err(error)),
+        };
+        stretch.read(copy.buffer())?;
+        update.apply(copy.buffer());
+        // Bytes that the update leaves alone are not its to write, if another rank puts to them.
+        let changed = match update.change {
+            Change::Combine(PredefinedOp::NoOp, _) => return Some(Ok(())),
+            Change::Combine(_, data) => data.len(),
+            Change::Swap { value, .. } => value.len(),
+        };
+        let bytes = methane_datatype::Datatype::of(methane_datatype::Predefined::Byte);
+        let written = stretch.write(copy.buffer().as_buffer().view(changed, bytes).ok()?);
+        let lost = || {
+            error!(
+                ProcFailed,
+                "the memory of rank {rank} has gone during an update"
+            )
+        };
+        Some(written.ok_or_else(lost))
+    }
+}
+
+impl Stretch<'_> {
+    fn extent(&self, len: usize) -> [Extent; 1] {
+        let address = self.address;
+        [Extent { address, len }]
+    }
+
+    fn read(&self, room: BufferMut) -> Option<()> {
+        let (start, len) = (
+            room.contiguous()?,
+            self.place.count * self.place.datatype.size(),
+        );
+        // SAFETY: the access has checked that the room is no shorter, and it is the access's own.
+        unsafe {
+            self.memory
+                .read(&self.extent(len), &[Region { start, len }])
+        }
+        .ok()
+    }
+
+    fn write(&self, data: Buffer) -> Option<()> {
+        let (start, len) = (data.contiguous()?.cast_mut(), data.len());
+        // SAFETY: the access has checked that the data fits the place, which lies in the window.
+        unsafe {
+            self.memory
+                .write(&[Region { start, len }], &self.extent(len))
+        }
+        .ok()
+    }
+}

@@ -1,0 +1,244 @@
+//! One-sided communication: windows, access to them, and epochs.
+//!
+//! An origin reaches a target by the first of these routes that is open:
+//!
+//! 1. Loads, stores and atomics, if it has the target's memory mapped.
+//! 2. The kernel's cross-memory copy, if the target is on its node and is not polling.
+//! 3. A request to the target's server, a task that the helper thread runs if the program does not.
+//!
+//! Every route takes the same locks, which are words in the target's control block. The calls here
+//! block, so they are not for a simulated rank.
+
+mod access;
+mod active;
+mod allocator;
+mod arena;
+mod control;
+mod create;
+mod cross_memory;
+mod epoch;
+mod hints;
+mod origin;
+mod passive;
+mod regions;
+mod server;
+mod update;
+mod waiters;
+mod wire;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::task::Poll;
+
+use methane_device::{Device, Region, Segment};
+use parking_lot::Mutex;
+
+pub use access::{Access, Target};
+pub use allocator::Allocator;
+pub use control::Lock;
+
+use crate::{Comm, Destination, Group, Info, Result, ensure, error};
+use arena::Arena;
+use control::Control;
+use cross_memory::CrossMemory;
+use epoch::Epochs;
+use origin::{Extent, Origin};
+use regions::Regions;
+use server::Running;
+
+/// How a window came by its memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    /// The program gave it.
+    Create,
+    /// The window allocated it.
+    Allocate,
+    /// The window allocated it, and every rank can load from all of it and store to it.
+    Shared,
+    /// The program attaches it piece by piece.
+    Dynamic,
+}
+
+/// One rank's part of a window.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    /// Where it lies in this process.
+    pub region: Region,
+    /// The bytes in one unit of displacement.
+    pub unit: usize,
+}
+
+/// Memory that the ranks of a group open to each other.
+///
+/// Every rank calls [`close`](Self::close) before it drops the window. To drop it without that
+/// leaves any access that other ranks still make waiting for this one.
+pub struct Window {
+    server: Option<Running>,
+    origin: Origin,
+    epochs: Epochs,
+    hints: Mutex<Info>,
+    /// Counts calls that a program may be polling with. Threads may lose each other's counts.
+    ticks: AtomicU32,
+    core: Arc<Core>,
+}
+
+/// What a window shares with its server.
+struct Core {
+    /// A duplicate, so that its messages meet no others.
+    comm: Comm,
+    flavor: Flavor,
+    peers: Box<[Peer]>,
+    /// The ranks whose control blocks this process has mapped, itself among them, by seat.
+    mates: Box<[usize]>,
+    regions: Regions,
+    /// These hold what the peers' addresses and control blocks point to.
+    arena: Arc<Arena>,
+    _mapped: Vec<Box<dyn Segment>>,
+}
+
+/// What a process knows of one rank.
+struct Peer {
+    size: usize,
+    unit: usize,
+    /// The address of its memory in this process, if it has one.
+    mapped: Option<usize>,
+    mate: Option<Mate>,
+    cross_memory: Option<Box<CrossMemory>>,
+}
+
+/// A rank that shares an arena with this process.
+#[derive(Clone, Copy)]
+struct Mate {
+    control: Control,
+    /// Its place among those ranks.
+    seat: u32,
+}
+
+impl Window {
+    /// The ranks that share it.
+    pub fn group(&self) -> &Group {
+        self.core.comm.group()
+    }
+
+    /// This process's rank among them.
+    pub fn rank(&self) -> usize {
+        self.core.comm.rank()
+    }
+
+    /// How it came by its memory.
+    pub fn flavor(&self) -> Flavor {
+        self.core.flavor
+    }
+
+    /// This process's own part. That of a dynamic window is empty, at address zero.
+    pub fn memory(&self) -> Memory {
+        self.core.peers[self.rank()].memory()
+    }
+
+    /// The part of a rank, which is empty if this process cannot load from it. No rank stands for
+    /// the lowest one whose part is not empty.
+    pub fn shared_memory(&self, rank: Destination) -> Result<Memory> {
+        ensure!(
+            self.flavor() != Flavor::Dynamic,
+            RmaFlavor,
+            "a dynamic window has no shared memory"
+        );
+        let peers = &self.core.peers;
+        let rank = self.core.check_rank(rank)?;
+        let rank = rank.or_else(|| peers.iter().position(|peer| peer.memory().region.len > 0));
+        Ok(peers[rank.unwrap_or(0)].memory())
+    }
+
+    /// Returns once every rank has called it, and no access to the window is left. It is refused
+    /// with `MPI_ERR_RMA_SYNC`, and changes nothing, while an epoch other than a fence's is open.
+    pub fn close(&self) -> Result<()> {
+        let (comm, process) = (&self.core.comm, self.core.comm.process());
+        if !process.lookout().expects_deaths() {
+            return self.fence(true);
+        }
+        // A death would let a barrier end while a living rank still needs this one's server.
+        self.epochs.fence(true)?;
+        let completed = self.origin.complete_all(&self.core, Extent::Remote);
+        completed.and(process.block_on(comm.agree(0)).result())
+    }
+}
+
+impl Drop for Window {
+    /// The device has to be done with the bytes of the requests.
+    fn drop(&mut self) {
+        drop(self.origin.complete_all(&self.core, Extent::Local));
+    }
+}
+
+impl Core {
+    #[inline(always)]
+    fn device(&self) -> &Device {
+        self.comm.device()
+    }
+
+    /// The rank, unless it is the null one.
+    #[inline(always)]
+    fn check_rank(&self, rank: Destination) -> Result<Option<usize>> {
+        match rank {
+            Destination::Null => Ok(None),
+            Destination::Rank(rank) if rank < self.peers.len() => Ok(Some(rank)),
+            Destination::Rank(rank) => Err(no_such_rank(rank, self.peers.len())),
+        }
+    }
+
+    /// This process's own seat and control block.
+    #[inline]
+    fn own(&self) -> Mate {
+        let own = self.peers[self.comm.rank()].mate;
+        own.expect("a process has its own control block")
+    }
+
+    /// Fails if a rank that is being waited for is known to be dead.
+    fn check_alive(&self, rank: usize) -> Result<()> {
+        let member = self.comm.group().map().member(rank);
+        self.device().watch(member);
+        ensure!(
+            !self.device().lost().contains(&member.id()),
+            ProcFailed,
+            "rank {rank} of the window has failed"
+        );
+        Ok(())
+    }
+
+    /// Repeats `attempt` until it works. When it does not, it names a rank that is in its way, and
+    /// that rank's death ends the wait.
+    #[inline(always)]
+    fn insist<T>(&self, mut attempt: impl FnMut() -> Result<T, usize>) -> Result<T> {
+        attempt().or_else(|_| {
+            self.device().watch_until(|| match attempt() {
+                Ok(done) => Poll::Ready(Ok(done)),
+                Err(obstacle) => match self.check_alive(obstacle) {
+                    Ok(()) => Poll::Pending,
+                    // It may have got out of the way just before it died.
+                    Err(failed) => match attempt() {
+                        Err(rank) if rank != obstacle => Poll::Pending,
+                        last => Poll::Ready(last.map_err(|_| failed)),
+                    },
+                },
+            })
+        })
+    }
+}
+
+impl Peer {
+    fn memory(&self) -> Memory {
+        let region = Region {
+            start: std::ptr::with_exposed_provenance_mut(self.mapped.unwrap_or(0)),
+            len: self.mapped.map_or(0, |_| self.size),
+        };
+        let unit = self.unit;
+        Memory { region, unit }
+    }
+}
+
+#[cold]
+fn no_such_rank(rank: usize, size: usize) -> crate::Error {
+    // A negative rank from C arrives wrapped round, and is shown as it was given.
+    let rank = rank as isize;
+    error!(Rank, "there is no rank {rank} in a window of {size}")
+}

@@ -1,0 +1,229 @@
+//! Epochs in which the target takes no part: locks and flushes.
+//!
+//! A rank of the target's node takes a lock in the target's control block. Any other asks the
+//! target's server to take it there.
+
+use std::sync::atomic::{Ordering, fence};
+
+use methane_datatype::BufferMut;
+use methane_device::Transfer;
+
+use super::control::Control;
+use super::epoch::Held;
+use super::origin::Extent;
+use super::wire::{self, Kind};
+use super::{Lock, Window};
+use crate::{Destination, Plane, Result};
+
+/// A program may be polling a window in a loop, so one call in this many makes progress.
+const TICKS_PER_POLL: u32 = 64;
+
+/// On a crowded node the loop may also be keeping the rank that it waits for off the core.
+const CROWDED_TICKS_PER_POLL: u32 = 8;
+
+/// How many rounds a rank holds back for those that were waiting for a lock before it.
+const DEFERENCE: u32 = 8;
+
+impl Window {
+    /// Opens an epoch to one rank, and returns once it has the lock. If the program knows that the
+    /// lock `is_uncontested`, none is taken. On an error no epoch is opened.
+    #[inline]
+    pub fn lock(&self, rank: Destination, lock: Lock, is_uncontested: bool) -> Result<()> {
+        let Some(rank) = self.core.check_rank(rank)? else {
+            return Ok(());
+        };
+        let is_taken = !is_uncontested;
+        self.epochs.lock(rank, Held { lock, is_taken })?;
+        let taken = match self.core.peers[rank].mate {
+            _ if is_uncontested => Ok(()),
+            Some(mate) => self.take(rank, mate.control, lock),
+            None => wire::granted(self.ask_for(rank, lock).wait(), rank),
+        };
+        taken.inspect_err(|_| drop(self.epochs.unlock(rank)))
+    }
+
+    /// Completes the accesses to a rank, and closes the epoch to it, even on an error.
+    #[inline]
+    pub fn unlock(&self, rank: Destination) -> Result<()> {
+        let Some(rank) = self.core.check_rank(rank)? else {
+            return Ok(());
+        };
+        let held = self.epochs.unlock(rank)?;
+        let lock = held.is_taken.then_some(held.lock);
+        self.begin_release(rank, lock);
+        let completed = self.finish(rank, Extent::Remote);
+        self.end_release(rank, lock);
+        self.tick();
+        completed
+    }
+
+    /// As [`lock`](Self::lock), with a shared lock on every rank.
+    pub fn lock_all(&self, is_uncontested: bool) -> Result<()> {
+        self.epochs.lock_all(!is_uncontested)?;
+        if is_uncontested {
+            return Ok(());
+        }
+        let peers = self.core.peers.iter().enumerate();
+        let strangers = peers.clone().filter(|(_, peer)| peer.mate.is_none());
+        let asked = strangers.map(|(rank, _)| (rank, self.ask_for(rank, Lock::Shared)));
+        let asked: Vec<_> = asked.collect();
+        let mates = peers.filter_map(|(rank, peer)| Some((rank, peer.mate?.control)));
+        let taken = mates.map(|(rank, control)| (rank, self.take(rank, control, Lock::Shared)));
+        let granted = (asked.into_iter()).map(|(rank, it)| (rank, wire::granted(it.wait(), rank)));
+        let results: Vec<_> = taken.chain(granted).collect();
+
+        let Some(error) = results.iter().find_map(|(_, result)| result.clone().err()) else {
+            return Ok(());
+        };
+        self.epochs.unlock_all()?;
+        let held = results.iter().filter(|(_, result)| result.is_ok());
+        drop(self.release_all(held.map(|&(rank, _)| rank), Some(Lock::Shared)));
+        Err(error)
+    }
+
+    /// Completes all accesses, and closes the epoch of [`lock_all`](Self::lock_all).
+    pub fn unlock_all(&self) -> Result<()> {
+        let lock = self.epochs.unlock_all()?.then_some(Lock::Shared);
+        self.release_all(0..self.core.peers.len(), lock)
+    }
+
+    /// Completes the accesses to a locked rank, here and there.
+    #[inline]
+    pub fn flush(&self, rank: Destination) -> Result<()> {
+        self.flush_to(rank, Extent::Remote)
+    }
+
+    /// Completes them here, so that their buffers can be used.
+    #[inline]
+    pub fn flush_local(&self, rank: Destination) -> Result<()> {
+        self.flush_to(rank, Extent::Local)
+    }
+
+    /// As [`flush`](Self::flush), for every rank.
+    pub fn flush_all(&self) -> Result<()> {
+        self.flush_to_all(Extent::Remote)
+    }
+
+    /// As [`flush_local`](Self::flush_local), for every rank.
+    pub fn flush_local_all(&self) -> Result<()> {
+        self.flush_to_all(Extent::Local)
+    }
+
+    /// Orders this process's own loads and stores with the accesses of others.
+    pub fn sync(&self) {
+        fence(Ordering::SeqCst);
+        self.tick();
+    }
+
+    #[inline(always)]
+    fn flush_to(&self, rank: Destination, extent: Extent) -> Result<()> {
+        let Some(rank) = self.core.check_rank(rank)? else {
+            return Ok(());
+        };
+        self.epochs.check_passive()?;
+        self.epochs.check_access(rank)?;
+        self.tick();
+        self.finish(rank, extent)
+    }
+
+    fn flush_to_all(&self, extent: Extent) -> Result<()> {
+        self.epochs.check_passive()?;
+        self.tick();
+        self.origin.complete_all(&self.core, extent)
+    }
+
+    #[inline(always)]
+    fn finish(&self, rank: usize, extent: Extent) -> Result<()> {
+        if self.core.peers[rank].mapped.is_none() {
+            return self.origin.complete(&self.core, rank, extent);
+        }
+        if extent == Extent::Remote {
+            fence(Ordering::SeqCst);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn tick(&self) {
+        let ticks = self.ticks.load(Ordering::Relaxed).wrapping_add(1);
+        self.ticks.store(ticks, Ordering::Relaxed);
+        if ticks.is_multiple_of(CROWDED_TICKS_PER_POLL)
+            && (ticks.is_multiple_of(TICKS_PER_POLL) || self.core.device().node().crowded)
+        {
+            self.give_way();
+        }
+    }
+
+    #[inline(never)]
+    fn give_way(&self) {
+        let _ = self.core.device().test(|| std::task::Poll::<()>::Pending);
+    }
+
+    #[inline(always)]
+    fn take(&self, rank: usize, control: Control, lock: Lock) -> Result<()> {
+        if control.is_contended() || control.try_lock(self.rank(), lock).is_err() {
+            return self.take_in_turn(rank, control, lock);
+        }
+        Ok(())
+    }
+
+    /// Holding back keeps a rank that locks in a loop from starving others. It is bounded, since
+    /// the waiters may be waiting for a lock that this rank holds.
+    #[cold]
+    fn take_in_turn(&self, rank: usize, control: Control, lock: Lock) -> Result<()> {
+        for _ in (0..DEFERENCE).take_while(|_| control.is_contended()) {
+            self.give_way();
+        }
+        let attempt = || control.try_lock(self.rank(), lock);
+        let taken = control.contend(|| self.core.insist(attempt));
+        // An attempt that was withdrawn may have been in the server's way.
+        self.nudge(rank, control);
+        taken
+    }
+
+    /// Starts to receive the grant of a lock.
+    fn ask_for(&self, rank: usize, lock: Lock) -> Transfer<'_> {
+        let replies = self.core.comm.channel(Plane::Replies);
+        let grant = replies.receive(Some(rank), Some(wire::GRANT), BufferMut::empty(), 0);
+        self.origin.order(&self.core, rank, Kind::lock(lock));
+        grant
+    }
+
+    fn release_all(
+        &self,
+        ranks: impl Iterator<Item = usize> + Clone,
+        lock: Option<Lock>,
+    ) -> Result<()> {
+        ranks
+            .clone()
+            .for_each(|rank| self.begin_release(rank, lock));
+        let completed = self.origin.complete_all(&self.core, Extent::Remote);
+        ranks.for_each(|rank| self.end_release(rank, lock));
+        self.tick();
+        completed
+    }
+
+    /// A server takes requests in order, so it can be asked before the accesses are complete.
+    #[inline(always)]
+    fn begin_release(&self, rank: usize, lock: Option<Lock>) {
+        if let (None, Some(lock)) = (self.core.peers[rank].mate, lock) {
+            self.origin.order(&self.core, rank, Kind::unlock(lock));
+        }
+    }
+
+    #[inline(always)]
+    fn end_release(&self, rank: usize, lock: Option<Lock>) {
+        if let (Some(mate), Some(lock)) = (self.core.peers[rank].mate, lock) {
+            mate.control.unlock(self.rank(), lock);
+            self.nudge(rank, mate.control);
+        }
+    }
+
+    /// Has a mate's server look at its queue again, if it has one.
+    #[inline(always)]
+    fn nudge(&self, rank: usize, control: Control) {
+        if control.has_queue() && self.server.is_some() {
+            self.origin.order(&self.core, rank, Kind::Nudge);
+        }
+    }
+}
