@@ -16,6 +16,7 @@ mod headers;
 mod launchers;
 mod library;
 mod transports;
+mod windows;
 
 fn main() {
     let modules = [
@@ -26,6 +27,7 @@ fn main() {
         headers::tests(),
         library::tests(),
         transports::tests(),
+        windows::tests(),
     ];
     libtest_mimic::run(
         &Arguments::from_args(),
