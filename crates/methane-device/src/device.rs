@@ -125,6 +125,16 @@ impl Device {
         Card { node, addresses }
     }
 
+    /// Whether one of its transports reaches the holder of `card`.
+    pub fn reaches(&self, card: &Card) -> bool {
+        self.with(|engine| engine.reaches(card))
+    }
+
+    /// Whether it has a netmod.
+    pub fn has_netmod(&self) -> bool {
+        self.with(|engine| engine.has_netmod())
+    }
+
     /// Adds a netmod to a device that has none, for peers that turn up later.
     pub fn add_netmod(&self, netmod: Box<dyn Netmod>) {
         self.with(|engine| {

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use methane_pmi::Client;
+use methane_pmi::{Client, Parent};
 use methane_settings::Settings;
 use methane_transport::{Error, ProcessId, WorldId};
 
-use crate::{Card, Device, Directory, Node, Parts, transports};
+use crate::{Card, Device, Directory, Exposure, Node, Parts, open_netmod, transports};
 
 /// Why a process could not join its job.
 #[derive(Debug, thiserror::Error)]
@@ -21,8 +21,6 @@ pub enum LaunchError {
 
 /// Opens the transports that the job needs, and trades addresses with its other ranks.
 pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, LaunchError> {
-    // The transports need the job's identity and placement, which come with an exchange.
-    client.exchange(&[])?;
     let me = ProcessId {
         world: WorldId(client.job().id),
         index: client.rank(),
@@ -33,8 +31,13 @@ pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, 
         crowded: is_crowded(client),
     };
     let shm = transports::open_shm(me, client, settings)?;
-    let needs_netmod = placement.nodes() > 1 || (shm.is_none() && client.size() > 1);
-    let netmod = needs_netmod.then(|| transports::open_netmod(me, client, settings));
+    let exposure = if placement.nodes() > 1 || client.parent() == Some(Parent::Far) {
+        Some(Exposure::OtherHosts)
+    } else {
+        let has_peers = client.size() > 1 || client.parent().is_some();
+        (shm.is_none() && has_peers).then_some(Exposure::ThisHost)
+    };
+    let netmod = exposure.map(|exposure| open_netmod(me, client, settings, exposure));
     let directory = Launcher {
         client: client.clone(),
         nodes: (0..placement.nodes()).map(|_| OnceLock::new()).collect(),

@@ -24,5 +24,5 @@ pub use matching::{Envelope, Pattern};
 pub use methane_transport::{Extent, NodeMemory, PeerMemory, ProcessId, Region, Segment, WorldId};
 pub use progress::{Onlooker, Presence, Runs, Service, Task};
 pub use transfer::Transfer;
-pub use transports::shared_segments;
+pub use transports::{Exposure, open_netmod, shared_segments};
 pub use trouble::Obituaries;

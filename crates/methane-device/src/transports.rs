@@ -8,15 +8,27 @@ use methane_pmi::Client;
 use methane_settings::{NETMOD, Settings};
 use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm};
 
-type Open<T> = fn(ProcessId, &Client, &Settings) -> Result<Box<T>, Error>;
+/// Who can reach a netmod, unless the settings name its interfaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exposure<'a> {
+    /// Only processes on this host.
+    ThisHost,
+    /// Other hosts too, on every interface.
+    OtherHosts,
+    /// Other hosts too, on these interfaces, whatever the settings name.
+    Interfaces(&'a str),
+}
 
-const SHM: &[Open<dyn Shm>] = &[
+type OpenShm = fn(ProcessId, &Client, &Settings) -> Result<Box<dyn Shm>, Error>;
+type OpenNetmod = fn(ProcessId, &Client, &Settings, Exposure) -> Result<Box<dyn Netmod>, Error>;
+
+const SHM: &[OpenShm] = &[
     #[cfg(feature = "shm")]
     shm,
 ];
 
 /// In order of preference.
-const NETMODS: &[(&str, Open<dyn Netmod>)] = &[
+const NETMODS: &[(&str, OpenNetmod)] = &[
     #[cfg(feature = "ofi")]
     ("ofi", ofi),
     #[cfg(feature = "tcp")]
@@ -44,10 +56,11 @@ pub fn shared_segments() -> Option<Arc<dyn NodeMemory>> {
 }
 
 /// The transport for peers that shared memory does not reach: the first that is wanted and opens.
-pub(crate) fn open_netmod(
+pub fn open_netmod(
     me: ProcessId,
     client: &Client,
     settings: &Settings,
+    exposure: Exposure,
 ) -> Result<Box<dyn Netmod>, Error> {
     let wanted = settings.text(&NETMOD);
     let mut failure = Error::Unavailable(format!(
@@ -55,7 +68,7 @@ pub(crate) fn open_netmod(
         NETMOD.name
     ));
     for (name, open) in NETMODS.iter().filter(|it| ["auto", it.0].contains(&wanted)) {
-        match open(me, client, settings) {
+        match open(me, client, settings, exposure) {
             Ok(netmod) => return Ok(netmod),
             Err(error) => {
                 tracing::debug!(netmod = name, %error, "passed over");
@@ -77,11 +90,16 @@ fn shm(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Sh
 }
 
 #[cfg(feature = "tcp")]
-fn tcp(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Netmod>, Error> {
+fn tcp(
+    me: ProcessId,
+    client: &Client,
+    settings: &Settings,
+    exposure: Exposure,
+) -> Result<Box<dyn Netmod>, Error> {
     let timeout = settings.number(&methane_settings::HOST_TIMEOUT);
     let options = methane_netmod_tcp::Options {
         secret: client.job().secret,
-        interfaces: interfaces(client, settings),
+        interfaces: interfaces(settings, exposure),
         timeout: std::time::Duration::from_secs(timeout.unwrap_or_default()),
     };
     Ok(Box::new(methane_netmod_tcp::Tcp::open(me, &options)?))
@@ -89,17 +107,26 @@ fn tcp(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Ne
 
 /// A job on one machine cannot be reached from others, unless the user names an interface.
 #[cfg(feature = "tcp")]
-fn interfaces(client: &Client, settings: &Settings) -> Interfaces {
-    match Interfaces::parse(settings.text(&methane_settings::INTERFACE)) {
+fn interfaces(settings: &Settings, exposure: Exposure) -> Interfaces {
+    let list = match exposure {
+        Exposure::Interfaces(list) => list,
+        _ => settings.text(&methane_settings::INTERFACE),
+    };
+    match Interfaces::parse(list) {
         Some(named) => named,
-        None if client.placement().nodes() > 1 => Interfaces::All,
+        None if exposure == Exposure::OtherHosts => Interfaces::All,
         None => Interfaces::Loopback,
     }
 }
 
 #[cfg(feature = "ofi")]
-fn ofi(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Netmod>, Error> {
-    let interfaces = interfaces(client, settings);
+fn ofi(
+    me: ProcessId,
+    client: &Client,
+    settings: &Settings,
+    exposure: Exposure,
+) -> Result<Box<dyn Netmod>, Error> {
+    let interfaces = interfaces(settings, exposure);
     let loopback = interfaces.is_only_loopback()?;
     let hardware_only = settings.text(&NETMOD) != "ofi";
     // Loading the library is slow, so it is not done on the off chance.
@@ -113,6 +140,6 @@ fn ofi(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Ne
         hardware_only,
         strict: settings.is_on(&methane_settings::OFI_STRICT),
     };
-    let lifeline = tcp(me, client, settings)?;
+    let lifeline = tcp(me, client, settings, exposure)?;
     Ok(Box::new(methane_netmod_ofi::Ofi::open(lifeline, &options)?))
 }

@@ -56,6 +56,9 @@ pub enum Failure {
         /// As from a shell: 127 for a missing program, and 126 for one that cannot be run.
         status: u8,
     },
+    /// A world that a rank had spawned failed.
+    #[error("in spawned world {0}, {1}")]
+    Spawned(u32, Box<Failure>),
     /// The job ran for longer than it was allowed to.
     #[error("the job was still running after {} s, its time limit", .0.as_secs_f64())]
     TimedOut(Duration),
@@ -81,11 +84,30 @@ impl Cause {
 }
 
 impl Failure {
+    /// The same failure, said of the world with this number.
+    pub(crate) fn in_world(self, number: u32) -> Self {
+        match (number, self) {
+            (1.., own @ (Self::Rank { .. } | Self::Host { .. })) => {
+                Self::Spawned(number, own.into())
+            }
+            (_, other) => other,
+        }
+    }
+
+    pub(crate) fn is_abort(&self) -> bool {
+        match self {
+            Self::Rank { cause, .. } => matches!(cause, Cause::Aborted { .. }),
+            Self::Spawned(_, failure) => failure.is_abort(),
+            _ => false,
+        }
+    }
+
     /// The exit status that stands for this failure. It is 0 only if a rank aborted with 0.
     pub fn status(&self) -> u8 {
         match self {
             Self::Rank { cause, .. } => cause.status(),
             Self::Host { status, .. } => *status,
+            Self::Spawned(_, failure) => failure.status(),
             Self::TimedOut(_) => 124,
             Self::Interrupted => status_of_signal(Signal::INT.as_raw()),
             Self::OutputClosed => status_of_signal(Signal::PIPE.as_raw()),

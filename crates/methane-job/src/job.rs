@@ -4,10 +4,11 @@ use std::io;
 use std::thread::JoinHandle;
 
 use crossbeam_channel::Sender;
+use methane_pmi::{Command, Newborn};
 use rustix::process::Signal;
 
-use crate::coordinator::{Coordinator, Input};
-use crate::{Failure, Spec, spawn_thread};
+use crate::coordinator::{Coordinator, Input, Lineage, Offspring};
+use crate::{Failure, Host, Reach, Spec, spawn_thread};
 
 /// A running job. Dropping it kills the job.
 ///
@@ -26,8 +27,45 @@ impl Job {
     /// Begins to start the ranks. A program that cannot be started, or a host that cannot be
     /// reached, is a [`Failure`] of the job and not an error here.
     pub fn start(spec: Spec) -> io::Result<Self> {
+        Self::start_as(spec, |head| Lineage {
+            number: 0,
+            parent: None,
+            reply: None,
+            head,
+        })
+    }
+
+    /// Starts a world for this process to meet, as Methane's launcher would on its behalf, and
+    /// waits until its ranks have joined it. Messages call it the world with this `number`.
+    pub fn spawn(commands: Vec<Command>, reach: Reach, number: u32) -> io::Result<(Self, Newborn)> {
+        let home = Host {
+            name: String::new(),
+            agent: Vec::new(),
+            ranks: Vec::new(),
+        };
+        let offspring = Offspring::new(
+            &Spec {
+                reach,
+                ..Spec::default()
+            },
+            number,
+        );
+        let (spec, parent) = offspring.describe(commands, &home)?;
+        let (sender, birth) = crossbeam_channel::bounded(1);
+        let reply = Box::new(move |birth| _ = sender.send(birth));
+        let job = Self::start_as(spec, |head| Lineage {
+            number,
+            parent: Some(parent),
+            reply: Some(reply),
+            head,
+        })?;
+        let newborn = birth.recv().map_err(io::Error::other)?;
+        Ok((job, newborn.map_err(io::Error::other)?))
+    }
+
+    fn start_as(spec: Spec, lineage: impl FnOnce(Sender<Input>) -> Lineage) -> io::Result<Self> {
         let (sender, inputs) = crossbeam_channel::unbounded();
-        let coordinator = Coordinator::start(spec, &sender)?;
+        let coordinator = Coordinator::start(spec, lineage(sender.clone()), None, &sender)?;
         Ok(Self {
             controller: Controller(sender),
             coordinator: Some(spawn_thread("coordinator", move || {

@@ -18,12 +18,14 @@ mod failure;
 mod job;
 mod message;
 mod node;
+mod reach;
 mod remote;
 mod spec;
 mod stdin;
 
 pub use failure::{Cause, Exit, Failure};
 pub use job::{Controller, Job};
+pub use reach::{Reach, Way};
 pub use remote::serve_as_agent;
 pub use rustix::process::Signal;
 pub use spec::{Binding, Host, Label, Program, Spec};

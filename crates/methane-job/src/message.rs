@@ -3,14 +3,25 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use methane_pmi::{Job, Notice, Placement};
+use methane_pmi::{Birth, Command, Job, Notice, Parent, Placement};
 use serde::{Deserialize, Serialize};
 
 use crate::{Binding, Exit, Program};
 
+/// Which of a job's worlds something belongs to.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct World {
+    /// For people. The first is 0, and spawned ones count from 1.
+    pub number: u32,
+    pub job: Job,
+    pub parent: Option<Parent>,
+}
+
 /// One node's part of a job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Plan {
+    pub world: World,
+    pub placement: Placement,
     /// All the job's programs, including those with no rank here.
     pub programs: Vec<Program>,
     pub ranks: Vec<u32>,
@@ -44,11 +55,9 @@ impl Plan {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
     /// Every rank has given a card.
-    Exchanged {
-        job: Job,
-        placement: Placement,
-        cards: Vec<Vec<u8>>,
-    },
+    Exchanged(Vec<Vec<u8>>),
+    /// The answer to the [`Event::Spawn`] with this ticket.
+    Spawned(u64, Birth),
     /// Pass this on to every rank.
     Notify(Notice),
     /// Send every rank the signal with this number.
@@ -83,6 +92,11 @@ pub(crate) enum Event {
         exit: Exit,
         joined: bool,
     },
+    /// A process asks for a new world.
+    Spawn {
+        ticket: u64,
+        commands: Vec<Command>,
+    },
     /// Something to tell the user.
     Remark(String),
     InputTaken,
@@ -105,6 +119,8 @@ pub(crate) enum Stream {
 /// A piece of a rank's output. An empty one ends its stream.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Chunk {
+    /// The number of the rank's world.
+    pub world: u32,
     pub rank: u32,
     pub stream: Stream,
     pub bytes: Vec<u8>,

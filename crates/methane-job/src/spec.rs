@@ -8,6 +8,8 @@ use std::time::Duration;
 use methane_hw::Level;
 use serde::{Deserialize, Serialize};
 
+use crate::Reach;
+
 /// One program of a job, and how many ranks run it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
@@ -77,6 +79,10 @@ pub struct Spec {
     pub programs: Vec<Program>,
     /// Where the ranks run, each on exactly one host. With no host, they all run here.
     pub hosts: Vec<Host>,
+    /// The host of each further slot, which spawned ranks take in turn.
+    pub spare_slots: Vec<String>,
+    /// How the hosts of spawned ranks are reached.
+    pub reach: Reach,
     /// Which CPUs each rank may run on.
     pub binding: Binding,
     /// Whether to say which CPUs each rank got.

@@ -1,39 +1,41 @@
 //! One process's membership of its job, the same under every launcher.
 
 use std::os::fd::BorrowedFd;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::ancestry::RankMark;
 use crate::launcher::Launcher;
 use crate::protocol::Seat;
-use crate::{Error, Job, Notice, Placement, Result, c_stdout};
-
-const BEFORE_EXCHANGE: &str = "the job and its placement are known only after an exchange";
+use crate::{Birth, Command, Error, Job, Notice, Parent, Placement, Result, c_stdout};
 
 /// This process's connection to its launcher. Make one for the life of the process: most
 /// launchers let a rank join only once.
 pub struct Client {
     launcher: Box<dyn Launcher>,
     seat: Seat,
-    world: OnceLock<(Job, Placement)>,
+    job: Job,
+    placement: Placement,
+    has_exchanged: AtomicBool,
     finalized: AtomicBool,
     _mark: Option<RankMark>,
 }
 
 impl Client {
-    pub(crate) fn new(launcher: Box<dyn Launcher>, mark: Option<RankMark>) -> Self {
+    pub(crate) fn new(launcher: Box<dyn Launcher>, mark: Option<RankMark>) -> Result<Self> {
         let seat = launcher.seat();
         if seat.size > 1 || seat.launcher_pid.is_some() {
             c_stdout::buffer_by_line();
         }
-        Self {
+        let (job, placement) = launcher.world()?;
+        Ok(Self {
             seat,
             launcher,
-            world: OnceLock::new(),
+            job,
+            placement,
+            has_exchanged: AtomicBool::new(false),
             finalized: AtomicBool::new(false),
             _mark: mark,
-        }
+        })
     }
 
     /// The kind of launcher, for people.
@@ -62,10 +64,10 @@ impl Client {
     }
 
     /// The CPUs that the job's ranks on this node have between them, which a bound rank cannot
-    /// tell from its own affinity. Under other launchers it is known only after an exchange.
+    /// tell from its own affinity.
     pub fn usable_cpus_of_job_on_node(&self) -> Option<usize> {
         let stated = self.seat.usable_cpus.map(|cpus| cpus as usize);
-        stated.or_else(|| self.launcher.usable_cpus(&self.world.get()?.1))
+        stated.or_else(|| self.launcher.usable_cpus(&self.placement))
     }
 
     /// Whether the job goes on when a rank dies. If so, the launcher sends a notice of each death.
@@ -81,33 +83,38 @@ impl Client {
     /// Publishes this rank's card, of up to a few kilobytes, and waits until every rank has
     /// published its own. All ranks may exchange again, which replaces the cards.
     pub fn exchange(&self, card: &[u8]) -> Result<()> {
-        let world = self.launcher.exchange(card)?;
-        self.world.get_or_init(|| world);
+        self.launcher.exchange(card)?;
+        self.has_exchanged.store(true, Ordering::Release);
         Ok(())
     }
 
     /// Fetches the card that `rank` gave to the latest exchange.
     pub fn card(&self, rank: u32) -> Result<Vec<u8>> {
-        if rank >= self.size() || self.world.get().is_none() {
+        if rank >= self.size() || !self.has_exchanged.load(Ordering::Acquire) {
             return Err(Error::NoCard(rank));
         }
         self.launcher.card(rank)
     }
 
     /// The job's identity and secret, which are the same on all its ranks.
-    ///
-    /// # Panics
-    /// Before the first [`exchange`](Self::exchange).
     pub fn job(&self) -> Job {
-        self.world.get().expect(BEFORE_EXCHANGE).0
+        self.job
     }
 
     /// Which ranks share a node.
-    ///
-    /// # Panics
-    /// Before the first [`exchange`](Self::exchange).
     pub fn placement(&self) -> &Placement {
-        &self.world.get().expect(BEFORE_EXCHANGE).1
+        &self.placement
+    }
+
+    /// Where the process that spawned this job is, if one did.
+    pub fn parent(&self) -> Option<Parent> {
+        self.seat.parent
+    }
+
+    /// Has the launcher start a new world, and waits until its ranks have exchanged their cards.
+    /// `None` unless the launcher is Methane's.
+    pub fn spawn(&self, commands: &[Command]) -> Option<Birth> {
+        self.launcher.spawn(commands)
     }
 
     /// Says whether other ranks may depend on this one, as they may from connecting on. Methane's
@@ -131,13 +138,25 @@ impl Client {
     /// Ends the whole job and exits. `message` is shown, unless it is empty; Methane's launcher
     /// shows only that of the job's first failure.
     pub fn abort(&self, code: i32, message: &str) -> ! {
+        std::process::exit(self.give_up(code, message).into())
+    }
+
+    /// As [`abort`](Self::abort), but runs no exit handler, so that it is safe inside one, or on a
+    /// thread that the program knows nothing of.
+    pub fn abort_at_once(&self, code: i32, message: &str) -> ! {
+        let status = self.give_up(code, message);
+        // SAFETY: it only ends the process.
+        unsafe { libc::_exit(status.into()) }
+    }
+
+    fn give_up(&self, code: i32, message: &str) -> u8 {
         let status = exit_status_of_abort(code);
         // The launcher may kill this process as soon as it hears.
         c_stdout::flush();
         // An exit handler must not tell the launcher that this rank ended well.
         self.finalized.store(true, Ordering::Relaxed);
         self.launcher.abort(status, message);
-        std::process::exit(status.into())
+        status
     }
 
     /// Leaves the job for good. Later calls do nothing.

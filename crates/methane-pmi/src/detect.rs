@@ -47,13 +47,13 @@ pub fn connect() -> Result<Client> {
     }
     if let Some(address) = variable(protocol::ADDRESS) {
         let joined = number(protocol::RANK).and_then(|rank| Native::join(&address, rank));
-        return Ok(match joined.map_err(cannot_join(native::NAME))? {
+        return match joined.map_err(cannot_join(native::NAME))? {
             Some(native) => Client::new(Box::new(native), None),
             None => singleton(),
-        });
+        };
     }
     refuse_other_launchers()?;
-    Ok(singleton())
+    singleton()
 }
 
 /// Whether `name` is a variable by which some launcher speaks to its own ranks. A launcher must
@@ -65,7 +65,7 @@ pub fn is_launcher_variable(name: &str) -> bool {
     is_ours || is_theirs && !name.starts_with("PMIX_MCA_")
 }
 
-fn singleton() -> Client {
+fn singleton() -> Result<Client> {
     Client::new(Box::<Singleton>::default(), None)
 }
 
@@ -75,7 +75,7 @@ fn unless_child<S: Store + 'static>(
     join: impl FnOnce() -> Result<S>,
 ) -> Result<Client> {
     if descends_from_rank(identity) {
-        return Ok(singleton());
+        return singleton();
     }
     foreign(name, identity, join())
 }
@@ -86,7 +86,7 @@ fn foreign<S: Store + 'static>(
     joined: Result<S>,
 ) -> Result<Client> {
     let launcher = Foreign::new(name, Box::new(joined.map_err(cannot_join(name))?));
-    Ok(Client::new(Box::new(launcher), RankMark::new(identity)))
+    Client::new(Box::new(launcher), RankMark::new(identity))
 }
 
 fn cannot_join(launcher: &'static str) -> impl Fn(Error) -> Error {

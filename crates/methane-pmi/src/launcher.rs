@@ -4,7 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::protocol::Seat;
-use crate::{Job, Notice, Placement, Result};
+use crate::{Birth, Command, Job, Notice, Placement, Result};
 
 /// A connection to one kind of launcher.
 pub(crate) trait Launcher: Send + Sync {
@@ -14,8 +14,11 @@ pub(crate) trait Launcher: Send + Sync {
     /// This process's place in the job.
     fn seat(&self) -> Seat;
 
+    /// The job's identity and placement. It is asked once, and may wait for every rank to ask.
+    fn world(&self) -> Result<(Job, Placement)>;
+
     /// Publishes `card` and waits until every rank has done so.
-    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)>;
+    fn exchange(&self, card: &[u8]) -> Result<()>;
 
     /// The card that `rank` gave to the latest exchange.
     fn card(&self, rank: u32) -> Result<Vec<u8>>;
@@ -25,6 +28,11 @@ pub(crate) trait Launcher: Send + Sync {
 
     /// The CPUs that the ranks on this node have between them, where the seat does not say.
     fn usable_cpus(&self, _placement: &Placement) -> Option<usize> {
+        None
+    }
+
+    /// Starts a new world, if this launcher can.
+    fn spawn(&self, _commands: &[Command]) -> Option<Birth> {
         None
     }
 

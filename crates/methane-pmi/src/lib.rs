@@ -23,6 +23,7 @@ mod pmi1;
 mod pmix;
 pub mod protocol;
 mod singleton;
+mod spawn;
 mod store;
 
 pub use ancestry::process_statistic;
@@ -31,3 +32,4 @@ pub use detect::{connect, is_launcher_variable};
 pub use error::{Error, Result};
 pub use placement::Placement;
 pub use protocol::{Job, Notice};
+pub use spawn::{Birth, Command, Newborn, Parent};

@@ -14,7 +14,7 @@ use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, Se
 
 use crate::launcher::{Launcher, lock, show};
 use crate::protocol::{self, CardTable, FromRank, Seat, ToRank};
-use crate::{Error, Job, Notice, Placement, Result};
+use crate::{Birth, Command, Error, Job, Notice, Placement, Result};
 
 pub(crate) const NAME: &str = "Methane's mpiexec";
 
@@ -24,8 +24,10 @@ const PATIENCE: Timespec = Timespec {
 };
 
 pub(crate) struct Native {
+    address: SocketAddr,
     socket: UnixStream,
     seat: Seat,
+    world: (Job, Placement),
     cards: File,
     table: Mutex<CardTable>,
     writing: Mutex<()>,
@@ -36,11 +38,16 @@ pub(crate) struct Native {
 impl Native {
     /// Joins as `rank`, or gives `None` if a living process has done so already.
     pub(crate) fn join(address: &str, rank: u32) -> Result<Option<Self>> {
-        let socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(address)?)?;
-        send_all(&socket, &protocol::frame(&FromRank::Join(rank)))?;
-        let cards = receive_greeting(&socket)?;
+        let address = SocketAddr::from_abstract_name(address)?;
+        let (socket, cards) = call(&address, &FromRank::Join(rank))?;
         match protocol::read_frame(&socket)? {
-            ToRank::Seated(seat) => Ok(Some(Self {
+            ToRank::Seated {
+                seat,
+                job,
+                placement,
+            } => Ok(Some(Self {
+                address,
+                world: (job, placement),
                 socket,
                 seat,
                 cards,
@@ -73,19 +80,19 @@ impl Launcher for Native {
         self.seat
     }
 
-    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)> {
+    fn world(&self) -> Result<(Job, Placement)> {
+        Ok(self.world.clone())
+    }
+
+    fn exchange(&self, card: &[u8]) -> Result<()> {
         let mut inbox = lock(&self.inbox);
         self.send(&FromRank::Card(card.to_vec()))?;
         loop {
             match protocol::read_frame(&self.socket)? {
                 ToRank::Notice(notice) => inbox.push(notice),
-                ToRank::Exchanged {
-                    job,
-                    placement,
-                    table,
-                } => {
+                ToRank::Exchanged(table) => {
                     *lock(&self.table) = table;
-                    return Ok((job, placement));
+                    return Ok(());
                 }
                 other => return Err(unexpected(&other)),
             }
@@ -108,6 +115,18 @@ impl Launcher for Native {
         // those that this process's exit will cause for the abort's cause.
         let mut hang_up = [PollFd::new(&self.socket, PollFlags::RDHUP)];
         let _ = retry_on_intr(|| poll(&mut hang_up, Some(&PATIENCE)));
+    }
+
+    /// Each request has a connection of its own, so that threads can wait for answers at once.
+    fn spawn(&self, commands: &[Command]) -> Option<Birth> {
+        let ask = || {
+            let (socket, _) = call(&self.address, &FromRank::Spawn(commands.to_vec()))?;
+            match protocol::read_frame(&socket)? {
+                ToRank::Spawned(birth) => Ok(birth),
+                other => Err(unexpected(&other)),
+            }
+        };
+        Some(ask().unwrap_or_else(|error| Err(error.to_string())))
     }
 
     fn finalize(&self) {
@@ -137,6 +156,14 @@ impl Launcher for Native {
         }
         Ok(std::mem::take(&mut inbox))
     }
+}
+
+/// Opens a connection with `message`, and gives the card file that greets it.
+fn call(address: &SocketAddr, message: &FromRank) -> Result<(UnixStream, File)> {
+    let socket = UnixStream::connect_addr(address)?;
+    send_all(&socket, &protocol::frame(message))?;
+    let cards = receive_greeting(&socket)?;
+    Ok((socket, cards))
 }
 
 fn unexpected(message: &ToRank) -> Error {

@@ -13,7 +13,7 @@ use rustix::rand::{GetRandomFlags, getrandom};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Placement;
+use crate::{Birth, Command, Parent, Placement};
 
 /// The variable that names the launcher's socket.
 pub const ADDRESS: &str = "METHANE_INTERNAL_LAUNCHER";
@@ -22,7 +22,7 @@ pub const ADDRESS: &str = "METHANE_INTERNAL_LAUNCHER";
 pub const RANK: &str = "METHANE_INTERNAL_RANK";
 
 /// The byte that greets a rank. It changes whenever the messages do.
-pub const VERSION: u8 = 1;
+pub const VERSION: u8 = 2;
 
 /// The `PMI_FD` that the launcher gives its ranks. No descriptor has this number, so a program that
 /// loads MPICH's own library fails instead of running as many worlds of one.
@@ -72,6 +72,8 @@ pub struct Seat {
     pub launcher_pid: Option<u32>,
     /// Whether the job goes on when a rank dies.
     pub keeps_survivors: bool,
+    /// The process that spawned the job, which waits to meet it.
+    pub parent: Option<Parent>,
 }
 
 /// From a rank to the launcher.
@@ -79,6 +81,8 @@ pub struct Seat {
 pub enum FromRank {
     /// The first message: asks to be this rank.
     Join(u32),
+    /// The first and only message of a connection that asks for a new world.
+    Spawn(Vec<Command>),
     /// Gives the rank's card to the next exchange.
     Card(Vec<u8>),
     /// Says whether an exit now would be a failure.
@@ -96,18 +100,20 @@ pub enum FromRank {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToRank {
     /// The process is now this rank.
-    Seated(Seat),
-    /// A living process is that rank already, so this one is its child.
-    Taken,
-    /// Every rank has given its card.
-    Exchanged {
+    Seated {
+        /// Its place.
+        seat: Seat,
         /// The job's identity.
         job: Job,
-        /// Where its ranks are.
+        /// Where the ranks are.
         placement: Placement,
-        /// Where the cards are in the card file.
-        table: CardTable,
     },
+    /// A living process is that rank already, so this one is its child.
+    Taken,
+    /// Every rank has given its card, and they are here in the card file.
+    Exchanged(CardTable),
+    /// The answer to [`FromRank::Spawn`].
+    Spawned(Birth),
     /// News that the rank did not ask for.
     Notice(Notice),
 }
@@ -117,6 +123,13 @@ pub enum ToRank {
 pub enum Notice {
     /// This rank has failed or, after finalizing, exited. The job goes on without it.
     Died(u32),
+    /// The same, of a rank of another world that the launcher runs.
+    DiedAbroad {
+        /// That world's job id.
+        world: u64,
+        /// The rank.
+        rank: u32,
+    },
 }
 
 /// The position in the card file of one exchange: the bounds of each card, then the cards.

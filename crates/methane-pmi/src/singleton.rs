@@ -23,9 +23,13 @@ impl Launcher for Singleton {
         }
     }
 
-    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)> {
-        *lock(&self.card) = card.to_vec();
+    fn world(&self) -> Result<(Job, Placement)> {
         Ok((Job::random()?, Placement::from_labels([0])))
+    }
+
+    fn exchange(&self, card: &[u8]) -> Result<()> {
+        *lock(&self.card) = card.to_vec();
+        Ok(())
     }
 
     fn card(&self, _rank: u32) -> Result<Vec<u8>> {

@@ -74,8 +74,8 @@ impl Launcher for Foreign {
         self.store.seat()
     }
 
-    fn exchange(&self, card: &[u8]) -> Result<(Job, Placement)> {
-        let Seat { rank, size, .. } = self.seat();
+    fn exchange(&self, card: &[u8]) -> Result<()> {
+        let rank = self.seat().rank;
         let entry = Entry {
             job: (rank == 0).then(Job::random).transpose()?,
             host: rustix::system::uname().nodename().to_bytes().to_vec(),
@@ -86,12 +86,17 @@ impl Launcher for Foreign {
         self.store.put(&key(round), &protocol::frame(&entry))?;
         self.store.fence()?;
         self.exchanges.store(round, Ordering::Relaxed);
+        Ok(())
+    }
 
+    /// The store has no place for a job's secret, so that takes an exchange of its own.
+    fn world(&self) -> Result<(Job, Placement)> {
+        self.exchange(&[])?;
         let job = self.entry(0)?.job.ok_or(crate::Error::NoCard(0))?;
         if let Some(placement) = self.store.placement() {
             return Ok((job, placement));
         }
-        let hosts = (0..size).map(|rank| Ok(self.entry(rank)?.host));
+        let hosts = (0..self.seat().size).map(|rank| Ok(self.entry(rank)?.host));
         Ok((
             job,
             Placement::from_labels(hosts.collect::<Result<Vec<_>>>()?),

@@ -105,6 +105,19 @@ pub(super) fn assign(peers: &mut Vec<Option<PeerId>>, endpoint: Endpoint, peer: 
 }
 
 impl Engine {
+    /// Whether some transport reaches the holder of `card`.
+    pub fn reaches(&self, card: &Card) -> bool {
+        self.links[1..]
+            .iter()
+            .any(|link| link.address_in(card).is_some())
+    }
+
+    pub fn has_netmod(&self) -> bool {
+        self.links[1..]
+            .iter()
+            .any(|link| matches!(link.transport, Boxed::Other(_)))
+    }
+
     /// One round of polling and sending. Returns whether anything moved.
     #[inline(always)]
     pub fn progress(&mut self, every_link: bool) -> bool {

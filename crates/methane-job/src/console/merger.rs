@@ -20,7 +20,8 @@ const LONG_LINE: usize = 1 << 20;
 /// Buffered output comes in multiples of this size, cut at any point and with no prompt in it.
 const BLOCK: usize = 4096;
 
-type Source = (u32, Stream);
+/// A world and a rank in it, and one of its streams.
+type Source = ((u32, u32), Stream);
 
 /// Output that has not been shown.
 struct Held {
@@ -72,7 +73,7 @@ impl Merger {
     }
 
     pub(super) fn add(&mut self, chunk: Chunk, now: Instant) {
-        let source = (chunk.rank, chunk.stream);
+        let source = ((chunk.world, chunk.rank), chunk.stream);
         let held = self.held.entry(source).or_insert(Held {
             bytes: Vec::new(),
             whole: 0,
@@ -190,12 +191,14 @@ impl Merger {
         });
     }
 
-    fn prefix(&self, (rank, stream): Source) -> String {
+    fn prefix(&self, ((world, rank), stream): Source) -> String {
+        let job = world + 1;
         match (self.label, stream) {
             (Label::None, _) => String::new(),
-            (Label::Rank, _) => format!("[{rank}] "),
-            (Label::RankAndStream, Stream::Stdout) => format!("[1,{rank}]<stdout>: "),
-            (Label::RankAndStream, Stream::Stderr) => format!("[1,{rank}]<stderr>: "),
+            (Label::Rank, _) if world == 0 => format!("[{rank}] "),
+            (Label::Rank, _) => format!("[{world}.{rank}] "),
+            (Label::RankAndStream, Stream::Stdout) => format!("[{job},{rank}]<stdout>: "),
+            (Label::RankAndStream, Stream::Stderr) => format!("[{job},{rank}]<stderr>: "),
         }
     }
 }
@@ -229,6 +232,7 @@ mod tests {
             let (stream, bytes) = (Stream::Stdout, text.into());
             merger.add(
                 Chunk {
+                    world: 0,
                     rank,
                     stream,
                     bytes,

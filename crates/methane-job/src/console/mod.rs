@@ -17,7 +17,8 @@ use crate::message::{Chunk, Stream, WAITING_CHUNKS};
 use crate::{Failure, Spec, spawn_thread};
 use merger::Merger;
 
-/// The way to the console. Dropping it has the rest written, and [`Input::Written`] sent.
+/// The way to the console. Dropping the last has the rest written, and [`Input::Written`] sent.
+#[derive(Clone)]
 pub(crate) struct Console {
     chunks: Sender<Chunk>,
     remarks: Sender<String>,

@@ -10,7 +10,7 @@ use methane_pmi::Placement;
 
 use super::Input;
 use crate::console::Console;
-use crate::message::{Events, Order, Plan};
+use crate::message::{Events, Order, Plan, World};
 use crate::node::NodeHandle;
 use crate::remote::RemoteHandle;
 use crate::{Cause, Failure, Host, Spec};
@@ -79,14 +79,16 @@ impl Hosts {
     pub(super) fn start(
         &mut self,
         spec: &mut Spec,
+        world: World,
         forwards_input: bool,
         inputs: &Sender<Input>,
         console: &Console,
     ) -> io::Result<()> {
+        let placement = Placement::from_labels(&self.host_of_rank);
         for (index, host) in self.hosts.iter().enumerate() {
             let inputs = inputs.clone();
             let events: Events = Arc::new(move |event| _ = inputs.send(Input::Event(index, event)));
-            let plan = plan(spec, host, forwards_input)?;
+            let plan = plan(spec, (world, &placement), host, forwards_input)?;
             let link = if host.agent.is_empty() {
                 let stdin = spec.stdin.take_if(|_| host.ranks[0] == 0);
                 Link::Local(NodeHandle::start(plan, stdin, events, console.chunks())?)
@@ -117,8 +119,8 @@ impl Hosts {
         &self.hosts[host].ranks
     }
 
-    pub(super) fn placement(&self) -> Placement {
-        Placement::from_labels(&self.host_of_rank)
+    pub(super) fn host(&self, host: usize) -> &Host {
+        &self.hosts[host]
     }
 
     pub(super) fn is_rank_zero_remote(&self) -> bool {
@@ -131,14 +133,18 @@ impl Hosts {
     }
 
     pub(super) fn broadcast(&mut self, order: &Order) {
-        self.has_exchanged |= matches!(order, Order::Exchanged { .. });
+        self.has_exchanged |= matches!(order, Order::Exchanged(_));
         self.links
             .values()
             .for_each(|link| link.send(order.clone()));
     }
 
     pub(super) fn send_to_rank_zero(&self, order: Order) {
-        if let Some(link) = self.links.get(&self.host_of_rank[0]) {
+        self.send(self.host_of_rank[0], order);
+    }
+
+    pub(super) fn send(&self, host: usize, order: Order) {
+        if let Some(link) = self.links.get(&host) {
             link.send(order);
         }
     }
@@ -196,8 +202,15 @@ impl Link {
     }
 }
 
-fn plan(spec: &Spec, host: &Host, forwards_input: bool) -> io::Result<Plan> {
+fn plan(
+    spec: &Spec,
+    (world, placement): (World, &Placement),
+    host: &Host,
+    forwards_input: bool,
+) -> io::Result<Plan> {
     let mut plan = Plan {
+        world,
+        placement: placement.clone(),
         keep_survivors: spec.keep_survivors,
         programs: spec.programs.clone(),
         ranks: host.ranks.clone(),
@@ -217,7 +230,7 @@ fn plan(spec: &Spec, host: &Host, forwards_input: bool) -> io::Result<Plan> {
     Ok(plan)
 }
 
-fn travels(name: &OsString) -> bool {
+pub(super) fn travels(name: &OsString) -> bool {
     let name = name.to_string_lossy();
     !HOST_VARIABLES.contains(&&*name) && !HOST_PREFIXES.iter().any(|it| name.starts_with(it))
 }

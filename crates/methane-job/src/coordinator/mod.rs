@@ -2,19 +2,22 @@
 //! job ends. It never blocks on a node or on output.
 
 mod hosts;
+mod offspring;
 mod verdict;
 
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use methane_pmi::{Job, Notice};
+use methane_pmi::{Birth, Job, Newborn, Notice};
 use rustix::process::Signal;
 
 use crate::console::Console;
-use crate::message::{Event, Order};
+use crate::message::{Event, Order, World};
 use crate::{Cause, Exit, Failure, Spec, stdin};
 use hosts::Hosts;
+use offspring::{Ending, Petition};
+pub(crate) use offspring::{Lineage, Offspring};
 use verdict::Verdict;
 
 /// How long the other ranks get to finish what they are printing, after one has failed.
@@ -37,6 +40,14 @@ pub(crate) enum Input {
     Failed(Failure),
     /// The console has written all that it was given.
     Written,
+    /// To the head, from any world.
+    Petition(Petition),
+    /// The answer to the petition with this ticket, from the host with this index.
+    Spawned(usize, u64, Birth),
+    /// This rank of the world with this job id has died. It goes to the head, and on to all.
+    Obituary(u64, u32),
+    /// To the head: the world with this number is over.
+    WorldEnded(u32, Ending),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,6 +60,10 @@ struct Rank {
 }
 
 pub(crate) struct Coordinator {
+    job: Job,
+    lineage: Lineage,
+    offspring: Offspring,
+    own_inputs: Sender<Input>,
     hosts: Hosts,
     console: Console,
     stdin_permits: Option<Sender<()>>,
@@ -68,17 +83,32 @@ pub(crate) struct Coordinator {
 }
 
 impl Coordinator {
-    pub(crate) fn start(mut spec: Spec, inputs: &Sender<Input>) -> io::Result<Self> {
+    /// Starts a world. Only the head has no `console` yet.
+    pub(crate) fn start(
+        mut spec: Spec,
+        lineage: Lineage,
+        console: Option<Console>,
+        inputs: &Sender<Input>,
+    ) -> io::Result<Self> {
+        let world = World {
+            number: lineage.number,
+            job: Job::random()?,
+            parent: lineage.parent,
+        };
         let mut hosts = Hosts::new(&spec)?;
         crate::node::grow_table(hosts.local_ranks());
-        let console = Console::start(&mut spec, inputs.clone())?;
+        let console = console.map_or_else(|| Console::start(&mut spec, inputs.clone()), Ok)?;
         // Ranks are not in the terminal's foreground group, so they could not read from it.
         let forwarded = spec
             .stdin
             .take_if(|it| it.is_terminal() || hosts.is_rank_zero_remote());
-        hosts.start(&mut spec, forwarded.is_some(), inputs, &console)?;
+        hosts.start(&mut spec, world, forwarded.is_some(), inputs, &console)?;
         let end = |limit| Some((Instant::now().checked_add(limit)?, limit));
         Ok(Self {
+            job: world.job,
+            offspring: Offspring::new(&spec, world.number),
+            lineage,
+            own_inputs: inputs.clone(),
             console,
             stdin_permits: forwarded
                 .map(|it| stdin::forward(it, inputs.clone()))
@@ -98,8 +128,30 @@ impl Coordinator {
         })
     }
 
+    /// Runs the head to the end of the job, and reports how that came about.
     pub(crate) fn run(mut self, inputs: &Receiver<Input>) -> Result<(), Failure> {
-        while !self.hosts.all_finished() {
+        self.await_end(inputs);
+        let (console, is_interrupted) = (self.console.clone(), self.is_interrupted);
+        let death = self.first_death.take();
+        let ending = self.conclude();
+        let failure = ending.failure.map(|(failure, _)| failure);
+        if let Some(failure) = failure.as_ref().filter(|&it| *it != Failure::OutputClosed) {
+            console.remark(failure);
+        }
+        drop(console);
+        let unwritten = await_console(inputs, is_interrupted);
+        let death = death.filter(|_| !ending.has_survivors);
+        failure.or(death).or(unwritten).map_or(Ok(()), Err)
+    }
+
+    /// Runs a spawned world to its end.
+    fn supervise(mut self, inputs: &Receiver<Input>) -> Ending {
+        self.await_end(inputs);
+        self.conclude()
+    }
+
+    fn await_end(&mut self, inputs: &Receiver<Input>) {
+        while !(self.hosts.all_finished() && self.offspring.all_ended()) {
             let limit = self.time_limit.map(|(end, _)| end);
             let deadlines = [limit, self.verdict.deadline(), self.abandon_at];
             let input = match deadlines.into_iter().flatten().min() {
@@ -109,22 +161,39 @@ impl Coordinator {
             input.into_iter().for_each(|input| self.handle(input));
             self.keep_time(Instant::now());
         }
-        let all_died = self.ranks.iter().all(|rank| rank.is_mourned);
+    }
+
+    /// A world that fails before its ranks have joined is an error of the spawn, not of the job.
+    fn conclude(mut self) -> Ending {
         let failure = self.verdict.into_failure();
-        if let Some(failure) = failure.as_ref().filter(|&it| *it != Failure::OutputClosed) {
-            self.console.remark(failure);
+        let cause = failure
+            .as_ref()
+            .map(|(failure, _)| failure)
+            .or(self.first_death.as_ref());
+        let silent = "the processes ended without calling MPI_Init";
+        if self
+            .lineage
+            .answer(|| Err(cause.map_or(silent.into(), Failure::to_string)))
+        {
+            return Ending::default();
         }
-        drop(self.console);
-        let unwritten = await_console(inputs, self.is_interrupted);
-        let death = self.first_death.filter(|_| all_died);
-        failure.or(death).or(unwritten).map_or(Ok(()), Err)
+        let all_died = self.ranks.iter().all(|rank| rank.is_mourned);
+        Ending {
+            failure: failure.map(|(failure, since)| (failure.in_world(self.lineage.number), since)),
+            has_survivors: !all_died || self.offspring.has_survivors,
+        }
+    }
+
+    fn all_exited(&self) -> bool {
+        self.exits == self.ranks.len() && self.offspring.all_ended()
     }
 
     fn keep_time(&mut self, now: Instant) {
         if let Some((_, limit)) = self.time_limit.take_if(|(end, _)| *end <= now) {
             self.verdict.blame(Failure::TimedOut(limit), Duration::ZERO);
         }
-        if self.verdict.close_if_due(self.exits == self.ranks.len()) {
+        if self.verdict.close_if_due(self.all_exited()) {
+            self.offspring.tell(|| Input::Kill);
             self.hosts.broadcast(&Order::Kill);
             self.abandon_at = Some(now + AFTER_INTERRUPT);
         }
@@ -134,6 +203,9 @@ impl Coordinator {
     }
 
     fn handle(&mut self, input: Input) {
+        if let Input::Signal(signal) = input {
+            self.offspring.tell(|| Input::Signal(signal));
+        }
         match input {
             Input::Event(host, event) => self.observe(host, event),
             Input::Stdin(piece) => self.hosts.send_to_rank_zero(Order::Input(piece)),
@@ -143,15 +215,46 @@ impl Coordinator {
             }
             Input::Signal(Signal::INT) | Input::Kill => self.interrupt(Duration::ZERO),
             // Only a reader that has stalled can be keeping the job alive.
-            Input::Signal(Signal::TERM) if self.exits == self.ranks.len() => {
-                self.interrupt(Duration::ZERO)
-            }
+            Input::Signal(Signal::TERM) if self.all_exited() => self.interrupt(Duration::ZERO),
             Input::Signal(signal) => {
                 self.is_terminating |= signal == Signal::TERM;
                 self.hosts.broadcast(&Order::Signal(signal.as_raw()));
             }
             Input::Failed(failure) => self.verdict.blame(failure, Duration::ZERO),
             Input::Written => {}
+            Input::Petition(petition) if self.verdict.is_closed() => {
+                (petition.reply)(Err("the job is ending".into()))
+            }
+            Input::Petition(petition) => self.offspring.start(
+                petition,
+                &self.console,
+                &self.own_inputs,
+                self.hosts.local_ranks(),
+            ),
+            Input::Spawned(host, ticket, birth) => {
+                self.hosts.send(host, Order::Spawned(ticket, birth))
+            }
+            Input::Obituary(world, rank) => {
+                self.offspring.tell(|| Input::Obituary(world, rank));
+                if world != self.job.id {
+                    self.hosts
+                        .broadcast(&Order::Notify(Notice::DiedAbroad { world, rank }));
+                }
+            }
+            Input::WorldEnded(number, ending) => self.world_ended(number, ending),
+        }
+    }
+
+    fn world_ended(&mut self, number: u32, ending: Ending) {
+        self.offspring.ended(number);
+        self.offspring.has_survivors |= ending.has_survivors;
+        if let Some(failure) = ending.failure.filter(|it| it.0 != Failure::Interrupted) {
+            let grace = match (failure.0.is_abort(), self.keep_survivors) {
+                (true, _) => AFTER_FAILURE,
+                (false, false) => AFTER_LEAVING,
+                (false, true) => Duration::MAX,
+            };
+            self.verdict.blame_world(failure, self.grace(grace));
         }
     }
 
@@ -171,6 +274,16 @@ impl Coordinator {
             } => self.aborted(rank, Cause::Aborted { status, message }),
             Event::Vanished(rank) => self.vanished(rank),
             Event::Exited { rank, exit, joined } => self.exited(rank, exit, joined),
+            Event::Spawn { ticket, commands } => {
+                let (inputs, home) = (self.own_inputs.clone(), self.hosts.host(host).clone());
+                let reply =
+                    Box::new(move |birth| _ = inputs.send(Input::Spawned(host, ticket, birth)));
+                let _ = self.lineage.head.send(Input::Petition(Petition {
+                    commands,
+                    home,
+                    reply,
+                }));
+            }
             Event::Remark(text) => self.console.remark(text),
             Event::InputTaken => _ = self.stdin_permits.as_ref().map(|it| it.send(())),
             Event::Broken { reason, status } => self.broken(host, reason, status),
@@ -189,21 +302,16 @@ impl Coordinator {
         }
         if self.cards_given == self.cards.len() {
             self.cards_given = 0;
-            let cards = self.cards.iter_mut().filter_map(Option::take).collect();
-            let placement = self.hosts.placement();
-            match Job::random() {
-                Ok(job) => self.hosts.broadcast(&Order::Exchanged {
-                    job,
-                    placement,
-                    cards,
-                }),
-                Err(error) => {
-                    let failure = self
-                        .hosts
-                        .failure(0, format!("no random numbers: {error}"), 1);
-                    self.verdict.blame(failure, Duration::ZERO);
-                }
-            }
+            let cards: Vec<_> = self.cards.iter_mut().filter_map(Option::take).collect();
+            let (world, size) = (self.job.id, cards.len() as u32);
+            self.lineage.answer(|| {
+                Ok(Newborn {
+                    world,
+                    size,
+                    card: cards[0].clone(),
+                })
+            });
+            self.hosts.broadcast(&Order::Exchanged(cards));
         }
     }
 
@@ -257,7 +365,7 @@ impl Coordinator {
         };
         if self.keep_survivors && has_finalized {
             // A death may yet make it the root of somebody's last agreement.
-            self.hosts.broadcast(&Order::Notify(Notice::Died(rank)));
+            self.announce_death(rank);
         }
         match (cause, self.keep_survivors, has_finalized) {
             (None, ..) => {}
@@ -288,17 +396,23 @@ impl Coordinator {
 
     fn report_death(&mut self, death: Failure) {
         if !self.verdict.is_ending() {
+            let told = death.clone().in_world(self.lineage.number);
             self.console
-                .remark(format_args!("{death}; the others go on"));
+                .remark(format_args!("{told}; the others go on"));
             self.first_death.get_or_insert(death);
         }
     }
 
     fn mourn(&mut self, rank: u32) {
         if !std::mem::replace(&mut self.ranks[rank as usize].is_mourned, true) {
-            self.hosts.broadcast(&Order::Notify(Notice::Died(rank)));
+            self.announce_death(rank);
             self.check_presence(rank);
         }
+    }
+
+    fn announce_death(&mut self, rank: u32) {
+        self.hosts.broadcast(&Order::Notify(Notice::Died(rank)));
+        let _ = self.lineage.head.send(Input::Obituary(self.job.id, rank));
     }
 
     fn fail(&mut self, rank: u32, cause: Cause, grace: Duration) {

@@ -4,6 +4,9 @@ use std::time::{Duration, Instant};
 
 use crate::Failure;
 
+/// An abort may be the effect of a death in another world, which is noticed up to this much later.
+const HEARSAY: Duration = Duration::from_millis(50);
+
 /// How firmly the failure in hand is blamed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Standing {
@@ -19,6 +22,8 @@ enum Standing {
 #[derive(Default)]
 pub(super) struct Verdict {
     failure: Option<Failure>,
+    /// When it happened, for comparing with the failures of other worlds.
+    since: Option<Instant>,
     standing: Standing,
     has_seen_abort: bool,
     deadline: Option<Instant>,
@@ -38,6 +43,15 @@ impl Verdict {
         if self.standing == Standing::Firm || grace.is_zero() {
             self.kill_after(grace);
         }
+    }
+
+    /// Records the failure of another world, which is blamed if it came first.
+    pub(super) fn blame_world(&mut self, (failure, since): (Failure, Instant), grace: Duration) {
+        if self.since.is_none_or(|own| since < own) {
+            (self.failure, self.since, self.standing) =
+                (Some(failure), Some(since), Standing::Firm);
+        }
+        self.kill_after(grace);
     }
 
     /// Records that `rank` has vanished, which its exit status may explain within `grace`.
@@ -67,6 +81,8 @@ impl Verdict {
 
     fn record(&mut self, failure: Failure, standing: Standing, explains_first: bool) {
         if !self.is_closed && (self.failure.is_none() || explains_first) {
+            let since = Instant::now() + HEARSAY * failure.is_abort().into();
+            self.since = Some(self.since.map_or(since, |first| first.min(since)));
             (self.failure, self.standing) = (Some(failure), standing);
         }
     }
@@ -82,6 +98,11 @@ impl Verdict {
         self.deadline
     }
 
+    /// Whether the job is being killed.
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
     /// Whether the job is being killed, or is about to be.
     pub(super) fn is_ending(&self) -> bool {
         self.is_closed || self.deadline.is_some()
@@ -95,8 +116,8 @@ impl Verdict {
         closes
     }
 
-    pub(super) fn into_failure(self) -> Option<Failure> {
-        self.failure
+    pub(super) fn into_failure(self) -> Option<(Failure, Instant)> {
+        self.failure.zip(self.since)
     }
 }
 
@@ -128,7 +149,7 @@ mod tests {
             verdict.suspect(1, failure(1, Cause::Unfinalized), GRACE);
             assert!(!verdict.consider_abort(abort(2), GRACE));
             verdict.blame(failure(1, Cause::Ended(Exit::Status(3))), GRACE);
-            assert_eq!(verdict.into_failure().unwrap().status(), status);
+            assert_eq!(verdict.into_failure().unwrap().0.status(), status);
         }
     }
 
@@ -138,6 +159,9 @@ mod tests {
         verdict.suspect(1, failure(1, Cause::Unfinalized), Duration::ZERO);
         assert!(verdict.close_if_due(false));
         verdict.blame(failure(1, Cause::Ended(Exit::Signal(9))), GRACE);
-        assert_eq!(verdict.into_failure(), Some(failure(1, Cause::Unfinalized)));
+        assert_eq!(
+            verdict.into_failure().unwrap().0,
+            failure(1, Cause::Unfinalized)
+        );
     }
 }

@@ -128,7 +128,11 @@ impl Node {
         processes.watch(&mailbox.postbox())?;
         Ok(Self {
             events: events.clone(),
-            output: OutputPump::start(processes.take_pipes(), output, mailbox.postbox())?,
+            output: OutputPump::start(
+                processes.take_pipes(plan.world.number),
+                output,
+                mailbox.postbox(),
+            )?,
             mailbox,
             server,
             processes,
@@ -176,11 +180,8 @@ impl Node {
 
     fn obey(&mut self, order: Order) -> io::Result<()> {
         match order {
-            Order::Exchanged {
-                job,
-                placement,
-                cards,
-            } => self.server.exchanged(job, placement, &cards)?,
+            Order::Exchanged(cards) => self.server.exchanged(&cards)?,
+            Order::Spawned(ticket, birth) => self.server.spawned(ticket, birth),
             Order::Notify(notice) => self.server.notify(notice),
             Order::Signal(number) => {
                 if let Some(signal) = Signal::from_named_raw(number) {

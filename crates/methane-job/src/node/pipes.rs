@@ -14,15 +14,21 @@ use crate::spawn_thread;
 
 /// The reading end of one rank's standard output or error.
 pub(super) struct Pipe {
+    world: u32,
     rank: u32,
     stream: Stream,
     file: File,
 }
 
 impl Pipe {
-    pub(super) fn new(rank: u32, stream: Stream, fd: OwnedFd) -> Self {
+    pub(super) fn new(world: u32, rank: u32, stream: Stream, fd: OwnedFd) -> Self {
         let file = fd.into();
-        Self { rank, stream, file }
+        Self {
+            world,
+            rank,
+            stream,
+            file,
+        }
     }
 
     /// Passes on what is in the pipe now, and says whether there was anything.
@@ -36,9 +42,15 @@ impl Pipe {
     }
 
     fn send(&self, bytes: Vec<u8>, output: &Sender<Chunk>) {
-        let Self { rank, stream, .. } = *self;
+        let Self {
+            world,
+            rank,
+            stream,
+            ..
+        } = *self;
         // If nobody takes output any more, the job is about to be killed.
         let _ = output.send(Chunk {
+            world,
             rank,
             stream,
             bytes,

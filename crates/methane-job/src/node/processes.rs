@@ -75,7 +75,7 @@ impl Processes {
         Ok(())
     }
 
-    pub(super) fn take_pipes(&mut self) -> Vec<Pipe> {
+    pub(super) fn take_pipes(&mut self, world: u32) -> Vec<Pipe> {
         let pipes = self.children.iter_mut().flat_map(|(rank, child)| {
             let stdout = child
                 .stdout
@@ -86,7 +86,7 @@ impl Processes {
                 .take()
                 .map(|it| (Stream::Stderr, OwnedFd::from(it)));
             let both = stdout.into_iter().chain(stderr);
-            both.map(|(stream, fd)| Pipe::new(*rank, stream, fd))
+            both.map(|(stream, fd)| Pipe::new(world, *rank, stream, fd))
         });
         pipes.collect()
     }

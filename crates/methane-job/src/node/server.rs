@@ -1,12 +1,13 @@
 //! Serves the ranks of one node: seats them, takes their cards, and knows which are active.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 
 use methane_pmi::protocol::{self, CardTable, FromRank, Seat, ToRank};
-use methane_pmi::{Job, Notice, Placement};
+use methane_pmi::{Birth, Job, Notice, Placement};
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Pid;
@@ -25,6 +26,8 @@ struct Place {
 pub(super) struct Server {
     address: String,
     listener: UnixListener,
+    job: Job,
+    placement: Placement,
     cards: File,
     /// In order of rank.
     places: Vec<Place>,
@@ -32,6 +35,9 @@ pub(super) struct Server {
     newcomers: Vec<Connection>,
     /// Ranks that have aborted and wait to be hung up on, or `None` once they need not wait.
     aborters: Option<Vec<Connection>>,
+    /// Processes that wait for a new world, by ticket.
+    petitioners: BTreeMap<u64, Connection>,
+    tickets: u64,
     events: Events,
 }
 
@@ -50,6 +56,7 @@ impl Server {
                 usable_cpus: Some(cpus),
                 launcher_pid: Some(std::process::id()),
                 keeps_survivors: plan.keep_survivors,
+                parent: plan.world.parent,
             },
             connection: None,
             is_active: false,
@@ -62,6 +69,10 @@ impl Server {
             places: plan.ranks.iter().map(place).collect(),
             newcomers: Vec::new(),
             aborters: Some(Vec::new()),
+            job: plan.world.job,
+            placement: plan.placement.clone(),
+            petitioners: BTreeMap::new(),
+            tickets: 0,
             events,
         })
     }
@@ -129,6 +140,12 @@ impl Server {
                     self.seat(index, newcomer);
                 }
             }
+            Some(FromRank::Spawn(commands)) => {
+                self.tickets += 1;
+                let ticket = self.tickets;
+                self.petitioners.insert(ticket, newcomer);
+                (self.events)(Event::Spawn { ticket, commands });
+            }
             None if !newcomer.is_closed() => self.newcomers.push(newcomer),
             _ => {}
         }
@@ -141,7 +158,13 @@ impl Server {
         if place.connection.is_some() {
             return newcomer.send(&protocol::frame(&ToRank::Taken));
         }
-        newcomer.send(&protocol::frame(&ToRank::Seated(place.seat)));
+        newcomer.send(&protocol::frame(&ToRank::Seated {
+            seat: place.seat,
+            job: self.job,
+            placement: self.placement.clone(),
+        }));
+        // The parents meet only the first program that a wrapper runs.
+        place.seat.parent = None;
         (place.connection, place.is_active, place.was_taken) = (Some(newcomer), true, true);
     }
 
@@ -172,7 +195,7 @@ impl Server {
                         message,
                     });
                 }
-                FromRank::Join(_) => {}
+                FromRank::Join(_) | FromRank::Spawn(_) => {}
             }
         }
         if connection.is_closed() {
@@ -219,19 +242,16 @@ impl Server {
         })
     }
 
-    pub(super) fn exchanged(
-        &mut self,
-        job: Job,
-        placement: Placement,
-        cards: &[Vec<u8>],
-    ) -> io::Result<()> {
+    pub(super) fn exchanged(&mut self, cards: &[Vec<u8>]) -> io::Result<()> {
         let table = CardTable::append(&self.cards, cards)?;
-        self.broadcast(&ToRank::Exchanged {
-            job,
-            placement,
-            table,
-        });
+        self.broadcast(&ToRank::Exchanged(table));
         Ok(())
+    }
+
+    pub(super) fn spawned(&mut self, ticket: u64, birth: Birth) {
+        if let Some(mut petitioner) = self.petitioners.remove(&ticket) {
+            petitioner.send(&protocol::frame(&ToRank::Spawned(birth)));
+        }
     }
 
     pub(super) fn notify(&mut self, notice: Notice) {

@@ -13,7 +13,6 @@ use methane_job::{Program, Spec};
 use super::host_list::HostEntry;
 use super::mapping::Policy;
 use super::options;
-use super::reach::Reach;
 
 /// One program, with the options that are its alone.
 #[derive(Debug, Default)]
@@ -32,7 +31,6 @@ pub(super) struct CommandLine {
     pub environment: BTreeMap<OsString, OsString>,
     pub directory: Option<OsString>,
     pub policy: Policy,
-    pub reach: Reach,
     pub withholds_stdin: bool,
     /// The options that go straight into the job's description.
     pub spec: Spec,

@@ -25,6 +25,8 @@ pub(super) struct Mapped {
     pub hosts: BTreeMap<String, Vec<u32>>,
     /// The slots that were offered, if they are more than were taken.
     pub slots: Option<u32>,
+    /// The host of each slot that was named and not taken.
+    pub spare: Vec<String>,
 }
 
 impl Policy {
@@ -140,6 +142,12 @@ pub(super) fn map(
             .context("there are too many ranks")?;
     }
     mapped.slots = Some(shared.len() as u32).filter(|&slots| slots > size);
+    let spare = shared.len().saturating_sub(size as usize);
+    mapped.spare = next_shared
+        .take(spare)
+        .filter(|_| are_named)
+        .map(String::from)
+        .collect();
     Ok(mapped)
 }
 

@@ -41,7 +41,9 @@ pub fn describe(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<
     if let (None, Ok(limit)) = (spec.timeout, std::env::var("MPIEXEC_TIMEOUT")) {
         spec.timeout = options::seconds(&limit).context("MPIEXEC_TIMEOUT")?;
     }
-    spec.hosts = line.reach.hosts(mapped.hosts, &prefix)?;
+    spec.reach.tool = Some(prefix.bin.join("methane"));
+    spec.hosts = spec.reach.hosts(mapped.hosts)?;
+    spec.spare_slots = mapped.spare;
     for section in line.sections {
         let mut program = section.program;
         let own = std::mem::replace(&mut program.environment, line.environment.clone());

@@ -46,9 +46,9 @@ const FLAGS: &[Flag] = flags! {
     ["--map-by"], "POLICY", "Deal ranks out by slot, by node, or as ppr:N:node; :PE=N gives each N cores",
         |line, words| line.policy.map_by(&words.text()?, &mut line.spec.binding);
     ["-launcher", "-bootstrap"], "KIND", "Reach other hosts by ssh, by slurm, or not at all (fork)",
-        |line, words| line.reach.choose(&words.text()?);
+        |line, words| super::reach::choose(&mut line.spec.reach, &words.text()?);
     ["-launcher-exec", "-bootstrap-exec"], "COMMAND", "Use COMMAND in place of ssh or srun",
-        |line, words| line.reach.use_command(&words.text()?);
+        |line, words| super::reach::use_command(&mut line.spec.reach, &words.text()?);
     ["-iface"], "NAME", "Talk between hosts through this network interface",
         |line, words| words.word().map(|it| line.environment.extend([(methane_settings::INTERFACE.name.into(), it)]));
 

@@ -25,14 +25,10 @@ pub(super) fn default_hosts() -> Result<Vec<HostEntry>> {
             return host_list::read(path.as_ref()).context(name);
         }
     }
-    if is_in_slurm() {
+    if methane_job::Way::usual() == methane_job::Way::Slurm {
         return slurm_hosts().context("cannot list the hosts of this Slurm job");
     }
     Ok(Vec::new())
-}
-
-pub(super) fn is_in_slurm() -> bool {
-    std::env::var_os("SLURM_JOB_NODELIST").is_some()
 }
 
 fn slurm_hosts() -> Result<Vec<HostEntry>> {

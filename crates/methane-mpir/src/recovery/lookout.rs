@@ -113,7 +113,7 @@ fn keep_watch(lookout: Weak<Lookout>, device: Weak<Device>) -> impl Future<Outpu
     })
 }
 
-/// The launcher's word on the ranks of its world.
+/// The launcher's word on the ranks of the worlds that it runs.
 struct Notices(Arc<Client>, WorldId);
 
 impl Obituaries for Notices {
@@ -122,12 +122,17 @@ impl Obituaries for Notices {
     }
 
     fn take(&mut self) -> Option<Vec<ProcessId>> {
-        let world = self.1;
+        let dead = |notice| match notice {
+            Notice::Died(index) => ProcessId {
+                world: self.1,
+                index,
+            },
+            Notice::DiedAbroad { world, rank } => ProcessId {
+                world: WorldId(world),
+                index: rank,
+            },
+        };
         let notices = self.0.take_notices().ok()?.into_iter();
-        Some(
-            notices
-                .map(|Notice::Died(index)| ProcessId { world, index })
-                .collect(),
-        )
+        Some(notices.map(dead).collect())
     }
 }
