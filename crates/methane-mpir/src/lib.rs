@@ -3,6 +3,7 @@
 pub mod attributes;
 pub mod coll;
 mod comm;
+pub mod dynamic;
 pub mod error;
 mod group;
 pub mod hardware;

@@ -9,6 +9,7 @@ use methane_pmi::Client;
 use methane_settings::Settings;
 
 use crate::coll::Forced;
+use crate::dynamic::{Dynamic, Parting};
 use crate::hardware::Hardware;
 use crate::recovery::Lookout;
 use crate::rma::Allocator;
@@ -28,6 +29,7 @@ struct Inner {
     forced: Forced,
     world: Group,
     lookout: Arc<Lookout>,
+    dynamic: Dynamic,
     send_buffer: SendBuffer,
     hardware: OnceLock<Box<Hardware>>,
     allocator: Allocator,
@@ -37,13 +39,16 @@ struct Inner {
 }
 
 impl Process {
-    /// Joins the job that this process was started in, or makes a job of one.
+    /// Joins the job that this process was started in, or makes a job of one. A spawned process
+    /// also meets its parents.
     pub fn launch() -> Result<Self> {
         let settings = Settings::from_env().map_err(|cause| error!(Other, "{cause}"))?;
         let client = Arc::new(methane_pmi::connect().map_err(|cause| error!(Other, "{cause}"))?);
         let device = methane_device::launch(&client, &settings);
         let device = device.map_err(|cause| error!(Other, "{cause}"))?;
-        Ok(Self::assemble(device, Some(client), settings))
+        let process = Self::assemble(device, Some(client), settings);
+        process.meet_parents()?;
+        Ok(process)
     }
 
     /// A process on a device that the caller has built, with no launcher.
@@ -61,6 +66,7 @@ impl Process {
             launcher,
             forced: Forced::new(&settings),
             settings,
+            dynamic: Dynamic::default(),
             send_buffer: SendBuffer::default(),
             hardware: OnceLock::new(),
             minted: AtomicU64::new(0),
@@ -97,6 +103,10 @@ impl Process {
 
     pub(crate) fn lookout(&self) -> &Lookout {
         &self.0.lookout
+    }
+
+    pub(crate) fn dynamic(&self) -> &Dynamic {
+        &self.0.dynamic
     }
 
     /// The processes that were launched with it.
@@ -172,15 +182,20 @@ impl Process {
 
     /// Ends the whole job with `code`. The message is shown once, unless it is empty.
     pub fn abort(&self, code: i32, message: &str) -> ! {
+        self.let_children_explain();
         match self.launcher() {
             Some(launcher) => launcher.abort(code, message),
             None => panic!("abort with code {code}: {message}"),
         }
     }
 
-    /// Leaves the job for good, as the process exits with its worlds and sessions closed.
+    /// Leaves the job for good, as the process exits with its worlds and sessions closed. It
+    /// waits for the worlds that it is connected to, and for any that it has to watch itself.
     pub fn leave(&self) {
+        self.block_on(self.part_from_worlds(Parting::All));
+        self.withdraw_names();
         self.device().close();
+        self.await_children();
         self.launcher().into_iter().for_each(Client::finalize);
     }
 }

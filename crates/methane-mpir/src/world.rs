@@ -1,5 +1,6 @@
 //! The world model: what `MPI_Init` opens and `MPI_Finalize` closes.
 
+use crate::dynamic::Parting;
 use crate::{Comm, Process, Result};
 
 /// The two predefined communicators.
@@ -21,10 +22,12 @@ impl World {
         })
     }
 
-    /// Waits until no process of the world needs this one any more. A dead one needs nothing.
+    /// Waits until no process of the world, or of one connected to it, needs this one any more. A
+    /// dead one needs nothing.
     pub async fn close(&self) {
         let process = self.comm.process();
         process.send_buffer().flush().await;
+        process.part_from_worlds(Parting::WorldModel).await;
         if process.lookout().expects_deaths() {
             self.comm.agree(0).await;
         } else if let Err(error) = self.comm.barrier().await {

@@ -65,6 +65,12 @@ settings! {
     HOST_TIMEOUT: Values::Number, "30",
         "The seconds of silence after which another host counts as lost.";
 
+    CONNECT_TIMEOUT: Values::Number, "60",
+        "The seconds for which MPI_Comm_connect waits to be accepted, or 0 for no limit.";
+
+    NAME_DIRECTORY: Values::Text, "",
+        "Where published service names are kept, if not in ~/.methane/names.";
+
     OFI_STRICT: Values::Switch, "off",
         "Whether libfabric memory is registered as the strictest hardware demands. For tests.";
 

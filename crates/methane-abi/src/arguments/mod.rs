@@ -17,7 +17,7 @@ pub use form::Form;
 pub use numbers::{Count, Lazy, Rank, ToC};
 pub use pointers::{Array, Callback, Out, OutAddress};
 pub use statuses::{StatusOut, StatusRef, Statuses};
-pub use strings::Text;
+pub use strings::{LazyText, Pointers, Text};
 
 pub use crate::entry::Rest;
 

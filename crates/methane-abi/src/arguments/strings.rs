@@ -1,6 +1,7 @@
 //! C strings, on their way in and out.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsStr, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
 
 use methane_mpir::Result;
 
@@ -23,6 +24,65 @@ impl Argument<Pointer> for String {
         // SAFETY: the caller's promise.
         let text = unsafe { <&CStr>::convert(pointer, name) }?;
         Ok(text.to_string_lossy().into_owned())
+    }
+}
+
+/// A string that some ranks ignore. Nothing is checked until it is read.
+#[derive(Clone, Copy)]
+pub struct LazyText(*const c_char, Name);
+
+impl LazyText {
+    /// Its bytes, for a file name or an argument.
+    pub fn bytes(self) -> Result<OsString> {
+        if self.0.is_null() {
+            return Err(null_pointer(self.1));
+        }
+        // SAFETY: it is read only where the standard has the caller give a string.
+        Ok(OsStr::from_bytes(unsafe { CStr::from_ptr(self.0) }.to_bytes()).into())
+    }
+
+    /// Its text.
+    pub fn get(self) -> Result<String> {
+        Ok(self.bytes()?.to_string_lossy().into_owned())
+    }
+}
+
+impl Argument<Pointer> for LazyText {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        Ok(Self(pointer.address.cast(), name))
+    }
+}
+
+/// An array of strings, or of such arrays. Nothing is checked until it is read.
+#[derive(Clone, Copy)]
+pub struct Pointers(*const *const c_char, Name);
+
+impl Pointers {
+    /// The string at `index`.
+    pub fn text(self, index: usize) -> Result<LazyText> {
+        if self.0.is_null() {
+            return Err(null_pointer(self.1));
+        }
+        // SAFETY: the standard has the caller give an array that is this long.
+        Ok(LazyText(unsafe { self.0.add(index).read() }, self.1))
+    }
+
+    /// The array at `index`. All those of `MPI_ARGVS_NULL` are `MPI_ARGV_NULL`.
+    pub fn list(self, index: usize) -> Self {
+        self.text(index)
+            .map_or(self, |element| Self(element.0.cast(), self.1))
+    }
+
+    /// The strings before the null pointer that ends them. `MPI_ARGV_NULL` has none.
+    pub fn arguments(self) -> Result<Vec<OsString>> {
+        let strings = (0..).map_while(|index| self.text(index).ok().filter(|it| !it.0.is_null()));
+        strings.map(LazyText::bytes).collect()
+    }
+}
+
+impl Argument<Pointer> for Pointers {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        Ok(Self(pointer.address.cast(), name))
     }
 }
 

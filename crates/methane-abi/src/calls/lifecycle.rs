@@ -15,9 +15,6 @@ static FINALIZED: OnceLock<()> = OnceLock::new();
 /// Locked while the world opens, and empty again from the moment that it starts to close.
 static WORLD: Mutex<Option<World>> = Mutex::new(None);
 
-/// The intercommunicator to the parents of a spawned process.
-pub(crate) static PARENT: OnceLock<Raw> = OnceLock::new();
-
 struct Opening {
     thread_level: i32,
     main_thread: ThreadId,
@@ -136,13 +133,6 @@ pub fn is_thread_main(flag: Out) -> Result<()> {
 /// `MPI_Abort`: ends the whole job, whatever the communicator.
 pub fn abort(_comm: Raw, code: i32) -> Result<()> {
     runtime::abort(code, &format!("MPI_Abort was called with code {code}"))
-}
-
-/// `MPI_Comm_get_parent`: null once that communicator has been freed or disconnected.
-pub fn comm_get_parent(parent: New<Comm>) -> Result<()> {
-    let live = PARENT.get().copied().and_then(Handle::<Comm>::find);
-    parent.set_raw(live.map_or(abi().comm_null, Handle::raw));
-    Ok(())
 }
 
 /// `MPI_Comm_rank`.

@@ -21,6 +21,7 @@ pub mod names;
 pub mod one_sided;
 pub mod operations;
 pub mod point_to_point;
+pub mod processes;
 pub mod requests;
 pub mod sessions;
 pub mod tools;

@@ -1,7 +1,7 @@
 //! Intercommunicators: two groups meet through their leaders, and may merge.
 //!
 //! The leaders trade rosters, and each tells its group. Addresses follow only between different
-//! worlds, and only to a group in which somebody lacks one.
+//! worlds.
 
 use std::sync::Arc;
 
@@ -53,23 +53,31 @@ impl Meeting<'_> {
         )
     }
 
+    /// A member that cannot reach some stranger opens a netmod, so changed cards go round again.
     async fn trade_cards(&self, remote: &Group) -> Result<()> {
-        let home = self.process.device().me().world;
-        let mut strangers = remote
-            .map()
-            .iter()
-            .filter(|member| member.id().world != home);
-        let wish = strangers
-            .any(|member| member.card().is_err())
-            .then_some((self.leader, ()));
-        let wishes = self.courier.deliver(Ok(Vec::from_iter(wish))).await;
-        let wanted = self.swap(|| wishes.map(|wishes| !wishes.is_empty())).await;
-        let cards = || match wanted.transpose()? {
-            Some(true) => self.group.cards().map(Some),
-            _ => Ok(None::<Vec<Card>>),
-        };
-        let theirs = self.trade(cards, |_, theirs| theirs).await?;
-        theirs.map_or(Ok(()), |cards| remote.learn(cards))
+        let first = self.process.device().card();
+        let theirs = self.swap_cards(remote, Ok(Some(first.clone()))).await?;
+        let prepared = self.process.prepare_to_reach(&theirs);
+        let changed = Some(self.process.device().card()).filter(|card| *card != first);
+        self.swap_cards(remote, prepared.map(|()| changed))
+            .await
+            .map(drop)
+    }
+
+    /// Offers a card to the other group, and learns and returns those that its strangers offer.
+    async fn swap_cards(&self, remote: &Group, card: Result<Option<Card>>) -> Result<Vec<Card>> {
+        let to_leader = |card| (self.leader, (self.courier.rank(), card));
+        let offer = card.map(|card| Vec::from_iter(card.map(to_leader)));
+        let ours = self.courier.deliver(offer).await;
+        let mut learned = Vec::new();
+        for (rank, card) in self.trade(|| ours, |_, theirs| theirs).await? {
+            let member = remote.map().member(remote.check_rank(rank)?);
+            if member.id().world != self.process.device().me().world {
+                member.table.learn(member.index, card.clone());
+                learned.push(card);
+            }
+        }
+        Ok(learned)
     }
 
     /// The leaders swap values, and tell their groups what they conclude from the two.

@@ -12,7 +12,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use methane_device::{Context, Device};
+use methane_device::{Context, Device, WorldId};
 use parking_lot::Mutex;
 
 pub use channel::{Channel, Plane};
@@ -103,6 +103,7 @@ impl Comm {
             topology,
             hints: Mutex::default(),
         }));
+        process.note_use(comm.0.foreign_worlds());
         process.lookout().add(&comm);
         Ok(comm)
     }
@@ -221,9 +222,17 @@ impl std::fmt::Debug for Comm {
     }
 }
 
+impl Inner {
+    fn foreign_worlds(&self) -> impl Iterator<Item = WorldId> {
+        let groups = self.local.iter().chain([&self.peers]);
+        groups.flat_map(|group| self.process.foreign_worlds_of(group))
+    }
+}
+
 impl Drop for Inner {
     fn drop(&mut self) {
         self.process.lookout().remove(self.context);
         self.device.communicator_freed(self.context);
+        self.process.note_disuse(self.foreign_worlds());
     }
 }

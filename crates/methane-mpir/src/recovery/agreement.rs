@@ -54,7 +54,7 @@ impl Comm {
     }
 
     /// The members of both groups, in an order that is the same on both sides.
-    pub(super) fn everyone(&self) -> Group {
+    pub(crate) fn everyone(&self) -> Group {
         if !self.is_inter() {
             return self.group().clone();
         }

@@ -17,6 +17,7 @@ mod launchers;
 mod library;
 mod transports;
 mod windows;
+mod worlds;
 
 fn main() {
     let modules = [
@@ -28,6 +29,7 @@ fn main() {
         library::tests(),
         transports::tests(),
         windows::tests(),
+        worlds::tests(),
     ];
     libtest_mimic::run(
         &Arguments::from_args(),

@@ -1,0 +1,69 @@
+// Spawns two of itself, on the hosts that a second argument names. The first says what they do:
+//
+//   linger    disconnect, finalise, and speak only after their parents have had time to end
+//   stay      stay connected, and speak just before they finalise
+//   descend   spawn a child of their own, which lingers
+//   exit      rank 1 exits with 3 while the parents wait for it; likewise abort, and kill
+//   late      rank 1 returns 4 after disconnecting and finalising
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "processes/worlds.h"
+
+static void fail_as_asked(const char *mode) {
+    if (strcmp(mode, "exit") == 0) {
+        exit(3);
+    } else if (strcmp(mode, "abort") == 0) {
+        MPI_Abort(MPI_COMM_WORLD, 7);
+    } else if (strcmp(mode, "kill") == 0) {
+        raise(SIGKILL);
+    }
+}
+
+static int child(MPI_Comm parent, const char *program, const char *mode) {
+    int rank = rank_in(MPI_COMM_WORLD), parents, length;
+    MPI_Comm_remote_size(parent, &parents);
+    talk_across(parent, parents);
+    if (rank == 1) {
+        fail_as_asked(mode);
+    }
+    MPI_Barrier(parent);
+    if (strcmp(mode, "descend") == 0) {
+        MPI_Comm children = spawn(program, "linger", 1, MPI_COMM_WORLD);
+        talk_across(children, 1);
+        MPI_Barrier(children);
+        MPI_Comm_disconnect(&children);
+    }
+    if (strcmp(mode, "stay") == 0) {
+        usleep(200000);
+        fclose(fopen("children-were-here", "w"));
+        return MPI_Finalize();
+    }
+    char host[MPI_MAX_PROCESSOR_NAME];
+    MPI_Get_processor_name(host, &length);
+    MPI_Comm_disconnect(&parent);
+    MPI_Finalize();
+    usleep(200000);
+    printf("child %d on %s\n", rank, host);
+    return strcmp(mode, "late") == 0 && rank == 1 ? 4 : 0;
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    if (parent_comm() != MPI_COMM_NULL) {
+        return child(parent_comm(), argv[0], argv[1]);
+    }
+    MPI_Comm children;
+    MPI_Info info = hint("host", argc > 2 ? argv[2] : " ");
+    MPI_Comm_spawn(argv[0], argv + 1, 2, info, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+    MPI_Info_free(&info);
+    talk_across(children, 2);
+    MPI_Barrier(children);
+    int stays = strcmp(argv[1], "stay") == 0;
+    if (!stays) {
+        MPI_Comm_disconnect(&children);
+    }
+    MPI_Finalize();
+    return stays && access("children-were-here", F_OK) != 0;
+}

@@ -1,0 +1,1 @@
+../../../../docs/examples/resilient_solver.c
