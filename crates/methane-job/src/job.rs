@@ -37,7 +37,13 @@ impl Job {
 
     /// Starts a world for this process to meet, as Methane's launcher would on its behalf, and
     /// waits until its ranks have joined it. Messages call it the world with this `number`.
-    pub fn spawn(commands: Vec<Command>, reach: Reach, number: u32) -> io::Result<(Self, Newborn)> {
+    /// This process's own world has `siblings` ranks.
+    pub fn spawn(
+        commands: Vec<Command>,
+        reach: Reach,
+        number: u32,
+        siblings: usize,
+    ) -> io::Result<(Self, Newborn)> {
         let home = Host {
             name: String::new(),
             agent: Vec::new(),
@@ -49,6 +55,7 @@ impl Job {
                 ..Spec::default()
             },
             number,
+            siblings,
         );
         let (spec, parent) = offspring.describe(commands, &home)?;
         let (sender, birth) = crossbeam_channel::bounded(1);

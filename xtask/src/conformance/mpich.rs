@@ -48,6 +48,10 @@ fn run(bench: &Bench, builder: &Builder, entry: &Entry, directory: &Path) -> Res
         &directory.join(&entry.program),
     )?;
     let mut command = bench.mpiexec(&name(entry), entry.ranks, entry.seconds)?;
+    if entry.directory.ends_with("spawn") {
+        // They pass without spawning if the universe has no room, as on a machine of few cores.
+        command.args(["-usize", "64"]);
+    }
     // Tests that spawn look for themselves in the working directory.
     command
         .args(&entry.launcher_arguments)

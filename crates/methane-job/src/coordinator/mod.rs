@@ -106,7 +106,7 @@ impl Coordinator {
         let end = |limit| Some((Instant::now().checked_add(limit)?, limit));
         Ok(Self {
             job: world.job,
-            offspring: Offspring::new(&spec, world.number),
+            offspring: Offspring::new(&spec, world.number, hosts.size()),
             lineage,
             own_inputs: inputs.clone(),
             console,
@@ -225,12 +225,10 @@ impl Coordinator {
             Input::Petition(petition) if self.verdict.is_closed() => {
                 (petition.reply)(Err("the job is ending".into()))
             }
-            Input::Petition(petition) => self.offspring.start(
-                petition,
-                &self.console,
-                &self.own_inputs,
-                self.hosts.local_ranks(),
-            ),
+            Input::Petition(petition) => {
+                self.offspring
+                    .start(petition, &self.console, &self.own_inputs)
+            }
             Input::Spawned(host, ticket, birth) => {
                 self.hosts.send(host, Order::Spawned(ticket, birth))
             }

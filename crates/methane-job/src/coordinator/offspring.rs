@@ -48,6 +48,8 @@ pub(crate) struct Offspring {
     reach: Reach,
     spare_slots: VecDeque<String>,
     universe_size: Option<u32>,
+    /// How many ranks the first world has.
+    founders: usize,
     keep_survivors: bool,
     running: BTreeMap<u32, Running>,
     last_number: u32,
@@ -63,11 +65,12 @@ struct Running {
 }
 
 impl Offspring {
-    pub(crate) fn new(spec: &Spec, number: u32) -> Self {
+    pub(crate) fn new(spec: &Spec, number: u32, founders: usize) -> Self {
         Self {
             reach: spec.reach.clone(),
             spare_slots: spec.spare_slots.clone().into(),
             universe_size: spec.universe_size,
+            founders,
             keep_survivors: spec.keep_survivors,
             running: BTreeMap::new(),
             last_number: number,
@@ -90,17 +93,25 @@ impl Offspring {
         if hosts.iter().all(|host| host.agent.is_empty()) {
             hosts.clear();
         }
+        let usable = self
+            .universe_size
+            .unwrap_or_else(|| methane_hw::usable_cpus() as u32);
         let spec = Spec {
             programs: commands.into_iter().map(program).collect(),
             hosts,
             // The earlier worlds have divided the CPUs among themselves.
             binding: Binding::None,
             reach: self.reach.clone(),
-            universe_size: self.universe_size,
+            universe_size: Some(usable.max((self.population() as u64 + size) as u32)),
             keep_survivors: self.keep_survivors,
             ..Spec::default()
         };
         Ok((spec, if is_near { Parent::Near } else { Parent::Far }))
+    }
+
+    /// How many ranks the job's worlds have between them.
+    fn population(&self) -> usize {
+        self.founders + self.running.values().map(|it| it.size).sum::<usize>()
     }
 
     /// Ranks go to their command's hosts, or else to the spare slots, or else join their parent.
@@ -119,14 +130,8 @@ impl Offspring {
         mapped
     }
 
-    /// Starts a world, beside `ranks_here` ranks of the head's own.
-    pub(super) fn start(
-        &mut self,
-        petition: Petition,
-        console: &Console,
-        head: &Sender<Input>,
-        ranks_here: usize,
-    ) {
+    /// Starts a world on a thread of its own.
+    pub(super) fn start(&mut self, petition: Petition, console: &Console, head: &Sender<Input>) {
         let Petition {
             commands,
             home,
@@ -157,9 +162,7 @@ impl Offspring {
             },
         );
         // A world costs about as many descriptors as four ranks.
-        crate::node::grow_table(
-            ranks_here + self.running.values().map(|it| it.size + 4).sum::<usize>(),
-        );
+        crate::node::grow_table(self.population() + 4 * self.running.len());
 
         let lineage = Lineage {
             number,

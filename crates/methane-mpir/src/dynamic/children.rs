@@ -37,7 +37,12 @@ impl Process {
     fn launch_children(&self, commands: Vec<Command>) -> Result<Newborn> {
         let children = &self.dynamic().children;
         let number = children.started.fetch_add(1, Ordering::Relaxed) + 1;
-        let started = Job::spawn(commands, Reach::from_library(), number);
+        let started = Job::spawn(
+            commands,
+            Reach::from_library(),
+            number,
+            self.world_group().size(),
+        );
         let (job, newborn) = started.map_err(|cause| error!(Spawn, "{cause}"))?;
         let (process, mut running) = (self.clone(), children.running.lock());
         start_thread(move || process.watch_over(job))?;

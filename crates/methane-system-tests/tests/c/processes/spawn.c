@@ -30,6 +30,9 @@ static void child(MPI_Comm parent, int argc, char **argv) {
 
     int parents;
     CHECK_OK(MPI_Comm_remote_size(parent, &parents));
+    int *universe;
+    CHECK_OK(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &found));
+    CHECK(found && *universe >= parents + 3);
     talk_across(parent, parents);
     CHECK_OK(MPI_Comm_disconnect(&parent));
     MPI_Comm other;
