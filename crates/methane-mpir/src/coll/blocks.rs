@@ -18,6 +18,17 @@ pub(super) enum Blocks<'a, B> {
 pub(super) type Sources<'a> = Blocks<'a, Buffer<'a>>;
 pub(super) type Rooms<'a> = Blocks<'a, BufferMut<'a>>;
 
+impl<B> Blocks<'_, B> {
+    /// The least that a block for `room` must hold. Programs give the v forms room to spare.
+    #[inline(always)]
+    pub fn least(&self, room: BufferMut<'_>) -> usize {
+        match self {
+            Self::Equal(..) => room.len(),
+            Self::Listed(_) => 0,
+        }
+    }
+}
+
 macro_rules! blocks_of {
     ($($buffer:ident),*) => {$(
         impl<'a> Blocks<'a, $buffer<'a>> {

@@ -87,7 +87,7 @@ async fn exchange<'a>(
     // from above, which matters when one rank is both neighbours.
     for edge in (0..rooms.len()).map(|turn| turn ^ usize::from(neighbours.cartesian)) {
         if let Some(from) = neighbours.sources[edge].filter(|_| !rooms[edge].is_empty()) {
-            batch.receiving(steps.start_receive(from, rooms[edge]));
+            batch.receiving(steps.start_receive(from, rooms[edge]), 0);
         }
     }
     steps.finish(&mut batch).await;

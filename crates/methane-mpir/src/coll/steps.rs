@@ -26,11 +26,12 @@ pub struct Steps<'a> {
     error: Option<Error>,
 }
 
-/// Transfers that are under way together. A message may be shorter than its room.
+/// Transfers that are under way together.
 #[derive(Default)]
 pub(super) struct Batch<'a> {
     sends: SmallVec<[Transfer<'a>; 4]>,
-    receives: SmallVec<[Transfer<'a>; 4]>,
+    /// Each with the least that it must bring.
+    receives: SmallVec<[(Transfer<'a>, usize); 4]>,
 }
 
 impl<'a> Batch<'a> {
@@ -42,8 +43,8 @@ impl<'a> Batch<'a> {
     }
 
     #[inline(always)]
-    pub fn receiving(&mut self, receive: Transfer<'a>) {
-        self.receives.push(receive);
+    pub fn receiving(&mut self, receive: Transfer<'a>, least: usize) {
+        self.receives.push((receive, least));
     }
 }
 
@@ -222,8 +223,8 @@ impl<'a> Steps<'a> {
     #[inline(always)]
     pub(super) fn finish(&mut self, batch: &mut Batch<'_>) -> impl Future<Output = ()> + Send {
         poll_fn(move |context| {
-            while let Some(receive) = batch.receives.last_mut() {
-                ready!(self.poll_receive(receive, 0, context));
+            while let Some((receive, least)) = batch.receives.last_mut() {
+                ready!(self.poll_receive(receive, *least, context));
                 batch.receives.pop();
             }
             while let Some(send) = batch.sends.last_mut() {
@@ -291,9 +292,14 @@ fn failure_of(completion: Completion, expected: usize) -> Error {
     match (class.and_then(|at| Class::ALL.get(at)), completion.fault) {
         (Some(&class), _) => Error::new(class, "the collective failed at another rank"),
         (None, Some(fault)) => Error::from(*fault),
-        (None, None) => error!(
-            Other,
-            "the ranks disagree on the size of the data: {len} bytes came in place of {expected}"
-        ),
+        (None, None) => too_short(len, expected),
     }
+}
+
+#[cold]
+pub(super) fn too_short(len: usize, expected: usize) -> Error {
+    error!(
+        Other,
+        "the ranks disagree on the size of the data: {len} bytes came in place of {expected}"
+    )
 }

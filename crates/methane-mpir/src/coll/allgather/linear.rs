@@ -15,10 +15,5 @@ pub fn allgather<'a>(
     rooms: Rooms<'a>,
 ) -> impl Future<Output = ()> + Send {
     let block = data.unwrap_or_else(|| rooms.of(steps.team.rank()).as_buffer());
-    alltoall::linear::spread(
-        steps,
-        move |_| Some(block),
-        move |from| Some(rooms.of(from)),
-        data,
-    )
+    alltoall::linear::spread(steps, move |_| block, rooms, data, true)
 }

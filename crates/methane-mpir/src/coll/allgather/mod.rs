@@ -13,7 +13,7 @@ use methane_datatype::{Buffer, BufferMut};
 use super::blocks::{Rooms, check_equal, check_listed};
 use super::keep::description;
 use super::select::{Algorithm, Collective};
-use super::steps::{Boxed, Steps};
+use super::steps::{Boxed, Steps, too_short};
 use super::{Call, Team};
 use crate::Result;
 
@@ -83,7 +83,11 @@ impl Steps<'_> {
     #[inline(always)]
     fn place_own(&mut self, data: Option<Buffer<'_>>, rooms: Rooms<'_>) {
         if let Some(data) = data {
-            self.copy(data, rooms.of(self.team.rank()));
+            let room = rooms.of(self.team.rank());
+            self.copy(data, room);
+            if data.len() < rooms.least(room) {
+                self.spoil(too_short(data.len(), room.len()));
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! Cost: (p-1)α + n((p-1)/p)β, one message deep for each window of peers.
 
-use methane_datatype::{Buffer, BufferMut};
+use methane_datatype::Buffer;
 
 use crate::coll::blocks::{Rooms, Sources};
 use crate::coll::shapes::{after, before};
@@ -19,18 +19,17 @@ pub fn alltoall<'a>(
     rooms: Rooms<'a>,
 ) -> impl Future<Output = ()> + Send {
     let own = (!steps.team.is_inter()).then(|| blocks.of(steps.team.rank()));
-    let block_for = move |to| Some(blocks.of(to)).filter(|block| !block.is_empty());
-    let room_for = move |from| Some(rooms.of(from)).filter(|room| !room.is_empty());
-    spread(steps, block_for, room_for, own)
+    spread(steps, move |to| blocks.of(to), rooms, own, false)
 }
 
-/// Sends to and receives from each peer that has a buffer. Meanwhile `own` is copied to its room.
+/// Sends to and receives from each peer, and meanwhile copies `own` to its room.
 #[inline(always)]
 pub async fn spread<'a>(
     steps: &mut Steps<'_>,
-    block_for: impl Fn(usize) -> Option<Buffer<'a>>,
-    room_for: impl Fn(usize) -> Option<BufferMut<'a>>,
+    block_for: impl Fn(usize) -> Buffer<'a>,
+    rooms: Rooms<'a>,
     own: Option<Buffer<'a>>,
+    sends_empty: bool,
 ) {
     let (rank, peers) = steps.place();
     // Two groups go round a ring that is as long as the larger.
@@ -44,20 +43,22 @@ pub async fn spread<'a>(
             .map(|distance| after(rank, distance, ring))
         {
             if to < peers
-                && let Some(block) = block_for(to)
+                && let block = block_for(to)
+                && (sends_empty || !block.is_empty())
             {
                 batch.sending(steps.start_marked(to, block, mark));
             }
         }
         for from in distances.map(|distance| before(rank, distance, ring)) {
             if from < peers
-                && let Some(room) = room_for(from)
+                && let room = rooms.of(from)
+                && (sends_empty || !room.is_empty())
             {
-                batch.receiving(steps.start_receive(from, room));
+                batch.receiving(steps.start_receive(from, room), rooms.least(room));
             }
         }
         if let Some(own) = own.take() {
-            steps.copy(own, room_for(rank).unwrap_or(BufferMut::empty()));
+            steps.copy(own, rooms.of(rank));
         }
         steps.finish(&mut batch).await;
     }

@@ -28,7 +28,7 @@ pub async fn round(
         batch.sending(steps.start_send_own(to, block));
     }
     if !room.is_empty() {
-        batch.receiving(steps.start_receive(from, room));
+        batch.receiving(steps.start_receive(from, room), 0);
     }
     steps.finish(&mut batch).await;
 }

@@ -20,7 +20,8 @@ pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Room
     let own = root.within(&steps.team);
     let mut batch = Batch::default();
     for from in (0..size).filter(|&from| Some(from) != own) {
-        batch.receiving(steps.start_receive(from, rooms.of(from)));
+        let room = rooms.of(from);
+        batch.receiving(steps.start_receive(from, room), rooms.least(room));
     }
     if let (Some(own), Some(data)) = (own, data) {
         steps.copy(data, rooms.of(own));

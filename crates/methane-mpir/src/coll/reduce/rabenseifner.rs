@@ -19,7 +19,8 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize
     if rank == root {
         let mut batch = Batch::default();
         for other in (0..cube.corners).filter(|&other| Some(other) != corner) {
-            batch.receiving(steps.start_receive(cube.rank(other), part_at(other).result));
+            let room = part_at(other).result;
+            batch.receiving(steps.start_receive(cube.rank(other), room), room.len());
         }
         steps.finish(&mut batch).await;
     } else if let Some(corner) = corner {

@@ -26,7 +26,7 @@ pub async fn scatter(
             steps.copy(blocks.of(own), room);
         }
     } else if let (Root::Rank(root), Some(room)) = (root, room) {
-        batch.receiving(steps.start_receive(root, room));
+        batch.receiving(steps.start_receive(root, room), blocks.least(room));
     }
     steps.finish(&mut batch).await;
 }

@@ -23,6 +23,12 @@ static void a_truncated_operand_spoils_every_result(MPI_Comm world, int rank) {
     CHECK(MPI_Allreduce(in, out, rank == 0 ? 2 : 1, MPI_INT, MPI_SUM, world) != MPI_SUCCESS);
 }
 
+static void a_short_block_is_an_error(MPI_Comm world, int rank) {
+    int in[2] = {0}, out[6];
+    const int code = MPI_Allgather(in, rank == 0 ? 1 : 2, MPI_INT, out, 2, MPI_INT, world);
+    CHECK(rank == 0 || code != MPI_SUCCESS);
+}
+
 static void a_request_reports_its_failure(MPI_Comm world, int rank) {
     int data[2] = {0};
     MPI_Request request;
@@ -38,6 +44,7 @@ int main(int argc, char **argv) {
         bad_arguments(MPI_COMM_WORLD);
     }
     a_truncated_operand_spoils_every_result(MPI_COMM_WORLD, rank);
+    a_short_block_is_an_error(MPI_COMM_WORLD, rank);
     a_request_reports_its_failure(MPI_COMM_WORLD, rank);
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     return MPI_Finalize();
