@@ -160,21 +160,24 @@ impl Device {
     #[inline(always)]
     fn drive<T>(&self, mut over: impl FnMut(&mut Engine) -> Option<T>) -> T {
         let crowded = self.node.crowded;
-        let (mut patience, mut shown) = (Patience::default(), false);
+        let (mut patience, mut shown, mut ran) = (Patience::default(), false, false);
         loop {
             self.helper.note_poll();
             let (result, moved, events) = self.with(
                 #[inline(always)]
                 |engine| {
-                    let moved = engine.progress(crowded);
-                    let result = over(engine);
+                    // A routine may just have ended the wait. To poll first would fetch the
+                    // line that the peer writes next, which costs as much as a message.
+                    let early = if ran { over(engine) } else { None };
+                    let moved = early.is_some() || engine.progress(crowded);
+                    let result = early.or_else(|| over(engine));
                     if result.is_some() {
                         self.helper.ask_if_running(engine.need());
                     }
                     (result, moved, engine.events())
                 },
             );
-            let ran = self.run_tasks(Runs::OnUserThreads);
+            ran = self.run_tasks(Runs::OnUserThreads);
             if let Some(result) = result {
                 if shown {
                     self.announce(Presence::Away);

@@ -101,12 +101,13 @@ fn spawn<C: Call>(comm: &Comm, owned: impl Borrow<Owned<C>> + Send + 'static) ->
         Some(op) if op.is_user() => Runs::OnUserThreads,
         _ => Runs::Anywhere,
     };
-    let mut routine = Box::pin(async move {
+    // With the box made first, the future is built in it. `Box::pin` would copy it there.
+    let mut routine = Box::into_pin(Box::write(Box::new_uninit(), async move {
         let owned = owned.borrow();
         let mut steps = Steps::new(owned.comm.team_for(owned.ticket));
         owned.call.run(&mut steps).await;
         steps.result().err().map(Box::from)
-    });
+    }));
     match comm.device().poll_once(routine.as_mut()) {
         Poll::Ready(fault) => finished(comm, fault),
         Poll::Pending => match comm.device().adopt(routine, runs, comm.cookie()) {

@@ -91,7 +91,8 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes 
         Barrier if crowded                                      => Star,
         Barrier                                                 => Dissemination,
 
-        Bcast if crowded || ranks <= 3                          => Linear,
+        Bcast if ranks <= 3 || crowded && bytes < 16 * KIB      => Linear,
+        Bcast if crowded                                        => Binomial,
         Bcast if bytes < 128 * KIB || bytes < ranks * 2 * KIB   => Binomial,
         Bcast                                                   => ScatterAllgather,
 
@@ -99,8 +100,8 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes 
         Gather | Scatter                                        => Binomial,
 
         Allgather if crowded && total <= 16 * KIB               => Star,
+        Allgather if !few && bytes >= 16 * KIB                  => Ring,
         Allgather | Allgatherv if crowded || few                => Linear,
-        Allgather if bytes >= 16 * KIB                          => Ring,
         Allgather if ranks.is_power_of_two()                    => RecursiveDoubling,
         Allgather | Allgatherv                                  => Bruck,
 
@@ -108,7 +109,8 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes 
         Alltoall if !crowded && !few && bytes > 32 * KIB        => Pairwise,
         Alltoall | Alltoallv                                    => Linear,
 
-        Reduce if ranks <= 2 || crowded && bytes < 512 * KIB    => Linear,
+        Reduce if ranks <= 2 || crowded && bytes < 16 * KIB     => Linear,
+        Reduce if crowded && bytes < 512 * KIB                  => Binomial,
         Reduce if bytes < 64 * KIB || bytes < ranks * KIB       => Binomial,
         Reduce                                                  => Rabenseifner,
 
