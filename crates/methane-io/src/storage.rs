@@ -1,0 +1,187 @@
+//! One process's descriptor of a file, and the system calls on it.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use methane_mpir::Result;
+use parking_lot::Mutex;
+use rustix::fs::{FallocateFlags, fallocate};
+
+use crate::file_system::{FileSystem, Kind, refusal};
+use crate::layout::LIMIT;
+use crate::{Direction, Mode};
+
+/// The shortest write for which reserving space first pays.
+const WORTH_RESERVING: usize = 256 << 10;
+
+pub struct Storage {
+    file: fs::File,
+    path: PathBuf,
+    pub system: FileSystem,
+    /// Whether this process has changed the file since it last flushed it.
+    dirty: AtomicBool,
+    /// A lock belongs to the descriptor, so the threads that share one take turns.
+    turn: Mutex<()>,
+}
+
+impl Storage {
+    /// Opens the file. `permissions` are for a new one.
+    pub fn open(path: &Path, mode: Mode, permissions: u32) -> Result<Self> {
+        let open = || {
+            let file = OpenOptions::new()
+                .read(!mode.contains(Mode::WRITE_ONLY))
+                .write(!mode.contains(Mode::READ_ONLY))
+                .create(mode.contains(Mode::CREATE))
+                .create_new(mode.contains(Mode::CREATE | Mode::EXCLUSIVE))
+                .mode(permissions)
+                .open(path)?;
+            Ok(Self {
+                system: FileSystem::of(&file)?,
+                file,
+                // The working directory may change before the file is deleted.
+                path: std::path::absolute(path)?,
+                dirty: AtomicBool::new(false),
+                turn: Mutex::new(()),
+            })
+        };
+        open().map_err(|cause| refusal("open", path, cause))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn size(&self) -> Result<usize> {
+        let size = self.file.metadata().map(|metadata| metadata.len() as usize);
+        self.check("measure", size)
+    }
+
+    pub fn set_size(&self, size: usize) -> Result<()> {
+        self.dirty.store(true, Relaxed);
+        self.check(
+            format_args!("set {size} bytes as the size of"),
+            self.file.set_len(size as u64),
+        )
+    }
+
+    /// Gives the first `size` bytes their space. The C library writes it if the system cannot.
+    pub fn allocate(&self, size: usize) -> Result<()> {
+        self.dirty.store(true, Relaxed);
+        // SAFETY: the call takes only numbers.
+        let allocate =
+            || match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), 0, size as i64) } {
+                0 => Ok(()),
+                code => Err(io::Error::from_raw_os_error(code)),
+            };
+        let allocated = if size == 0 {
+            Ok(())
+        } else {
+            uninterrupted(allocate)
+        };
+        self.check(format_args!("allocate {size} bytes for"), allocated)
+    }
+
+    /// Fills `room` from `offset`, and gives how much of it the file had.
+    pub fn read(&self, offset: usize, room: &mut [u8]) -> Result<usize> {
+        let mut done = 0;
+        while done < room.len() {
+            let at = offset + done;
+            let read = uninterrupted(|| self.file.read_at(&mut room[done..], at as u64));
+            match self.check(format_args!("read at byte {at} of"), read)? {
+                0 => break,
+                len => done += len,
+            }
+        }
+        Ok(done)
+    }
+
+    /// Writes all of `bytes` at `offset`.
+    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.dirty.store(true, Relaxed);
+        let len = bytes.len();
+        // ext4 otherwise accounts for new space block by block, which takes a third of the time.
+        // If this fails, the write meets the same cause and reports it.
+        if len >= WORTH_RESERVING && self.system.kind == Kind::Ext4 && self.size()? < offset + len {
+            let _ = fallocate(
+                &self.file,
+                FallocateFlags::KEEP_SIZE,
+                offset as u64,
+                len as u64,
+            );
+        }
+        let written = self.file.write_all_at(bytes, offset as u64);
+        self.check(
+            format_args!("write {len} bytes at byte {offset} of"),
+            written,
+        )
+    }
+
+    /// Sends this process's changes to the device.
+    pub fn flush(&self) -> Result<()> {
+        if !self.dirty.swap(false, Relaxed) {
+            return Ok(());
+        }
+        match self.file.sync_data() {
+            // Devices such as `/dev/null` have nothing to flush.
+            Err(cause) if cause.kind() == ErrorKind::InvalidInput => Ok(()),
+            flushed => self.check("flush", flushed),
+        }
+    }
+
+    /// Runs `access`, under a lock of `span` in atomic mode and on NFS. The kernel releases the
+    /// lock of a process that dies.
+    pub fn guarded<T>(
+        &self,
+        span: Range<usize>,
+        direction: Direction,
+        atomic: bool,
+        access: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if span.is_empty() || !(atomic || self.system.kind == Kind::Nfs) {
+            return access();
+        }
+        let kind = match direction {
+            Direction::Read => libc::F_RDLCK,
+            Direction::Write => libc::F_WRLCK,
+        };
+        let _turn = self.turn.lock();
+        self.lock(kind, span)?;
+        let result = access();
+        self.lock(libc::F_UNLCK, 0..LIMIT).and(result)
+    }
+
+    fn lock(&self, kind: libc::c_int, span: Range<usize>) -> Result<()> {
+        let lock = libc::flock {
+            l_type: kind as libc::c_short,
+            l_whence: libc::SEEK_SET as libc::c_short,
+            l_start: span.start as i64,
+            l_len: span.len() as i64,
+            l_pid: 0,
+        };
+        // SAFETY: the command reads one `flock`.
+        let set = || match unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) }
+        {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        };
+        self.check("lock", uninterrupted(set))
+    }
+
+    fn check<T>(&self, action: impl std::fmt::Display, result: io::Result<T>) -> Result<T> {
+        result.map_err(|cause| refusal(action, &self.path, cause))
+    }
+}
+
+fn uninterrupted<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        match call() {
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
