@@ -14,6 +14,7 @@ pub mod datatypes;
 pub mod environment;
 pub mod errors;
 pub mod fault_tolerance;
+pub mod files;
 pub mod groups;
 pub mod info;
 pub mod lifecycle;

@@ -160,12 +160,12 @@ pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
     if subject == Subject::Tool {
         return failure.given_code().unwrap_or(abi().t_err_invalid);
     }
-    let code = failure.code(call.name);
+    let mut code = failure.code(call.name);
     let (handler, handle) = choose(subject, handle);
     invoke(
         &handler,
         handle,
-        code,
+        &mut code,
         &format!("{}: {}", call.name, failure.error()),
     );
     if failure.is_deliberate() { 0 } else { code }
@@ -173,27 +173,26 @@ pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
 
 /// Calls an object's handler now, as the call is about to free it. The result only gives the code.
 pub(crate) fn raise_early(owner: impl Into<Owner>, call: &str, failure: Failure) -> Failure {
-    let (Owner(subject, handle), code) = (owner.into(), failure.code(call));
+    let (Owner(subject, handle), mut code) = (owner.into(), failure.code(call));
     let (handler, handle) = choose(subject, handle);
     invoke(
         &handler,
         handle,
-        code,
+        &mut code,
         &format!("{call}: {}", failure.error()),
     );
     Failure::with_code(code, call).on(Owner(Subject::Errhandler, abi().errors_return))
 }
 
-fn invoke(handler: &Handler, handle: Raw, mut code: i32, message: &str) {
+/// A user's handler may change the code that the call returns.
+fn invoke(handler: &Handler, handle: Raw, code: &mut i32, message: &str) {
     let action = Handle::<Errhandler>::find(handler.0).map(|handler| handler.action);
     match action.unwrap_or(Action::Abort) {
         Action::Return => {}
-        Action::Abort => runtime::abort(codes::number(codes::standard_class(code)), message),
+        Action::Abort => runtime::abort(codes::number(codes::standard_class(*code)), message),
         Action::Call(_, callback) => Kind::lend(handle, |handle| {
             // SAFETY: the user gave it as an error handler.
-            unsafe {
-                callback.function::<Function>()(handle, &mut code, std::ptr::null::<c_void>())
-            }
+            unsafe { callback.function::<Function>()(handle, code, std::ptr::null::<c_void>()) }
         }),
     }
 }

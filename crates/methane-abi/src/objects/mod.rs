@@ -3,6 +3,7 @@
 mod attribute;
 mod comm;
 mod datatype;
+mod file;
 mod group;
 mod info;
 mod operation;

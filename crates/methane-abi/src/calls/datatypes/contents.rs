@@ -130,7 +130,7 @@ impl<'a> Contents<'a> {
 }
 
 /// The lasting handle of a predefined type, or else a new one for the caller to free.
-fn handle_for(child: &Datatype) -> Result<Raw> {
+pub(crate) fn handle_for(child: &Datatype) -> Result<Raw> {
     match child.predefined().and_then(Type::handle_of) {
         Some(raw) => Ok(raw),
         None if kinds::is_kind(child) => kinds::handle_of(child),
