@@ -40,14 +40,14 @@ static inline void check_members(MPI_Group group, int count, const int *expected
 // The members of an intracommunicator, or the remote ones of an intercommunicator, both as its
 // group lists them and as they answer.
 static inline void check_comm(MPI_Comm comm, int count, const int *expected) {
-    MPI_Group peers;
-    int is_inter, me = rank_in(MPI_COMM_WORLD);
+    MPI_Group peers = MPI_GROUP_NULL;
+    int is_inter, own = rank_in(MPI_COMM_WORLD);
     CHECK_OK(MPI_Comm_test_inter(comm, &is_inter));
     CHECK_OK((is_inter ? MPI_Comm_remote_group : MPI_Comm_group)(comm, &peers));
     check_members(peers, count, expected);
 
     int *answers = allocate(count, sizeof(int));
-    CHECK_OK(MPI_Allgather(&me, 1, MPI_INT, answers, 1, MPI_INT, comm));
+    CHECK_OK(MPI_Allgather(&own, 1, MPI_INT, answers, 1, MPI_INT, comm));
     CHECK(memcmp(answers, expected, count * sizeof(int)) == 0);
     free(answers);
 }
@@ -55,9 +55,9 @@ static inline void check_comm(MPI_Comm comm, int count, const int *expected) {
 // The even ranks of the world, joined with the odd ones.
 static inline MPI_Comm evens_with_odds(void) {
     MPI_Comm half, inter;
-    int side = rank_in(MPI_COMM_WORLD) % 2;
-    MPI_Comm_split(MPI_COMM_WORLD, side, 0, &half);
-    CHECK_OK(MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - side, 7, &inter));
+    int parity = rank_in(MPI_COMM_WORLD) % 2;
+    MPI_Comm_split(MPI_COMM_WORLD, parity, 0, &half);
+    CHECK_OK(MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - parity, 7, &inter));
     MPI_Comm_free(&half);
     return inter;
 }
