@@ -179,7 +179,13 @@ impl SharedMemory {
         };
         let barriers = self.barriers && hello.barriers != 0;
         let peer = &mut self.peers[endpoint];
-        peer.inbound = Some(Inbound::new(link, channel, process.home.clone(), barriers));
+        peer.inbound = Some(Inbound::new(
+            link,
+            channel,
+            process.home.clone(),
+            &self.home,
+            barriers,
+        ));
         peer.process = Some(process);
         Ok(())
     }

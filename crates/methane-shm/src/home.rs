@@ -1,4 +1,4 @@
-//! The memory that a process shares with all its peers: its bell, its ledgers and its pool.
+//! The memory that a process shares with all its peers: its bell, its ledgers, its pool and its shuttles.
 
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
@@ -8,7 +8,7 @@ use methane_transport::Error;
 use crate::bell::Bell;
 use crate::ledger::Ledger;
 use crate::memfd::Mapping;
-use crate::pool;
+use crate::{pool, shuttle};
 
 /// How many direct transfers a process can offer at once.
 pub const LEDGERS: usize = 255;
@@ -19,7 +19,7 @@ struct Front {
     ledgers: [Ledger; LEDGERS],
 }
 
-const SIZE: usize = size_of::<Front>() + pool::SIZE;
+const SIZE: usize = size_of::<Front>() + pool::SIZE + shuttle::SIZE;
 
 /// This process's home, or a view of a peer's.
 pub struct Home(Mapping);
@@ -53,5 +53,10 @@ impl Home {
     #[inline(always)]
     pub fn pool(&self) -> NonNull<u8> {
         self.0.at(size_of::<Front>())
+    }
+
+    /// The first of the shuttles' [`shuttle::SIZE`] bytes.
+    pub fn shuttles(&self) -> NonNull<u8> {
+        self.0.at(size_of::<Front>() + pool::SIZE)
     }
 }

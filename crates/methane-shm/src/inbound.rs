@@ -11,6 +11,7 @@ use crate::home::Home;
 use crate::link::Link;
 use crate::pool::BLOCK;
 use crate::ring::{Body, INLINE, PARCEL, Reader};
+use crate::shuttle::{self, Shuttles};
 use crate::transfers::Transfers;
 
 /// The work in one turn of a ring. A frame counts as one, plus one for each 2 KiB of payload.
@@ -20,7 +21,7 @@ const TURN: usize = 64;
 const FRAMES_TO_HEAT: u64 = 128;
 
 /// How much of a payload to ask for before the sink starts on it.
-const READ_AHEAD: usize = 1024;
+const READ_AHEAD: usize = 4096;
 
 /// How a turn ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,12 +39,13 @@ pub struct Inbound {
     pub watched: bool,
     /// How many frames had been read at the last tick.
     pub read_at_tick: u64,
-    payloads: Payloads,
+    pub payloads: Payloads,
     pub link: Link,
 }
 
-/// The two places for payloads that do not fit in a line.
-struct Payloads {
+/// The places for payloads that do not fit in a line.
+pub struct Payloads {
+    pub shuttles: Shuttles,
     pool: NonNull<u8>,
     channel: Channel,
     _home: Arc<Home>,
@@ -54,7 +56,7 @@ unsafe impl Send for Payloads {}
 
 impl Payloads {
     #[inline(always)]
-    fn find<'a>(&'a self, body: &'a Body, len: usize) -> Option<&'a [u8]> {
+    fn find<'a>(&'a mut self, body: &'a Body, len: usize) -> Option<&'a [u8]> {
         if len <= INLINE {
             return Some(&body.inline[..len]);
         }
@@ -64,6 +66,8 @@ impl Payloads {
             self.pool.as_ptr().wrapping_add(offset)
         } else if offset >= SPARE && offset + len <= SPARE + BLOCK {
             self.channel.spare().as_ptr().wrapping_add(offset - SPARE)
+        } else if offset >= shuttle::FIRST {
+            self.shuttles.receive(offset, len)?
         } else {
             return None;
         };
@@ -76,7 +80,7 @@ impl Payloads {
 }
 
 impl Inbound {
-    pub fn new(link: Link, channel: Channel, home: Arc<Home>, barriers: bool) -> Self {
+    pub fn new(link: Link, channel: Channel, home: Arc<Home>, own: &Home, barriers: bool) -> Self {
         Self {
             // SAFETY: a channel is sent to one reader, and is dropped with it.
             reader: Reader::new(unsafe { channel.ring() }, barriers),
@@ -84,6 +88,7 @@ impl Inbound {
             watched: false,
             read_at_tick: 0,
             payloads: Payloads {
+                shuttles: Shuttles::new(own, &home),
                 pool: home.pool(),
                 channel,
                 _home: home,
@@ -104,6 +109,10 @@ impl Inbound {
         while let Some(len) = self.reader.arrived() {
             if work > 0 {
                 self.reader.prefetch(4);
+            }
+            if len > READ_AHEAD {
+                // A long frame is often one of several, and the writer is quicker than the reader.
+                self.reader.prefetch(1);
             }
             let deliver = |body: &Body| {
                 let payload = self.payloads.find(body, len)?;

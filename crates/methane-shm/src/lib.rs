@@ -6,7 +6,6 @@ mod bell;
 mod cache;
 mod channel;
 mod contact;
-
 mod direct;
 mod events;
 mod home;
@@ -24,6 +23,7 @@ mod progress;
 mod relay;
 mod ring;
 mod send;
+mod shuttle;
 mod sleep;
 mod sync;
 mod transfer;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 /// Lengths are grouped by their logarithm. The first and the last class take in the rest.
-const SMALLEST_CLASS: u32 = 16;
+const SMALLEST_CLASS: u32 = 18;
 const CLASSES: usize = 10;
 
 /// A method is tried this many times in a row, since the first finds the caches set for the other.
@@ -17,6 +17,10 @@ const TRIAL: u32 = 3;
 /// The slower method gets these turns in each [`PERIOD`] of messages.
 const RETRIAL: Range<u32> = 48..48 + TRIAL;
 const PERIOD: u32 = 256;
+
+/// A split leaves half of the data in the sender's cache, and what the receiver then pays to use it
+/// is not timed.
+const SPLIT_HANDICAP: f32 = 1.3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -51,7 +55,7 @@ impl Class {
     /// The quicker method and the slower, once both have been timed.
     fn ranking(&self) -> Option<[Method; 2]> {
         let [split, relay] = self.costs;
-        (split > 0.0 && relay > 0.0).then_some(match relay < split {
+        (split > 0.0 && relay > 0.0).then_some(match relay < split * SPLIT_HANDICAP {
             true => [Method::Relay, Method::Split],
             false => [Method::Split, Method::Relay],
         })

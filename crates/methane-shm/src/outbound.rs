@@ -27,7 +27,7 @@ struct Loan {
 /// Where a payload is to be written.
 #[derive(Clone, Copy)]
 pub struct Room {
-    offset: usize,
+    pub offset: usize,
     pub start: *mut u8,
 }
 

@@ -15,6 +15,7 @@ use crate::inbound::{Inbound, Turn};
 use crate::link::{Link, Signal};
 use crate::method::Experience;
 use crate::outbound::Outbound;
+use crate::ring::INLINE;
 use crate::transfers::Transfers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,14 +61,29 @@ impl Peer {
         transfers: &mut Transfers,
         sink: &mut dyn Sink,
     ) -> Option<Turn> {
-        self.inbound.as_ref()?.reader.arrived()?;
+        let len = self.inbound.as_ref()?.reader.arrived()?;
+        // The line is taken back if it is not written soon, so a longer frame is read first.
+        if len <= INLINE {
+            self.expect_answer();
+        }
         self.announce(endpoint, sink);
         let inbound = self.inbound.as_mut()?;
         let turn = inbound.take_turn(endpoint, transfers, sink);
-        if inbound.reader.publish() {
+        let starved = inbound.reader.publish();
+        if len > INLINE {
+            self.expect_answer();
+        }
+        if starved {
             self.nudge();
         }
         Some(turn)
+    }
+
+    #[inline(always)]
+    fn expect_answer(&self) {
+        if let Some(outbound) = &self.outbound {
+            outbound.writer.expect_push();
+        }
     }
 
     #[inline(always)]

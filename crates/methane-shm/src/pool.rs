@@ -19,6 +19,9 @@ pub const SIZE: usize = BLOCKS * BLOCK;
 /// a string instruction, which overwrites lines without fetching them.
 const WRITE_AHEAD: usize = 2048;
 
+/// How far past the next payload the lines are fetched, so that a burst does not wait for each.
+const LEAD: usize = 4 * LINE;
+
 /// The owner's accounts of its pool.
 pub struct Pool {
     start: NonNull<u8>,
@@ -73,7 +76,7 @@ impl Pool {
         if len > WRITE_AHEAD {
             return;
         }
-        let end = (self.cursor + len).min((self.current + 1) * BLOCK);
+        let end = (self.cursor + len + LEAD).min((self.current + 1) * BLOCK);
         for offset in (self.cursor..end).step_by(LINE) {
             cache::prepare_write(self.start.as_ptr().wrapping_add(offset));
         }

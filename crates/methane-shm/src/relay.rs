@@ -64,7 +64,7 @@ impl SharedMemory {
     /// Finds room before it claims pages, so that it never holds a claim between polls.
     fn send_parcel(&mut self, place: usize) -> bool {
         let Transfer { peer: to, here, .. } = self.transfers.live[place];
-        let size = parcel_size(here.len, self.transfers.live.len() == 1);
+        let size = LIMITS.frame;
         let (Ok(Some(room)), Some(outbound)) = (self.find_room(to, size), self.peers.outbound(to))
         else {
             return false;
@@ -102,12 +102,4 @@ impl SharedMemory {
     }
 }
 
-/// A message that travels `alone` is cut finer, so that its two copies overlap sooner.
-fn parcel_size(len: usize, alone: bool) -> usize {
-    let wanted = if alone { len / 4 } else { len };
-    wanted
-        .clamp(LIMITS.fragment, LIMITS.frame)
-        .next_multiple_of(PAGE)
-}
-
-const _: () = assert!(LIMITS.fragment > INLINE && LIMITS.frame < PARCEL);
+const _: () = assert!(LIMITS.frame > INLINE && LIMITS.frame < PARCEL);

@@ -164,6 +164,13 @@ impl Writer {
         self.ring.control().attention.0.load(Relaxed) != HOT
     }
 
+    /// Starts to take the next frame's line from the reader, which is polling it. That takes as
+    /// long as reading a frame does, so for an answer to one the two can overlap.
+    #[inline(always)]
+    pub fn expect_push(&self) {
+        cache::prepare_write(self.ring.slot(self.written));
+    }
+
     /// The tone to ring on the reader's bell, if it would otherwise miss what was pushed.
     pub fn knock(&self) -> Option<u64> {
         fence(SeqCst);

@@ -4,8 +4,9 @@ use methane_transport::{Endpoint, Header, Sent};
 
 use crate::SharedMemory;
 use crate::outbound::Room;
-use crate::peer::Fate;
+use crate::peer::{Fate, Peer};
 use crate::ring::INLINE;
+use crate::shuttle;
 use crate::transport::{LIMITS, enlist};
 
 impl SharedMemory {
@@ -45,7 +46,9 @@ impl SharedMemory {
                 fill(unsafe { std::slice::from_raw_parts_mut(room.start, len) });
                 // SAFETY: the ring has room.
                 let knock = unsafe { outbound.push_apart(header, len, room) };
-                self.pool.prepare(len);
+                if room.offset < shuttle::FIRST {
+                    self.pool.prepare(len);
+                }
                 knock
             }
         };
@@ -66,11 +69,20 @@ impl SharedMemory {
     /// for a peer that has closed are discarded, since neither room nor a loss would ever come.
     #[inline(always)]
     pub(crate) fn find_room(&mut self, to: Endpoint, len: usize) -> Result<Option<Room>, Sent> {
-        if let Some(outbound) = self.peers.outbound(to)
+        if let Some(Peer {
+            outbound: Some(outbound),
+            inbound,
+            ..
+        }) = self.peers.get_mut(to)
             && outbound.writer.has_room()
         {
             if len <= INLINE {
                 return Ok(None);
+            }
+            if let Some(inbound) = inbound
+                && let Some(room) = inbound.payloads.shuttles.send(&mut self.shuttles_given)
+            {
+                return Ok(Some(room));
             }
             if let Some(room) = outbound.reserve_held(&mut self.pool, len) {
                 return Ok(Some(room));

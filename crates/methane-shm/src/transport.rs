@@ -27,8 +27,8 @@ use crate::transfers::Transfers;
 
 pub const LIMITS: Limits = Limits {
     frame: 32 << 10,
-    fragment: 8 << 10,
-    eager: 64 << 10,
+    fragment: 32 << 10,
+    eager: 256 << 10,
 };
 
 /// How a [`SharedMemory`] may work.
@@ -60,6 +60,8 @@ pub struct SharedMemory {
     pub(crate) watched: Vec<Endpoint>,
     pub(crate) pace: Pace,
     pub(crate) pool: Pool,
+    /// How many of the home's shuttles have been given to pairs.
+    pub(crate) shuttles_given: usize,
     pub(crate) transfers: Transfers,
     pub(crate) home: Arc<Home>,
     pub(crate) home_file: OwnedFd,
@@ -106,6 +108,7 @@ impl SharedMemory {
             watched: Vec::new(),
             pace: Pace::default(),
             pool: Pool::new(home.pool()),
+            shuttles_given: 0,
             transfers: Transfers::default(),
             home: Arc::new(home),
             home_file,

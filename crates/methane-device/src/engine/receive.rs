@@ -12,7 +12,7 @@ use crate::matching::MessageId;
 use crate::{Context, Envelope, Pattern};
 
 /// A posted receive at least this long is likely to keep its sender waiting.
-const LARGE: usize = 64 << 10;
+const LARGE: usize = 128 << 10;
 
 /// A message that arrived before its receive.
 pub(super) struct Stored {

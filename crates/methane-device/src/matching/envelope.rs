@@ -9,7 +9,7 @@ const ANY: u32 = u32::MAX;
 pub(super) const SHAPES: usize = 4;
 
 /// What a message says about itself. Source and tag are below `u32::MAX`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Envelope {
     /// The space in which it matches.
     pub context: Context,
@@ -26,6 +26,15 @@ impl Envelope {
         let source = (shape & 1 == 0).then_some(self.source);
         let tag = (shape & 2 == 0).then_some(self.tag);
         Pattern::new(self.context, source, tag)
+    }
+}
+
+/// One word is enough, since a context is already a hash.
+impl std::hash::Hash for Envelope {
+    #[inline(always)]
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        let labels = u64::from(self.source) << 32 | u64::from(self.tag);
+        hasher.write_u64(self.context.words()[0] ^ labels);
     }
 }
 

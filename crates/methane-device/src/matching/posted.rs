@@ -12,7 +12,8 @@ use super::{Envelope, Pattern};
 /// The first is apart so that a lone receive allocates nothing.
 struct Bucket<T> {
     first: (u64, T),
-    rest: VecDeque<(u64, T)>,
+    #[expect(clippy::box_collection, reason = "it keeps the index small")]
+    rest: Option<Box<VecDeque<(u64, T)>>>,
 }
 
 /// The posted queue. Every indexed receive is older than every fresh one.
@@ -76,28 +77,35 @@ impl<T: Copy + PartialEq> Posted<T> {
         };
         if first.1 == receive {
             self.pop_bucket(pattern);
-        } else if let Some(at) = rest.iter().rposition(|entry| entry.1 == receive) {
+        } else if let Some(rest) = rest
+            && let Some(at) = rest.iter().rposition(|entry| entry.1 == receive)
+        {
             rest.remove(at);
         }
     }
 
     #[inline(never)]
     fn take_indexed(&mut self, envelope: &Envelope) -> Option<T> {
-        let (_, pattern) = (0..SHAPES)
-            .filter(|&shape| self.buckets_of_shape[shape] > 0)
-            .map(|shape| envelope.pattern(shape))
-            .filter_map(|pattern| Some((self.index.get(&pattern)?.first.0, pattern)))
-            .min_by_key(|&(age, _)| age)?;
-        self.pop_bucket(pattern)
+        let shapes = (0..SHAPES).filter(|&shape| self.buckets_of_shape[shape] > 0);
+        let mut patterns = shapes.map(|shape| envelope.pattern(shape));
+        let oldest = if self.buckets_of_shape.contains(&self.index.len()) {
+            patterns.next()?
+        } else {
+            let ages =
+                patterns.filter_map(|pattern| Some((self.index.get(&pattern)?.first.0, pattern)));
+            ages.min_by_key(|&(age, _)| age)?.1
+        };
+        self.pop_bucket(oldest)
     }
 
+    #[inline(always)]
     fn pop_bucket(&mut self, pattern: Pattern) -> Option<T> {
         let Entry::Occupied(mut entry) = self.index.entry(pattern) else {
             return None;
         };
         let bucket = entry.get_mut();
         let (_, receive) = bucket.first;
-        if let Some(next) = bucket.rest.pop_front() {
+        if let Some(next) = bucket.rest.as_mut().and_then(|rest| rest.pop_front()) {
             bucket.first = next;
         } else {
             entry.remove();
@@ -112,13 +120,17 @@ impl<T: Copy + PartialEq> Posted<T> {
         let aged = (self.indexed_so_far, receive);
         self.indexed_so_far += 1;
         match self.index.entry(pattern) {
-            Entry::Occupied(entry) => entry.into_mut().rest.push_back(aged),
+            Entry::Occupied(entry) => entry
+                .into_mut()
+                .rest
+                .get_or_insert_default()
+                .push_back(aged),
             Entry::Vacant(entry) => {
                 self.buckets_of_shape[pattern.shape()] += 1;
                 self.buckets_of_digest[usize::from(pattern.context().digest())] += 1;
                 entry.insert(Bucket {
                     first: aged,
-                    rest: VecDeque::new(),
+                    rest: None,
                 });
             }
         }
