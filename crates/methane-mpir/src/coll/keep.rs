@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Op};
+use smallvec::SmallVec;
 
 use super::Root;
 
 /// Owns the datatypes, operations and lists of a call. Predefined ones need no keeping.
 #[derive(Default)]
-pub struct Keeper(Vec<Arc<dyn Send + Sync>>);
+pub struct Keeper(SmallVec<[Arc<dyn Send + Sync>; 2]>);
 
 impl Keeper {
     /// # Safety
@@ -67,7 +68,7 @@ keep! {
     };
     impl<T> for Option<T> => Option<T::Kept>, |part, keeper| part.map(|part| part.keep(keeper));
     impl<T> for &[T] => &'static [T::Kept], |list, keeper| {
-        let kept: Vec<_> = list.iter().map(|part| part.keep(keeper)).collect();
+        let kept: SmallVec<[_; 4]> = list.iter().map(|part| part.keep(keeper)).collect();
         if kept.is_empty() { &[] } else { keeper.hold(kept) }
     };
 }
