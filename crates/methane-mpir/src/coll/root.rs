@@ -30,7 +30,7 @@ impl Root {
 
     /// Whether it is this process, which is `rank` of its group.
     #[inline(always)]
-    pub(super) fn is_here(self, rank: usize, inter: bool) -> bool {
+    pub fn is_here(self, rank: usize, inter: bool) -> bool {
         self == if inter { Self::Here } else { Self::Rank(rank) }
     }
 

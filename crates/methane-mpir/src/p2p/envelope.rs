@@ -51,6 +51,26 @@ pub enum Source {
     Null,
 }
 
+macro_rules! from_ranks {
+    ($($end:ident),*) => {$(
+        impl From<usize> for $end {
+            #[inline(always)]
+            fn from(rank: usize) -> Self {
+                Self::Rank(rank)
+            }
+        }
+
+        impl From<Option<usize>> for $end {
+            #[inline(always)]
+            fn from(rank: Option<usize>) -> Self {
+                rank.map_or(Self::Null, Self::Rank)
+            }
+        }
+    )*};
+}
+
+from_ranks!(Destination, Source);
+
 impl Comm {
     /// Checks that one of its [peers](Self::peers) has this rank.
     #[inline(always)]

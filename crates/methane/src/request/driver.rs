@@ -1,0 +1,77 @@
+//! The thread that makes progress for futures.
+//!
+//! An executor never calls the device, so while some future is pending this thread waits in the
+//! device on its behalf, asleep in the kernel if nothing happens. Otherwise it is parked.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::task::{Context, Poll};
+use std::thread::{self, Thread};
+
+use super::when;
+use crate::runtime::{device, process};
+
+/// How many futures have a [`Demand`].
+static DEMANDS: AtomicUsize = AtomicUsize::new(0);
+
+/// One future's need of the thread.
+#[derive(Default)]
+pub(super) struct Demand(bool);
+
+impl Demand {
+    /// Polls an operation, making progress if need be, and leaves it to the thread if it is
+    /// still pending.
+    pub fn poll<T>(
+        &mut self,
+        context: &mut Context<'_>,
+        mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>,
+    ) -> Poll<T> {
+        let polled = process().test(|| poll(context));
+        match polled {
+            Poll::Ready(_) => *self = Self(false),
+            Poll::Pending => self.raise(context),
+        }
+        polled
+    }
+
+    fn raise(&mut self, context: &Context<'_>) {
+        static DRIVER: OnceLock<Option<Thread>> = OnceLock::new();
+        let Some(driver) = DRIVER.get_or_init(start) else {
+            // With no thread to be had, the executor has to keep polling.
+            return context.waker().wake_by_ref();
+        };
+        if !std::mem::replace(&mut self.0, true) && DEMANDS.fetch_add(1, SeqCst) == 0 {
+            driver.unpark();
+        }
+    }
+}
+
+impl Drop for Demand {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0 && DEMANDS.fetch_sub(1, SeqCst) == 1 {
+            device().notify();
+        }
+    }
+}
+
+fn start() -> Option<Thread> {
+    let drive = || {
+        loop {
+            device().wait_until(|| when(DEMANDS.load(SeqCst) == 0));
+            thread::park();
+        }
+    };
+    let started = thread::Builder::new()
+        .name("methane-async".into())
+        .spawn(drive);
+    Some(started.ok()?.thread().clone())
+}
+
+/// Lets any executor await a future of the upper layer that borrows no buffer.
+pub(crate) async fn driven<T>(operation: impl Future<Output = T>) -> T {
+    let (mut operation, mut demand) = (pin!(operation), Demand::default());
+    poll_fn(|context| demand.poll(context, |context| operation.as_mut().poll(context))).await
+}

@@ -1,0 +1,201 @@
+//! Requests that borrow their buffers, inside a scope that finishes them on every exit.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+use methane_mpir::Outcome;
+use slab::Slab;
+
+use super::{Held, Stamp, Started, Wait};
+use crate::{Comm, Result};
+
+/// Room for the requests of most scopes, which then allocate once.
+const USUAL_REQUESTS: usize = 64;
+
+/// What a scope still has to wait for.
+#[derive(Default)]
+struct Ledger {
+    requests: RefCell<Slab<Started>>,
+    /// Buffers that own memory, and whose handles were dropped early.
+    orphans: RefCell<Vec<Box<dyn Orphan>>>,
+}
+
+trait Orphan {}
+impl<T> Orphan for T {}
+
+impl Ledger {
+    /// The slot of a request, unless it is over already.
+    #[inline]
+    fn enter(&self, request: Started) -> Option<usize> {
+        if matches!(request, Started::Sent) {
+            return None;
+        }
+        let mut requests = self.requests.borrow_mut();
+        if requests.capacity() == 0 {
+            requests.reserve(USUAL_REQUESTS);
+        }
+        Some(requests.insert(request))
+    }
+
+    /// A request is struck out only once it is over, so a panic meanwhile cannot lose it.
+    #[inline]
+    fn finish(&self, slot: usize) -> Outcome {
+        let outcome = super::finish(&self.requests.borrow()[slot]);
+        self.requests.borrow_mut().remove(slot);
+        outcome
+    }
+
+    fn finish_all(&self) -> Result<()> {
+        let mut result = Ok(());
+        self.requests.borrow_mut().retain(|_, request| {
+            if let (Err(error), Ok(())) = (super::finish(request).result, &result) {
+                result = Err(error);
+            }
+            false
+        });
+        result
+    }
+}
+
+/// Requests are left only by a body that failed, whose peers may never answer.
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        if !self.requests.get_mut().is_empty() {
+            let requests = self.requests.get_mut().iter();
+            requests.for_each(|(_, request)| super::cancel(request));
+            drop(self.finish_all());
+        }
+    }
+}
+
+impl Comm {
+    /// Calls `body`, whose nonblocking operations may borrow their buffers, and then waits for all
+    /// that it has not waited for. If it fails or panics, sends and receives are cancelled first.
+    ///
+    /// ```
+    /// methane::run(|world| {
+    ///     let next = (world.rank() + 1) % world.size();
+    ///     let previous = (world.rank() + world.size() - 1) % world.size();
+    ///     let (edge, mut halo) = ([1.0; 8], [0.0; 8]);
+    ///     world.scope(|scope| {
+    ///         scope.ireceive(&mut halo, previous, 0)?;
+    ///         scope.isend(&edge, next, 0)?;
+    ///         // Work on the interior goes here.
+    ///         Ok(())
+    ///     })?;
+    ///     assert_eq!(halo, edge);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), methane::Error>(())
+    /// ```
+    #[inline]
+    pub fn scope<'env, T>(
+        &'env self,
+        body: impl for<'s> FnOnce(Scope<'s, 'env>) -> Result<T>,
+    ) -> Result<T> {
+        let ledger = Ledger::default();
+        let output = body(Scope {
+            comm: self,
+            ledger: &ledger,
+            lifetimes: PhantomData,
+        })?;
+        ledger.finish_all().map(|()| output)
+    }
+}
+
+/// Starts operations on buffers that outlive a [`Comm::scope`].
+#[derive(Clone, Copy)]
+pub struct Scope<'s, 'env: 's> {
+    pub(crate) comm: &'s Comm,
+    ledger: &'s Ledger,
+    /// Invariant, so that `'s` cannot shrink to the life of a variable of the body.
+    lifetimes: PhantomData<(*mut &'s (), *mut &'env ())>,
+}
+
+impl<'s> Scope<'s, '_> {
+    /// The same scope, for operations on another communicator.
+    pub fn on(self, comm: &'s Comm) -> Self {
+        Self { comm, ..self }
+    }
+
+    /// Keeps `buffers` untouched until the request that `start` makes of them is over.
+    #[inline(always)]
+    pub(crate) fn start<T: 's>(
+        self,
+        buffers: T,
+        stamp: Stamp<T>,
+        start: impl FnOnce(&mut T) -> Result<Started>,
+    ) -> Result<Scoped<'s, T>> {
+        let (request, held) = Held::start(buffers, start)?;
+        Ok(Scoped {
+            ledger: self.ledger,
+            slot: self.ledger.enter(request),
+            held: Some(held),
+            stamp,
+        })
+    }
+}
+
+/// An operation under way in a [`Scope`]. Wait for it to get its buffers back early, or drop it
+/// and leave it to the scope.
+pub struct Scoped<'s, T> {
+    ledger: &'s Ledger,
+    slot: Option<usize>,
+    /// Empty once it has been waited for.
+    held: Option<Held<T>>,
+    /// It also makes `T` invariant, so that `T` keeps the lifetimes that `start` demanded.
+    stamp: Stamp<T>,
+}
+
+impl<T> Scoped<'_, T> {
+    /// Blocks until it is over.
+    #[inline]
+    pub fn wait(mut self) -> Result<T> {
+        let outcome = self.slot.map(|slot| self.ledger.finish(slot));
+        let held = self.held.take().expect("only a wait takes the buffers");
+        held.release(outcome.unwrap_or(Ok::<(), _>(()).into()), self.stamp)
+    }
+
+    /// Makes progress, and says whether [`wait`](Self::wait) would return at once.
+    pub fn test(&self) -> bool {
+        self.ask(super::test).unwrap_or(true)
+    }
+
+    fn ask(&self, question: fn(&Started) -> bool) -> Option<bool> {
+        Some(question(&self.ledger.requests.borrow()[self.slot?]))
+    }
+}
+
+impl<T> Wait for Scoped<'_, T> {
+    type Buffers = T;
+
+    fn is_pending(&self) -> bool {
+        self.ask(super::is_pending).unwrap_or(false)
+    }
+
+    fn finish(self) -> Result<T> {
+        self.wait()
+    }
+}
+
+impl<T> Drop for Scoped<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if std::mem::needs_drop::<T>()
+            && self.slot.is_some()
+            && let Some(held) = self.held.take()
+        {
+            let orphan: Box<dyn Orphan + '_> = Box::new(held);
+            // SAFETY: `T` outlives the scope, whose ledger drops the orphan before it returns.
+            let orphan =
+                unsafe { std::mem::transmute::<Box<dyn Orphan + '_>, Box<dyn Orphan>>(orphan) };
+            self.ledger.orphans.borrow_mut().push(orphan);
+        }
+    }
+}
+
+impl<T> std::fmt::Debug for Scoped<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Scoped").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,88 @@
+//! This process's place in its job, which worlds and sessions share.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use methane_mpir::device::Device;
+use methane_mpir::{Attachment, Process, Result, ensure};
+use parking_lot::Mutex;
+
+/// How many worlds and sessions are open.
+static USERS: Mutex<usize> = Mutex::new(0);
+/// Whether there are any, for calls to read without a lock.
+static RUNNING: AtomicBool = AtomicBool::new(false);
+/// The process, and its id, which tells it from a forked child.
+static JOINED: OnceLock<(Process, u32)> = OnceLock::new();
+
+/// Keeps MPI running for a world or a session. The first call joins the job, by `launch`.
+pub fn retain(launch: impl FnOnce() -> Result<Process>) -> Result<&'static Process> {
+    let mut users = USERS.lock();
+    if JOINED.get().is_none() {
+        let process = launch()?;
+        process.send_buffer().attach(Attachment::Automatic)?;
+        JOINED.get_or_init(|| (process, std::process::id()));
+        // SAFETY: any function may be registered, and this one does not unwind.
+        unsafe { libc::atexit(leave) };
+    }
+    *users += 1;
+    announce(true);
+    Ok(process())
+}
+
+/// Undoes one [`retain`].
+pub fn release() {
+    let mut users = USERS.lock();
+    *users -= 1;
+    announce(*users > 0);
+}
+
+fn announce(running: bool) {
+    RUNNING.store(running, Ordering::Relaxed);
+    if let Some(launcher) = process().launcher() {
+        launcher.set_active(running);
+    }
+}
+
+/// A process that exits with MPI running has failed, and leaves the launcher to say so.
+extern "C" fn leave() {
+    if let Some((process, id)) = JOINED.get()
+        && *id == std::process::id()
+        && !RUNNING.load(Ordering::Relaxed)
+    {
+        process.leave();
+    }
+}
+
+/// Checks that the other ranks still expect to hear from this one.
+#[inline(always)]
+pub fn check_running() -> Result<()> {
+    let running = RUNNING.load(Ordering::Relaxed);
+    ensure!(running, Other, "called after MPI was finalised");
+    Ok(())
+}
+
+#[inline(always)]
+pub fn process() -> &'static Process {
+    let joined = JOINED.get();
+    &joined.expect("every object descends from a `retain`").0
+}
+
+#[inline(always)]
+pub fn device() -> &'static Device {
+    process().device()
+}
+
+/// Ends the job or, before it has been joined, the process.
+pub fn abort(status: i32, message: &str) -> ! {
+    if let Some((process, _)) = JOINED.get() {
+        process.abort(status, message);
+    }
+    eprintln!("{message}");
+    std::process::exit(status)
+}
+
+/// Runs an operation of the upper layer to its end on this thread, so that it cannot be leaked.
+pub fn block_on<T>(operation: impl Future<Output = Result<T>>) -> Result<T> {
+    check_running()?;
+    process().block_on(operation)
+}

@@ -1,0 +1,91 @@
+//! Starting and ending MPI.
+
+use std::ops::Deref;
+
+use methane_mpir::Process;
+
+use crate::{Comm, Info, Result, runtime};
+
+/// Starts MPI, calls `body` with the communicator of all ranks, and ends MPI.
+///
+/// A rank whose `body` fails or panics does not wait for the others, which may be waiting for it.
+/// Return the error from `main`: the launcher then ends the job and names the rank.
+///
+/// ```
+/// fn main() -> methane::Result<()> {
+///     methane::run(|world| {
+///         println!("rank {} of {}", world.rank(), world.size());
+///         Ok(())
+///     })
+/// }
+/// ```
+pub fn run<T>(body: impl FnOnce(&World) -> Result<T>) -> Result<T> {
+    let world = init()?;
+    let output = body(&world)?;
+    world.finalize();
+    Ok(output)
+}
+
+/// Starts MPI, for programs that [`run`] does not suit: those with an `async` main, or with an
+/// error type of their own.
+///
+/// A process that no launcher started is a job of one rank. Any thread may call MPI.
+pub fn init() -> Result<World> {
+    World::open(Process::launch)
+}
+
+/// The communicator of all the ranks that were launched together, to which it dereferences.
+///
+/// To exit without calling [`finalize`](Self::finalize) counts as a failure of this rank.
+#[must_use = "the job fails unless `finalize` is called"]
+pub struct World {
+    inner: methane_mpir::World,
+    comm: Comm,
+    self_comm: Comm,
+}
+
+impl World {
+    fn open(launch: impl FnOnce() -> Result<Process>) -> Result<Self> {
+        let inner = methane_mpir::World::open(runtime::retain(launch)?);
+        let inner = inner.inspect_err(|_| runtime::release())?;
+        let world = Self {
+            comm: Comm::new(inner.comm.clone()),
+            self_comm: Comm::new(inner.self_comm.clone()),
+            inner,
+        };
+        world.comm.set_name("MPI_COMM_WORLD");
+        world.self_comm.set_name("MPI_COMM_SELF");
+        Ok(world)
+    }
+
+    /// The communicator of this rank alone.
+    pub fn self_comm(&self) -> &Comm {
+        &self.self_comm
+    }
+
+    /// For each kind of hardware that the node has, whether this rank is confined to one piece.
+    pub fn hardware(&self) -> Info {
+        runtime::process().hardware().info()
+    }
+
+    /// Waits until no rank needs this one any more. Communicators that are left then give errors,
+    /// unless another world or a session is open.
+    pub fn finalize(self) {
+        runtime::process().block_on(self.inner.close());
+        runtime::release();
+    }
+}
+
+impl Deref for World {
+    type Target = Comm;
+
+    fn deref(&self) -> &Comm {
+        &self.comm
+    }
+}
+
+impl std::fmt::Debug for World {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.comm.fmt(f)
+    }
+}

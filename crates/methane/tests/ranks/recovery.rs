@@ -1,0 +1,42 @@
+//! Carrying on after a death.
+
+use methane::reduction::Sum;
+use methane::{Class, Comm, Result, Source};
+
+use crate::class_of;
+
+/// Ends the last rank without a word, once all have come this far.
+fn lose_last(world: &Comm) -> Result<()> {
+    world.agree(0)?;
+    if world.rank() == world.size() - 1 {
+        std::process::exit(9);
+    }
+    Ok(())
+}
+
+#[methane::test(ranks = 4, keep_survivors)]
+fn survivors_shrink_and_go_on(world: &Comm) -> Result<()> {
+    lose_last(world)?;
+    let class = class_of(world.allreduce_value(1, Sum));
+    assert!([Class::ProcFailed, Class::Revoked].contains(&class));
+    world.revoke()?;
+    assert!(world.is_revoked());
+
+    let agreement = world.agree(!(1 << world.rank()))?;
+    assert_eq!(agreement.flag, !0b111);
+    assert_eq!(agreement.failed.translate(0, &world.group())?, Some(3));
+    assert_eq!(world.shrink()?.allreduce_value(1, Sum)?, 3);
+    Ok(())
+}
+
+#[methane::test(ranks = 2, keep_survivors)]
+fn an_interrupted_receive_lets_go_of_its_buffer(world: &Comm) -> Result<()> {
+    let receive = world.ireceive(vec![0], Source::Any, 0)?;
+    lose_last(world)?;
+    assert_eq!(class_of(receive.wait()), Class::ProcFailed);
+    assert_eq!(world.acknowledge_failed(world.failed().size()), 1);
+
+    world.send_buffered(&5, 0, 0)?;
+    assert_eq!(world.receive_value::<i32>(Source::Any, 0)?.0, 5);
+    Ok(())
+}
