@@ -8,7 +8,7 @@ use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm, WorldId};
 
 use crate::address::Tables;
 use crate::engine::{Engine, Message};
-use crate::progress::{Helper, Onlooker, Sleepers, Tasks};
+use crate::progress::{Courtesy, Helper, Onlooker, Sleepers, Tasks};
 use crate::{
     AvTable, BiasedLock, Card, Completion, Context, Directory, Envelope, Fault, Fold, Member, Node,
     Pattern, Probed, RequestId, SendOptions, Transfer,
@@ -45,6 +45,7 @@ pub struct Device {
     pub(crate) locked: BiasedLock<Locked>,
     pub(crate) tasks: Tasks,
     pub(crate) helper: Helper,
+    pub(crate) courtesy: Courtesy,
     pub(crate) node: Node,
     node_memory: Option<Arc<dyn NodeMemory>>,
     me: ProcessId,
@@ -73,6 +74,7 @@ impl Device {
             }),
             tasks,
             helper: Helper::new(parts.helper_thread.then(|| device.clone())),
+            courtesy: Courtesy::default(),
             node: parts.node,
             node_memory,
             me: parts.me,

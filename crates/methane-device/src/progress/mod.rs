@@ -9,6 +9,7 @@ mod wait;
 
 pub(crate) use helper::Helper;
 pub use helper::Service;
+pub(crate) use patience::Courtesy;
 pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;
 pub(crate) use task::Tasks;

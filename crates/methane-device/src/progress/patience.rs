@@ -1,5 +1,6 @@
 //! How long a waiting thread keeps its core.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 /// Rounds of polling between looks at the clock.
@@ -70,5 +71,41 @@ impl Patience {
                 Idle::Sleep
             }
         }
+    }
+}
+
+/// Remembers whether yielding has lately given the core to something that keeps it.
+///
+/// A thread that yields to a long computation waits out its time slice, while one that sleeps is
+/// run as soon as it is woken. So after such a yield, the next few become sleeps.
+#[derive(Default)]
+pub(crate) struct Courtesy {
+    sleeps_owed: AtomicU32,
+}
+
+impl Courtesy {
+    const SLEEPS: u32 = 32;
+
+    /// Yields if that is what `idle` says and it has been working. Returns what was chosen.
+    #[inline(always)]
+    pub(super) fn apply(&self, idle: Idle) -> Idle {
+        if idle == Idle::Yield {
+            self.give_way()
+        } else {
+            idle
+        }
+    }
+
+    fn give_way(&self) -> Idle {
+        if let Some(fewer) = self.sleeps_owed.load(Ordering::Relaxed).checked_sub(1) {
+            self.sleeps_owed.store(fewer, Ordering::Relaxed);
+            return Idle::Sleep;
+        }
+        let start = Instant::now();
+        std::thread::yield_now();
+        if start.elapsed() > AWAKE {
+            self.sleeps_owed.store(Self::SLEEPS, Ordering::Relaxed);
+        }
+        Idle::Yield
     }
 }

@@ -90,9 +90,8 @@ impl Device {
                 patience = Patience::default();
                 continue;
             }
-            match patience.next(crowded) {
-                Idle::Spin => {}
-                Idle::Yield => std::thread::yield_now(),
+            match self.courtesy.apply(patience.next(crowded)) {
+                Idle::Spin | Idle::Yield => {}
                 Idle::Sleep => self.rest(events, Some(patience.nap())),
             }
         }
@@ -188,12 +187,11 @@ impl Device {
                 patience = Patience::default();
                 continue;
             }
-            match patience.next(crowded) {
+            match self.courtesy.apply(patience.next(crowded)) {
                 Idle::Spin if !shown && patience.has_just_settled() => {
                     shown = self.announce(Presence::Polling);
                 }
-                Idle::Spin => {}
-                Idle::Yield => std::thread::yield_now(),
+                Idle::Spin | Idle::Yield => {}
                 Idle::Sleep if shown => {
                     self.announce(Presence::Asleep);
                     self.rest(events, None);
