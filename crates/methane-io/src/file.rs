@@ -72,7 +72,7 @@ impl File {
         let placement = Placement::of(comm.group());
         let mut hints = Hints::new(storage.system, placement.usual_aggregators());
         hints.update(info, comm.size());
-        let view = Arc::new(View::of_bytes()?);
+        let view = Arc::new(View::of_bytes(mode)?);
         Ok(Self(Arc::new(Inner {
             shared: SharedPointer::new(&comm, pointer),
             comm,
@@ -212,7 +212,8 @@ impl File {
     ) -> Result<()> {
         let ranks = self.ranks();
         let start = self.resolve(ranks, displacement).await;
-        let view = start.and_then(|start| View::new(start, etype, filetype, representation));
+        let view =
+            start.and_then(|start| View::new(start, etype, filetype, representation, self.0.mode));
         ranks
             .all_succeed(view.as_ref().map(drop).map_err(Clone::clone))
             .await?;

@@ -3,8 +3,8 @@
 use methane_datatype::{Datatype, Predefined};
 use methane_mpir::{Result, ensure};
 
-use crate::Representation;
 use crate::layout::{LIMIT, Layout};
+use crate::{Mode, Representation};
 
 /// Where a new view starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,15 +36,17 @@ impl View {
         etype: &Datatype,
         filetype: &Datatype,
         representation: Representation,
+        mode: Mode,
     ) -> Result<Self> {
         ensure!(
             displacement <= LIMIT as u64,
             Arg,
             "the displacement {displacement} lies beyond any file"
         );
+        let element = lay_out("etype", etype, &representation, mode)?;
         let (unit, tile) = (
-            representation.lay_out(etype)?.size(),
-            representation.lay_out(filetype)?,
+            element.size(),
+            lay_out("filetype", filetype, &representation, mode)?,
         );
         ensure!(unit > 0, Type, "the etype has no data");
         ensure!(
@@ -64,9 +66,9 @@ impl View {
     }
 
     /// The view of a file that has just been opened.
-    pub(crate) fn of_bytes() -> Result<Self> {
+    pub(crate) fn of_bytes(mode: Mode) -> Result<Self> {
         let byte = Datatype::of(Predefined::Byte);
-        Self::new(0, byte, byte, Representation::Native)
+        Self::new(0, byte, byte, Representation::Native, mode)
     }
 
     /// The byte of the file at which the etype at `offset` starts.
@@ -94,4 +96,31 @@ impl View {
             self.layout.position(size, &(0..LIMIT)).div_ceil(self.unit)
         }
     }
+}
+
+/// One of a view's types as it lies in the file, if it keeps the standard's rules. Programs know
+/// the class of a breach as `MPI_ERR_IO`.
+fn lay_out(
+    role: &str,
+    datatype: &Datatype,
+    representation: &Representation,
+    mode: Mode,
+) -> Result<Datatype> {
+    let laid = representation.lay_out(datatype)?;
+    let mut previous = 0..0;
+    for (at, len) in laid.runs(1, 0) {
+        ensure!(
+            at >= previous.start,
+            Io,
+            "the {role}'s displacements may not fall, and {at} is below {}",
+            previous.start
+        );
+        ensure!(
+            at >= previous.end || mode.contains(Mode::READ_ONLY),
+            Io,
+            "the {role} overlaps itself at byte {at}, and the file is open for writing"
+        );
+        previous = at..at + len as isize;
+    }
+    Ok(laid)
 }
