@@ -168,7 +168,10 @@ impl Writer {
     /// long as reading a frame does, so for an answer to one the two can overlap.
     #[inline(always)]
     pub fn expect_push(&self) {
-        cache::prepare_write(self.ring.slot(self.written));
+        // The reader may also have fetched the following lines ahead, and a burst would wait for each.
+        for ahead in 0..WRITE_AHEAD {
+            cache::prepare_write(self.ring.slot(self.written + ahead));
+        }
     }
 
     /// The tone to ring on the reader's bell, if it would otherwise miss what was pushed.
