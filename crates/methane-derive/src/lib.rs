@@ -26,7 +26,7 @@ pub fn derive_any_bits(input: TokenStream) -> TokenStream {
 
 /// Runs a test on several ranks, each a process, under plain `cargo test`.
 ///
-/// The function takes the world communicator as a `&Comm`, and returns what a test may. It fails,
+/// The function takes a `&Comm` or a `&World`, and returns what a test may. It fails,
 /// with each rank's output, as soon as one rank panics, returns an error or dies.
 ///
 /// | Option | Meaning |

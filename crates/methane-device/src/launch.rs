@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use methane_pmi::{Client, Parent};
 use methane_settings::Settings;
-use methane_transport::{Error, ProcessId, WorldId};
+use methane_transport::{Error, Netmod, ProcessId, WorldId};
 
 use crate::{Card, Device, Directory, Exposure, Node, Parts, open_netmod, transports};
 
@@ -19,8 +19,16 @@ pub enum LaunchError {
     Transport(#[from] Error),
 }
 
+/// Opens a netmod that is not built in, given the process and the job's secret.
+pub type OwnNetmod<'a> =
+    Box<dyn FnOnce(ProcessId, [u8; 32]) -> Result<Box<dyn Netmod>, Error> + 'a>;
+
 /// Opens the transports that the job needs, and trades addresses with its other ranks.
-pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, LaunchError> {
+pub fn launch(
+    client: &Arc<Client>,
+    settings: &Settings,
+    own: Option<OwnNetmod<'_>>,
+) -> Result<Arc<Device>, LaunchError> {
     let me = ProcessId {
         world: WorldId(client.job().id),
         index: client.rank(),
@@ -37,7 +45,10 @@ pub fn launch(client: &Arc<Client>, settings: &Settings) -> Result<Arc<Device>, 
         let has_peers = client.size() > 1 || client.parent().is_some();
         (shm.is_none() && has_peers).then_some(Exposure::ThisHost)
     };
-    let netmod = exposure.map(|exposure| open_netmod(me, client, settings, exposure));
+    let netmod = match own {
+        Some(open) => Some(open(me, client.job().secret)),
+        None => exposure.map(|exposure| open_netmod(me, client, settings, exposure)),
+    };
     let directory = Launcher {
         client: client.clone(),
         nodes: (0..placement.nodes()).map(|_| OnceLock::new()).collect(),

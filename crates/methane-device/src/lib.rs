@@ -18,7 +18,7 @@ pub use address::{AvTable, Card, Directory, MapForm, Member, Node, RankMap};
 pub use context::Context;
 pub use device::{Device, Parts};
 pub use engine::{Completion, Fault, Fold, Mark, Message, Probed, RequestId, Routine, SendOptions};
-pub use launch::{LaunchError, launch};
+pub use launch::{LaunchError, OwnNetmod, launch};
 pub use lock::{BiasedLock, Guard};
 pub use matching::{Envelope, Pattern};
 pub use methane_transport::{Extent, NodeMemory, PeerMemory, ProcessId, Region, Segment, WorldId};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 
-use methane_device::{Context, Device, RankMap};
+use methane_device::{Context, Device, OwnNetmod, RankMap};
 use methane_pmi::Client;
 use methane_settings::Settings;
 
@@ -42,9 +42,14 @@ impl Process {
     /// Joins the job that this process was started in, or makes a job of one. A spawned process
     /// also meets its parents.
     pub fn launch() -> Result<Self> {
+        Self::launch_with(None)
+    }
+
+    /// As [`launch`](Self::launch), with the caller's netmod in place of the built-in ones.
+    pub fn launch_with(netmod: Option<OwnNetmod<'_>>) -> Result<Self> {
         let settings = Settings::from_env().map_err(|cause| error!(Other, "{cause}"))?;
         let client = Arc::new(methane_pmi::connect().map_err(|cause| error!(Other, "{cause}"))?);
-        let device = methane_device::launch(&client, &settings);
+        let device = methane_device::launch(&client, &settings, netmod);
         let device = device.map_err(|cause| error!(Other, "{cause}"))?;
         let process = Self::assemble(device, Some(client), settings);
         process.meet_parents()?;

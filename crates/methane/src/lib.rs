@@ -6,7 +6,9 @@ extern crate self as methane;
 mod collective;
 mod comm;
 mod data;
+pub mod dynamic;
 mod envelope;
+pub mod file;
 mod group;
 mod point_to_point;
 mod probe;
@@ -18,6 +20,7 @@ mod session;
 mod soundness;
 mod testing;
 pub mod topology;
+pub mod window;
 mod world;
 
 pub use comm::{Agreement, Comm};
@@ -34,10 +37,11 @@ pub use methane_mpir::hardware::Level;
 pub use methane_mpir::{
     Class, Destination, Error, Info, Likeness, ProcessSet, RankRange, Result, Source, SplitType,
 };
+pub use methane_transport as transport;
 pub use probe::Message;
 pub use request::{Persistent, Request, Scope, Scoped, Wait, wait_all, wait_any};
 pub use session::Session;
-pub use world::{World, init, run};
+pub use world::{World, init, init_with_netmod, run};
 
 /// What the macros expand to.
 #[doc(hidden)]

@@ -29,6 +29,11 @@ pub fn retain(launch: impl FnOnce() -> Result<Process>) -> Result<&'static Proce
     Ok(process())
 }
 
+/// Whether any world or session has ever been opened.
+pub fn has_joined() -> bool {
+    JOINED.get().is_some()
+}
+
 /// Undoes one [`retain`].
 pub fn release() {
     let mut users = USERS.lock();
@@ -57,7 +62,11 @@ extern "C" fn leave() {
 #[inline(always)]
 pub fn check_running() -> Result<()> {
     let running = RUNNING.load(Ordering::Relaxed);
-    ensure!(running, Other, "called after MPI was finalised");
+    ensure!(
+        running,
+        Other,
+        "MPI has been finalised, or was never started"
+    );
     Ok(())
 }
 

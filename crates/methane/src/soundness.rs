@@ -59,6 +59,17 @@ refused! {
         "receive.start()?; room[0] = 1;",
         "room[0] = 1; receive.start()?;",
         "";
+    ReadingAGetWithinItsEpoch, "E0502", "let window = methane::window::Window::allocate(world, 1)?;
+        let mut room = [0];
+        window.fence(|epoch| { epoch.get(&mut room, (0, 0))?;",
+        r#"println!("{room:?}");"#,
+        "",
+        "Ok(()) })?;";
+    PuttingAVariableOfTheEpoch, "E0597", "let window = methane::window::Window::allocate(world, 1)?;
+        window.lock_all(|epoch| { let data = vec![1];",
+        "epoch.put(&data, (0, 0))",
+        "epoch.put(data, (0, 0))",
+        "})?;";
     UsingAFinalisedWorld, "E0382", "let world = methane::init()?;",
         "world.finalize(); world.barrier()?;",
         "world.barrier()?; world.finalize();",

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use methane_job::{Binding, Job, Label, Program, Spec};
 
-use crate::Comm;
+use crate::World;
 
 /// Set for the ranks, to the path of the test.
 const RANK_OF: &str = "METHANE_INTERNAL_TEST";
@@ -35,7 +35,7 @@ pub struct Test {
 impl Test {
     /// Runs the jobs, or in one of their ranks runs `body`.
     #[track_caller]
-    pub fn run(&self, body: fn(&Comm) -> ExitCode) {
+    pub fn run(&self, body: fn(&World) -> ExitCode) {
         if std::env::var_os(RANK_OF).is_some_and(|path| path == self.path) {
             be_rank(body);
         }
@@ -108,7 +108,7 @@ fn is_noise(line: &str) -> bool {
 }
 
 /// A rank that fails aborts, so that even a job that keeps its survivors fails with it.
-fn be_rank(body: fn(&Comm) -> ExitCode) -> ! {
+fn be_rank(body: fn(&World) -> ExitCode) -> ! {
     let world = crate::init().unwrap_or_else(|error| {
         eprintln!("{error}");
         exit(1)

@@ -2,8 +2,9 @@
 
 use std::ops::Deref;
 
-use methane_mpir::Process;
+use methane_mpir::{Process, ensure};
 
+use crate::transport::{self, Netmod, ProcessId};
 use crate::{Comm, Info, Result, runtime};
 
 /// Starts MPI, calls `body` with the communicator of all ranks, and ends MPI.
@@ -32,6 +33,21 @@ pub fn run<T>(body: impl FnOnce(&World) -> Result<T>) -> Result<T> {
 /// A process that no launcher started is a job of one rank. Any thread may call MPI.
 pub fn init() -> Result<World> {
     World::open(Process::launch)
+}
+
+/// As [`init`], with a netmod of your own for the ranks that shared memory does not reach.
+///
+/// `open` is given this process's identity and the job's secret. Every rank opens the same kind,
+/// and nothing in the process may have started MPI before.
+pub fn init_with_netmod(
+    open: impl FnOnce(ProcessId, [u8; 32]) -> Result<Box<dyn Netmod>, transport::Error>,
+) -> Result<World> {
+    ensure!(
+        !runtime::has_joined(),
+        Other,
+        "a netmod cannot be added once MPI has been started"
+    );
+    World::open(|| Process::launch_with(Some(Box::new(open))))
 }
 
 /// The communicator of all the ranks that were launched together, to which it dereferences.

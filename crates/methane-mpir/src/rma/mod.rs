@@ -149,6 +149,11 @@ impl Window {
         Ok(peers[rank.unwrap_or(0)].memory())
     }
 
+    /// Waits until the buffers of every access so far can be used, in any epoch or none.
+    pub fn settle(&self) -> Result<()> {
+        self.origin.complete_all(&self.core, Extent::Local)
+    }
+
     /// Returns once every rank has called it, and no access to the window is left. It is refused
     /// with `MPI_ERR_RMA_SYNC`, and changes nothing, while an epoch other than a fence's is open.
     pub fn close(&self) -> Result<()> {
@@ -166,7 +171,7 @@ impl Window {
 impl Drop for Window {
     /// The device has to be done with the bytes of the requests.
     fn drop(&mut self) {
-        drop(self.origin.complete_all(&self.core, Extent::Local));
+        drop(self.settle());
     }
 }
 

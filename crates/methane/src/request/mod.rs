@@ -37,7 +37,7 @@ struct Held<T>(MaybeUninit<T>);
 impl<T> Held<T> {
     /// Holds `buffers`, and starts an operation on them.
     #[inline(always)]
-    fn start(buffers: T, start: impl FnOnce(&mut T) -> Result<Started>) -> Result<(Started, Self)> {
+    fn start<S>(buffers: T, start: impl FnOnce(&mut T) -> Result<S>) -> Result<(S, Self)> {
         let mut held = Self(MaybeUninit::new(buffers));
         Ok((start(held.get())?, held))
     }

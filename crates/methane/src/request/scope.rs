@@ -45,6 +45,18 @@ impl Ledger {
         outcome
     }
 
+    /// Keeps buffers until the scope ends.
+    ///
+    /// # Safety
+    /// `T` outlives the scope.
+    unsafe fn adopt<T>(&self, held: Held<T>) {
+        let orphan: Box<dyn Orphan + '_> = Box::new(held);
+        // SAFETY: the ledger drops the orphan before the scope returns.
+        let orphan =
+            unsafe { std::mem::transmute::<Box<dyn Orphan + '_>, Box<dyn Orphan>>(orphan) };
+        self.orphans.borrow_mut().push(orphan);
+    }
+
     fn finish_all(&self) -> Result<()> {
         let mut result = Ok(());
         self.requests.borrow_mut().retain(|_, request| {
@@ -118,6 +130,21 @@ impl<'s> Scope<'s, '_> {
         Self { comm, ..self }
     }
 
+    /// Keeps `buffers` untouched until the scope ends, for an operation that has no request.
+    #[inline(always)]
+    pub(crate) fn lend<T: 's>(
+        self,
+        buffers: T,
+        start: impl FnOnce(&mut T) -> Result<()>,
+    ) -> Result<()> {
+        let ((), held) = Held::start(buffers, start)?;
+        if std::mem::needs_drop::<T>() {
+            // SAFETY: `T` outlives the scope.
+            unsafe { self.ledger.adopt(held) };
+        }
+        Ok(())
+    }
+
     /// Keeps `buffers` untouched until the request that `start` makes of them is over.
     #[inline(always)]
     pub(crate) fn start<T: 's>(
@@ -185,11 +212,8 @@ impl<T> Drop for Scoped<'_, T> {
             && self.slot.is_some()
             && let Some(held) = self.held.take()
         {
-            let orphan: Box<dyn Orphan + '_> = Box::new(held);
-            // SAFETY: `T` outlives the scope, whose ledger drops the orphan before it returns.
-            let orphan =
-                unsafe { std::mem::transmute::<Box<dyn Orphan + '_>, Box<dyn Orphan>>(orphan) };
-            self.ledger.orphans.borrow_mut().push(orphan);
+            // SAFETY: `start` had `T` outlive the scope.
+            unsafe { self.ledger.adopt(held) };
         }
     }
 }

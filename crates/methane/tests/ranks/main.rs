@@ -5,6 +5,8 @@
 mod collectives;
 mod communicators;
 mod data;
+mod dynamic;
+mod files;
 mod futures;
 mod harness;
 mod point_to_point;
@@ -12,6 +14,9 @@ mod recovery;
 mod reductions;
 mod requests;
 mod topologies;
+mod windows;
+
+use std::path::PathBuf;
 
 use methane::{Class, Comm, Result};
 
@@ -25,6 +30,18 @@ fn ring(world: &Comm) -> (usize, usize) {
 #[track_caller]
 fn class_of<T>(result: Result<T>) -> Class {
     result.err().expect("the call should fail").class()
+}
+
+/// A path that is the same on every rank, in a directory that lasts while rank 0 keeps it.
+fn scratch_path(world: &Comm) -> Result<(Option<tempfile::TempDir>, PathBuf)> {
+    let directory = (world.rank() == 0).then(|| tempfile::tempdir().unwrap());
+    let name = directory.as_ref().and_then(|it| it.path().to_str());
+    let mut name = Vec::from(name.unwrap_or_default());
+    world.broadcast_vec(&mut name, 0)?;
+    Ok((
+        directory,
+        PathBuf::from(String::from_utf8(name).unwrap()).join("scratch"),
+    ))
 }
 
 /// Enough `u64`s that a message waits for its receive.

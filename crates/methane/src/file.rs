@@ -1,0 +1,195 @@
+//! Files that many ranks read and write together.
+//!
+//! ```
+//! use methane::file::{At, File, Mode};
+//!
+//! # let directory = tempfile::tempdir().unwrap();
+//! # let path = directory.path().join("ranks");
+//! methane::run(|world| {
+//!     let file = File::open(world, &path, Mode::CREATE | Mode::WRITE_ONLY)?;
+//!     // At the shared pointer, a collective write goes in rank order.
+//!     file.write_all(format!("rank {}\n", world.rank()).as_str(), At::Shared)?;
+//!     file.close()
+//! })?;
+//! # Ok::<(), methane::Error>(())
+//! ```
+
+use std::path::Path;
+
+use methane_io::Coordination::{self, Collective, Independent};
+use methane_io::Data::{Read, Write};
+pub use methane_io::{At, Displacement, Mode, Representation, Whence};
+
+use crate::point_to_point::stamp;
+use crate::request::Started;
+use crate::runtime::{block_on, check_running};
+use crate::{
+    Comm, Data, Element, Group, Info, Layout, Request, Result, Room, Scope, Scoped, Status,
+};
+
+/// An open file. Offsets count bytes until a [view](Self::set_view) is set, and then its elements.
+#[derive(Debug)]
+#[must_use = "only `close` reports whether the file was written"]
+pub struct File(methane_io::File);
+
+/// All ranks make these calls together, and all get the same result.
+impl File {
+    /// Opens a file on the ranks of an intracommunicator.
+    pub fn open(comm: &Comm, path: impl AsRef<Path>, mode: Mode) -> Result<Self> {
+        Self::open_with(comm, path.as_ref(), mode, &Info::new())
+    }
+
+    /// As [`open`](Self::open), with hints.
+    pub fn open_with(comm: &Comm, path: &Path, mode: Mode, info: &Info) -> Result<Self> {
+        block_on(methane_io::File::open(&comm.inner, path, mode, info)).map(Self)
+    }
+
+    /// Closes it.
+    pub fn close(self) -> Result<()> {
+        block_on(self.0.close())
+    }
+
+    /// Shows this rank only the elements of `layout`, laid end to end from `start`. Both kinds of
+    /// pointer go back to zero.
+    pub fn set_view<T: Element>(
+        &self,
+        start: Displacement,
+        layout: &Layout<T>,
+        representation: Representation,
+    ) -> Result<()> {
+        let (element, tile, info) = (T::datatype(), &layout.datatype, &Info::new());
+        block_on(self.0.set_view(start, element, tile, representation, info))
+    }
+
+    /// Sends every rank's writes to the device.
+    pub fn sync(&self) -> Result<()> {
+        block_on(self.0.sync())
+    }
+
+    /// Cuts or extends it to `size` bytes.
+    pub fn set_size(&self, size: u64) -> Result<()> {
+        block_on(self.0.set_size(size))
+    }
+
+    /// Makes sure that its first `size` bytes have space, extending it if need be.
+    pub fn preallocate(&self, size: u64) -> Result<()> {
+        block_on(self.0.preallocate(size))
+    }
+
+    /// Sets whether accesses that overlap take effect one after the other.
+    pub fn set_atomic(&self, atomic: bool) -> Result<()> {
+        block_on(self.0.set_atomic(atomic))
+    }
+
+    /// Moves the shared pointer.
+    pub fn seek_shared(&self, offset: i64, whence: Whence) -> Result<()> {
+        block_on(self.0.seek_shared(offset, whence))
+    }
+
+    /// Changes the hints that `info` names.
+    pub fn set_info(&self, info: &Info) {
+        self.0.set_info(info);
+    }
+}
+
+/// Calls that one rank makes alone.
+impl File {
+    /// Its size in bytes.
+    pub fn size(&self) -> Result<u64> {
+        self.0.size()
+    }
+
+    /// The ranks that opened it.
+    pub fn group(&self) -> Group {
+        Group(self.0.group().clone())
+    }
+
+    /// The hints in use.
+    pub fn info(&self) -> Info {
+        self.0.info()
+    }
+
+    /// This rank's own pointer.
+    pub fn position(&self) -> Result<u64> {
+        self.0.position()
+    }
+
+    /// Moves this rank's own pointer.
+    pub fn seek(&self, offset: i64, whence: Whence) -> Result<()> {
+        self.0.seek(offset, whence)
+    }
+
+    /// The shared pointer.
+    pub fn shared_position(&self) -> Result<u64> {
+        block_on(self.0.shared_position())
+    }
+
+    fn access(&self, at: At, with: Coordination, data: methane_io::Data<'_>) -> Result<Status> {
+        let bytes = block_on(async { self.0.access(at, with, data)?.await })?;
+        Ok(Status(methane_mpir::Status {
+            bytes,
+            ..Status::EMPTY.0
+        }))
+    }
+
+    /// # Safety
+    /// The memory stays valid, and for a read otherwise unused, until the request is over.
+    unsafe fn start(
+        &self,
+        at: At,
+        with: Coordination,
+        data: methane_io::Data<'_>,
+    ) -> Result<Started> {
+        check_running()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.0.start(at, with, data) }
+    }
+}
+
+macro_rules! accesses {
+    ($($(#[$doc:meta])* $name:ident, $start:ident: $with:ident $direction:ident $Buffer:ident::$get:ident;)*) => {
+        /// Reads and writes. A status has the count, which for a read stops at the end of the file.
+        impl File {$(
+            $(#[$doc])*
+            pub fn $name<B: $Buffer>(&self, mut buffer: B, at: At) -> Result<Status> {
+                let buffer = &mut buffer;
+                self.access(at, $with, $direction(B::$get(buffer)?))
+            }
+
+            #[doc = concat!("Starts a [`", stringify!($name), "`](Self::", stringify!($name), ").")]
+            pub fn $start<B>(&self, buffer: B, at: At) -> Result<Request<(B, Status)>>
+            where
+                B: $Buffer + Send + 'static,
+            {
+                // SAFETY: the request keeps the buffer.
+                Request::start((buffer, Status::EMPTY), stamp(), |(buffer, _)| unsafe {
+                    self.start(at, $with, $direction(B::$get(buffer)?))
+                })
+            }
+        )*}
+
+        impl<'s> Scope<'s, '_> {$(
+            #[doc = concat!("Starts a [`File::", stringify!($name), "`].")]
+            pub fn $start<B>(self, file: &File, buffer: B, at: At) -> Result<Scoped<'s, (B, Status)>>
+            where
+                B: $Buffer + 's,
+            {
+                // SAFETY: the scope keeps the buffer.
+                self.start((buffer, Status::EMPTY), stamp(), |(buffer, _)| unsafe {
+                    file.start(at, $with, $direction(B::$get(buffer)?))
+                })
+            }
+        )*}
+    };
+}
+
+accesses! {
+    /// Reads, alone.
+    read, iread: Independent Read Room::buffer_mut;
+    /// Reads together with all other ranks, which is faster if their parts interleave.
+    read_all, iread_all: Collective Read Room::buffer_mut;
+    /// Writes, alone.
+    write, iwrite: Independent Write Data::buffer;
+    /// Writes together with all other ranks, which is faster if their parts interleave.
+    write_all, iwrite_all: Collective Write Data::buffer;
+}

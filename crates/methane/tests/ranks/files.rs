@@ -1,0 +1,59 @@
+//! Files.
+
+use methane::file::{At, Displacement, File, Mode, Representation, Whence};
+use methane::{Class, Comm, Layout, Result};
+
+use crate::{class_of, scratch_path};
+
+#[methane::test(ranks = 3)]
+fn views_interleave_the_ranks(world: &Comm) -> Result<()> {
+    let ((_directory, path), rank) = (scratch_path(world)?, world.rank() as u16);
+    let file = File::open(world, &path, Mode::CREATE | Mode::READ_WRITE)?;
+    let every_third = Layout::<u16>::element().at(rank as isize)?.resized(3)?;
+    file.set_view(
+        Displacement::Bytes(0),
+        &every_third,
+        Representation::External32,
+    )?;
+    file.write_all(&rank, At::Individual)?;
+    file.iwrite_all(vec![rank + 3], At::Individual)?.wait()?;
+    assert_eq!(file.position()?, 2);
+    file.sync()?;
+    assert_eq!(
+        std::fs::read(&path).unwrap(),
+        [0, 0, 0, 1, 0, 2, 0, 3, 0, 4, 0, 5]
+    );
+
+    let mut room = [9_u16; 3];
+    let status =
+        world.scope(|scope| Ok(scope.iread_all(&file, &mut room, At::Offset(0))?.wait()?.1))?;
+    assert_eq!((status.count::<u16>()?, room), (2, [rank, rank + 3, 9]));
+    file.seek(-1, Whence::End)?;
+    assert_eq!(
+        file.iread(vec![0_u16], At::Individual)?.wait()?.0,
+        [rank + 3]
+    );
+    file.close()
+}
+
+#[methane::test(ranks = 3)]
+fn the_shared_pointer_gives_each_rank_its_own_place(world: &Comm) -> Result<()> {
+    let (_directory, path) = scratch_path(world)?;
+    assert_eq!(
+        class_of(File::open(world, &path, Mode::READ_ONLY)),
+        Class::NoSuchFile
+    );
+    let file = File::open(world, &path, Mode::CREATE | Mode::READ_WRITE)?;
+    file.preallocate(8)?;
+    file.set_atomic(true)?;
+    file.write(&(world.rank() as u8 + 1), At::Shared)?;
+    file.seek_shared(0, Whence::Current)?;
+    assert_eq!((file.shared_position()?, file.size()?), (3, 8));
+    file.set_size(4)?;
+
+    let mut all = [9_u8; 4];
+    file.read(&mut all, At::Offset(0))?;
+    all.sort();
+    assert_eq!(all, [0, 1, 2, 3]);
+    file.close()
+}

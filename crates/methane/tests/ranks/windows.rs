@@ -1,0 +1,132 @@
+//! One-sided communication, through memory and through messages.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use methane::reduction::{Max, Sum};
+use methane::window::{Lock, Window};
+use methane::{Class, Comm, Layout, Result};
+
+use crate::{LONG, class_of, ring};
+
+/// One window of each kind that has elements from the start.
+fn windows(world: &Comm, len: usize) -> Result<[Window<usize>; 2]> {
+    Ok([
+        Window::allocate(world, len)?,
+        Window::create(world, vec![0; len])?,
+    ])
+}
+
+fn fences_complete_puts_and_gets(world: &Comm) -> Result<()> {
+    let ((previous, next), rank) = (ring(world), world.rank());
+    let evens = Layout::element().vector(LONG / 2, 1, 2)?;
+    for window in windows(world, LONG)? {
+        window.fence(|epoch| epoch.put(vec![rank + 1; LONG / 2], (next, 1, &evens)))?;
+        assert_eq!(window.to_vec()?, [0, previous + 1].repeat(LONG / 2));
+        let mut room = [9; 3];
+        window.fence(|epoch| epoch.get(&mut room, (next, 1)))?;
+        assert_eq!(room, [rank + 1, 0, rank + 1]);
+        window.close()?;
+    }
+    Ok(())
+}
+
+fn updates_are_atomic(world: &Comm) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size());
+    for window in windows(world, 4)? {
+        let (ticket, won, old) = window.lock_all(|epoch| {
+            epoch.accumulate(vec![rank], (0, 1), Max)?;
+            let won = epoch.compare_and_swap(0, 7, (0, 2))? == 0;
+            let old = epoch.swap(1, (0, 3))?;
+            epoch.flush_all()?;
+            Ok((epoch.fetch_and_op(1, (0, 0), Sum)?, won, old))
+        })?;
+        let sums = world.allreduce_value([1 << ticket, usize::from(won), old], Sum)?;
+        assert_eq!(sums, [(1 << size) - 1, 1, size - 1]);
+
+        let mut all = [0; 4];
+        window.lock(0, Lock::Exclusive, |epoch| {
+            assert_eq!(epoch.read((0, 2))?, 7);
+            assert_eq!(epoch.iget(vec![0], (0, 0))?.wait()?, [size]);
+            epoch.get_accumulate(&[0; 4], &mut all, (0, 0), Sum)
+        })?;
+        assert_eq!(all, [size, size - 1, 7, 1]);
+        window.close()?;
+    }
+    Ok(())
+}
+
+#[methane::test(ranks = [1, 3])]
+fn accesses_work_on_one_node(world: &Comm) -> Result<()> {
+    fences_complete_puts_and_gets(world).and_then(|()| updates_are_atomic(world))
+}
+
+#[methane::test(ranks = 3, env = [("METHANE_SHM", "off")])]
+fn accesses_work_over_tcp(world: &Comm) -> Result<()> {
+    fences_complete_puts_and_gets(world).and_then(|()| updates_are_atomic(world))
+}
+
+#[methane::test(ranks = 3)]
+fn neighbours_expose_and_access_each_other(world: &Comm) -> Result<()> {
+    let ((previous, next), all) = (ring(world), world.group());
+    let window = Window::create(world, vec![9])?;
+    window.expose(&all.include(&[previous])?, || {
+        window.access(&all.include(&[next])?, |epoch| {
+            epoch.put(vec![world.rank()], (next, 0))
+        })
+    })?;
+    assert_eq!(window.into_vec()?, [previous]);
+    Ok(())
+}
+
+#[methane::test(ranks = 2)]
+fn a_shared_window_is_loaded_and_stored(world: &Comm) -> Result<()> {
+    let (rank, other) = (world.rank(), 1 - world.rank());
+    let window = Window::allocate_shared(world, 2)?;
+    window.store(&(rank + 5), (other, 1))?;
+    assert_eq!(class_of(window.store(&[0; 2], (other, 1))), Class::RmaRange);
+    assert_eq!(
+        class_of(window.load(&mut [0], (rank, usize::MAX))),
+        Class::RmaRange
+    );
+    world.barrier()?;
+    assert_eq!(window.to_vec()?, [0, other + 5]);
+    assert_eq!(class_of(window.into_vec()), Class::RmaFlavor);
+    Ok(())
+}
+
+#[methane::test(ranks = 2)]
+fn a_dynamic_window_reaches_only_what_is_attached(world: &Comm) -> Result<()> {
+    let other = 1 - world.rank();
+    let window = Window::dynamic(world)?;
+    let own = window.attach(vec![world.rank()])?;
+    let address = world.allgather_value(own)?[other];
+    assert_eq!(
+        window.lock_all(|epoch| epoch.read((other, address)))?,
+        other
+    );
+    world.barrier()?;
+    window.detach(own)?;
+    world.barrier()?;
+    let refused = window.lock_all(|epoch| epoch.iput(&[1], (other, address))?.wait());
+    assert_eq!(class_of(refused), Class::RmaRange);
+    window.close()
+}
+
+#[methane::test(ranks = 2, env = [("METHANE_SHM", "off")])]
+fn an_epoch_that_fails_or_panics_lets_go_of_its_buffers(world: &Comm) -> Result<()> {
+    let other = 1 - world.rank();
+    let window = Window::create(world, vec![3_u64; LONG])?;
+    let outside = window.lock_all(|epoch| epoch.put(&[1], (other, LONG)));
+    assert_eq!(class_of(outside), Class::RmaRange);
+
+    let mut room = vec![0; LONG];
+    let unwound = catch_unwind(AssertUnwindSafe(|| {
+        window.lock_all::<()>(|epoch| {
+            epoch.get(&mut room, (other, 0))?;
+            std::panic::resume_unwind(Box::new(()))
+        })
+    }));
+    assert!(unwound.is_err());
+    assert_eq!(room, vec![3; LONG]);
+    Ok(())
+}
