@@ -99,6 +99,10 @@ static const Collective OTHERS[] = {
 int main(int argc, char **argv) {
     start_job(argc, argv);
     comm = MPI_COMM_WORLD;
+    if (suite_is("allreduce")) {
+        measure_collectives(&(Collective){"allreduce", allreduce, verify_allreduce}, 1);
+        return end_job();
+    }
     measure_collectives(COMMONEST, LENGTH(COMMONEST));
     if (!suite_is("crowded")) {
         measure_collectives(OTHERS, LENGTH(OTHERS));

@@ -19,12 +19,14 @@ pub enum Entrant {
     Intel,
     /// Two processes with no library between them.
     Floor,
+    /// Methane through its Rust API.
+    Rust,
 }
 
-use Entrant::{Floor, Intel, Methane, Mpich, OpenMpi};
+use Entrant::{Floor, Intel, Methane, Mpich, OpenMpi, Rust};
 
 impl Entrant {
-    pub const ALL: [Self; 5] = [Methane, Mpich, OpenMpi, Intel, Floor];
+    pub const ALL: [Self; 6] = [Methane, Mpich, OpenMpi, Intel, Floor, Rust];
     pub const PEERS: [Self; 3] = [Mpich, OpenMpi, Intel];
 
     pub fn named(name: &str) -> Result<Self> {
@@ -40,11 +42,18 @@ impl Entrant {
     }
 
     pub fn name(self) -> &'static str {
-        ["methane", "mpich", "openmpi", "intel", "floor"][self as usize]
+        ["methane", "mpich", "openmpi", "intel", "floor", "rust"][self as usize]
     }
 
     pub fn title(self) -> &'static str {
-        ["Methane", "MPICH", "Open MPI", "Intel MPI", "Floor"][self as usize]
+        [
+            "Methane",
+            "MPICH",
+            "Open MPI",
+            "Intel MPI",
+            "Floor",
+            "Rust API",
+        ][self as usize]
     }
 
     /// Builds or fetches it, and returns its prefix.
@@ -54,7 +63,7 @@ impl Entrant {
             Mpich => cache.conda("mpich", MPICH_VERSION),
             OpenMpi => cache.conda("openmpi", OPEN_MPI_VERSION),
             Intel => cache.intel_mpi(),
-            Floor => Ok(PathBuf::new()),
+            Floor | Rust => Ok(PathBuf::new()),
         }
     }
 
@@ -88,7 +97,7 @@ impl Entrant {
     /// Variables, written `NAME=VALUE`, and arguments of `mpiexec`.
     fn usual_settings(self) -> &'static str {
         match self {
-            Methane | Floor => "",
+            Methane | Floor | Rust => "",
             Mpich => "-iface lo MPIR_CVAR_CH4_CMA_ENABLE=1",
             OpenMpi => "--allow-run-as-root OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm",
             Intel => "-iface lo I_MPI_FABRICS=shm",
@@ -100,7 +109,7 @@ impl Entrant {
         match (self, setup) {
             (Methane | OpenMpi, Setup::Pinned) => "--bind-to core",
             (Methane, Setup::Tcp) => "--bind-to core METHANE_SHM=off METHANE_NETMOD=tcp",
-            (Methane | Mpich, Setup::Crowded(_)) | (Floor, _) => "",
+            (Methane | Mpich, Setup::Crowded(_)) | (Floor | Rust, _) => "",
             (Mpich, Setup::Pinned) => "-bind-to core",
             (Mpich, Setup::Tcp) => "-bind-to core MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self",
             (OpenMpi, Setup::Tcp) => "--bind-to core OMPI_MCA_btl=self,tcp",

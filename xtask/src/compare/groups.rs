@@ -40,6 +40,8 @@ pub enum Program {
         define: &'static str,
         suite: &'static str,
     },
+    /// A suite of a C source, and its twin in `through_rust.rs`, on Methane alone.
+    Twins(&'static str, &'static str),
     /// A program that does nothing, timed from outside.
     Empty,
     /// One of Intel's prebuilt benchmarks, with its arguments.
@@ -133,6 +135,12 @@ const IMB: &[Job] = &[
     )),
 ];
 
+const RUST: &[Job] = &[
+    pinned(Program::Twins(POINT_TO_POINT, "latency")),
+    pinned(Program::Twins(POINT_TO_POINT, "rate")),
+    pinned(Program::Twins("collectives", "allreduce")),
+];
+
 /// The groups that run when none is named. A ratio of 1 asks only that Methane be no slower.
 pub const USUAL: &[Group] = &[
     group("latency", Ratio(1.2), &[pair("latency")]),
@@ -157,6 +165,7 @@ pub const USUAL: &[Group] = &[
     ),
     group("startup", Ratio(20.0), &[pinned(Program::Empty)]),
     group("memory", Bounds(MEMORY), &[whole("memory")]),
+    group("rust", Ratio(0.95), RUST),
     group("imb", Ratio(1.0), IMB),
     group("mpi4py", Ratio(1.0), &[pinned(Program::Python)]),
 ];
@@ -177,6 +186,7 @@ impl Job {
                 ..
             } => source.into(),
             Program::C { source, define, .. } => format!("{} {source}", define.to_lowercase()),
+            Program::Twins(_, suite) => suite.into(),
             Program::Empty => "empty".into(),
             Program::Imb(binary, _) => binary.into(),
             Program::Python => "mpi4py".into(),

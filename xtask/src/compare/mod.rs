@@ -50,7 +50,7 @@ pub fn run(flags: &Compare) -> Result<()> {
         );
         all.push(results);
     }
-    println!("A ratio is how many times better Methane is than the best peer.\n");
+    println!("A ratio is how many times better Methane is than the best peer, or Rust than C.\n");
     print!("{}", tables::summary(&all));
     if let Some(directory) = &flags.report {
         write_report(directory, &all).with_context(|| format!("cannot write {directory:?}"))?;

@@ -11,7 +11,9 @@ const ACROSS: Range<f64> = 120.0..WIDTH - 30.0;
 const TOP: f64 = 50.0;
 
 /// In the order of [`Entrant::ALL`], and distinct to the colour-blind.
-const COLOURS: [&str; 5] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#777777"];
+const COLOURS: [&str; 6] = [
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#777777", "#56b4e9",
+];
 
 /// The groups whose ping-pong cases together span the message sizes over shared memory.
 const SIZE_GROUPS: [&str; 4] = ["latency", "medium", "bandwidth", "huge"];

@@ -19,9 +19,13 @@ impl Row {
         Some((values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0)
     }
 
-    /// How many times better `entrant` is than the best peer.
+    /// How many times better `entrant` is than the best peer. Where the Rust API took part, it is
+    /// how many times better that is than `entrant`.
     pub fn ratio(&self, entrant: Entrant) -> Option<f64> {
         let own = self.median(entrant)?;
+        if let Some(rust) = self.median(Entrant::Rust) {
+            return Some(self.advantage(rust, own));
+        }
         let peers = Entrant::PEERS
             .into_iter()
             .filter_map(|peer| self.median(peer));
@@ -122,7 +126,7 @@ impl Results {
     pub fn complete(&self) -> bool {
         self.notes
             .iter()
-            .all(|(entrant, _)| *entrant != Entrant::Methane)
+            .all(|(entrant, _)| ![Entrant::Methane, Entrant::Rust].contains(entrant))
     }
 }
 

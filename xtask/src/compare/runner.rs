@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::entrant::Entrant;
 use super::groups::{Job, POINT_TO_POINT, Program, Setup};
@@ -40,6 +40,17 @@ impl Runner {
         let prefix = &self.prefixes[&entrant];
         let mut command = bounded(seconds_allowed(job, entrant), "env");
         let (program, suite) = match (job.program, entrant) {
+            (Program::Twins(source, suite), Entrant::Methane) => {
+                (vec![self.build(entrant, source, "BLOCKING")?], suite)
+            }
+            (Program::Twins(_, suite), Entrant::Rust) => {
+                let methane = self.prefixes.get(&Entrant::Methane);
+                let methane = methane.context("it needs Methane's launcher")?;
+                Entrant::Methane.launch(&mut command, methane, job.setup)?;
+                command.arg(build_rust()?).args(self.arguments(suite, job));
+                return Ok(Some(command));
+            }
+            (Program::Twins(..), _) | (_, Entrant::Rust) => return Ok(None),
             (
                 Program::C {
                     source: POINT_TO_POINT,
@@ -193,6 +204,13 @@ impl Runner {
         prefix.map_or(Ok(()), |prefix| linking::ensure_bound(&program, prefix))?;
         Ok(program)
     }
+}
+
+fn build_rust() -> Result<PathBuf> {
+    workspace::cargo("build")
+        .args(["--release", "--package", "methane-benches"])
+        .run()?;
+    Ok(workspace::target().join("release/through_rust"))
 }
 
 /// A peer that spins while crowded would take minutes, and is not the best peer anyway.
