@@ -304,6 +304,18 @@ impl Device {
         self.with(|engine| engine.detach(id));
     }
 
+    /// Waits until the transfers in a context that were [detached](Self::detach) are over.
+    pub async fn drain_detached(&self, context: Context) {
+        let check = |task: &mut std::task::Context| {
+            let replaced = self.with(|engine| {
+                let id = engine.find_detached(context)?;
+                Some(engine.waker(id).replace(task.waker().clone()))
+            });
+            replaced.map_or(Poll::Ready(()), |_| Poll::Pending)
+        };
+        std::future::poll_fn(check).await;
+    }
+
     /// Leaves in order, so that no peer sees a loss. Nothing may be started afterwards.
     pub fn close(&self) {
         self.helper.stop();

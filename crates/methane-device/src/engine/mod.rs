@@ -179,6 +179,17 @@ impl Engine {
         &mut self.state.requests[id].waker
     }
 
+    /// A detached transfer that may be in `context`. A matched receive has forgotten its own.
+    pub fn find_detached(&self, context: crate::Context) -> Option<RequestId> {
+        let mut detached = self.state.requests.pending().filter(|it| it.detached);
+        let found = detached.find(|request| match request.phase {
+            Phase::Posted => request.pattern.context() == context,
+            Phase::Reading | Phase::Fetching => true,
+            _ => request.protocol.envelope.context == context,
+        });
+        found.map(|request| request.id)
+    }
+
     /// Lets a request run to its end unobserved.
     pub fn detach(&mut self, id: RequestId) {
         match self.state.requests.get(id) {

@@ -127,12 +127,13 @@ impl Process {
 }
 
 impl Comm {
-    /// Waits until every member has finished with the communicator. Once it is then dropped, the
-    /// worlds that it joined do not wait for each other on its account. A failure of some member is
-    /// reported, and does not keep the others connected.
+    /// Waits until every member has finished with the communicator, and its freed requests are
+    /// over. Once it is then dropped, the worlds that it joined do not wait for each other on its
+    /// account. A failure of some member is reported, and does not keep the others connected.
     pub async fn disconnect(&self) -> Result<()> {
         let process = self.process();
         self.send_buffer().flush().await;
+        self.device().drain_detached(self.context()).await;
         let result = self.barrier().await;
         self.device().flush();
         let bonds = &process.dynamic().bonds;

@@ -4,6 +4,7 @@
 //   stay      stay connected, and speak just before they finalise
 //   descend   spawn a child of their own, which lingers
 //   exit      rank 1 exits with 3 while the parents wait for it; likewise abort, and kill
+//   orphan    give their process ids to the root, which prints them and is killed
 //   late      rank 1 returns 4 after disconnecting and finalising
 
 #include <signal.h>
@@ -28,6 +29,11 @@ static int child(MPI_Comm parent, const char *program, const char *mode) {
     if (rank == 1) {
         fail_as_asked(mode);
     }
+    if (strcmp(mode, "orphan") == 0) {
+        int pid = getpid();
+        MPI_Send(&pid, 1, MPI_INT, 0, 0, parent);
+        pause();
+    }
     MPI_Barrier(parent);
     if (strcmp(mode, "descend") == 0) {
         MPI_Comm children = spawn(program, "linger", 1, MPI_COMM_WORLD);
@@ -49,6 +55,16 @@ static int child(MPI_Comm parent, const char *program, const char *mode) {
     return strcmp(mode, "late") == 0 && rank == 1 ? 4 : 0;
 }
 
+static void leave_orphans(MPI_Comm children) {
+    for (int child = 0; child < 2; child++) {
+        int pid;
+        MPI_Recv(&pid, 1, MPI_INT, child, 0, children, MPI_STATUS_IGNORE);
+        printf("%d\n", pid);
+    }
+    fflush(stdout);
+    raise(SIGKILL);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     if (parent_comm() != MPI_COMM_NULL) {
@@ -59,6 +75,9 @@ int main(int argc, char **argv) {
     MPI_Comm_spawn(argv[0], argv + 1, 2, info, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
     MPI_Info_free(&info);
     talk_across(children, 2);
+    if (strcmp(argv[1], "orphan") == 0 && rank_in(children) == 0) {
+        leave_orphans(children);
+    }
     MPI_Barrier(children);
     int stays = strcmp(argv[1], "stay") == 0;
     if (!stays) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use libtest_mimic::Trial;
 use methane_system_tests::{
@@ -13,6 +14,7 @@ pub fn tests() -> Vec<Trial> {
         a_job_lasts_as_long_as_its_descendants,
         finalizing_waits_for_connected_worlds,
         a_failed_child_ends_the_job_and_is_blamed,
+        a_killed_parent_leaves_no_child,
         children_run_on_the_hosts_that_are_named_or_spare,
         ranks_spawn_under_hydra,
         jobs_on_one_machine_meet_with_no_ip_socket,
@@ -65,6 +67,20 @@ fn a_failed_child_ends_the_job_and_is_blamed() {
             let outcome = job.arg(mode).run().exits_with(status);
             assert_eq!(outcome.stderr.lines().count(), 1, "{outcome}");
             outcome.says("in spawned world 1, rank 1");
+        }
+    }
+}
+
+fn a_killed_parent_leaves_no_child() {
+    // A process that nobody has reaped yet has no executable.
+    let is_running = |pid| std::fs::read_link(format!("/proc/{pid}/exe")).is_ok();
+    for mut job in launched_and_alone() {
+        let outcome = job.arg("orphan").run();
+        assert_eq!(outcome.stdout.lines().count(), 2, "{outcome}");
+        let end = Instant::now() + Duration::from_secs(60);
+        while outcome.stdout.lines().map(String::from).any(is_running) {
+            assert!(Instant::now() < end, "a child outlived {outcome}");
+            std::thread::sleep(Duration::from_millis(10));
         }
     }
 }
