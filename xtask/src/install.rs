@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::process::Run;
-use crate::{system, workspace};
+use crate::{fortran, system, workspace};
 
 /// The packages that are installed. They are built with all their features.
 const PACKAGES: &[&str] = &["libmpi-mpich", "libmpi-standard", "methane-launch"];
@@ -47,6 +47,14 @@ const LINKS: &[(&str, &str)] = &[
     ("lib/libmpi_abi.so", "libmpi_abi.so.1"),
 ];
 
+/// Those that come with the Fortran interface.
+const FORTRAN_LINKS: &[(&str, &str)] = &[
+    ("bin/mpif77", "mpifort"),
+    ("bin/mpif90", "mpifort"),
+    ("lib/libmpifort.so", "libmpifort.so.12"),
+    ("lib/libmpichfort.so.12", "libmpifort.so.12"),
+];
+
 /// One of Cargo's profiles.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Profile {
@@ -58,6 +66,16 @@ impl Profile {
     /// The profile that a `--debug` flag chooses.
     pub fn from_flag(debug: bool) -> Self {
         if debug { Self::Dev } else { Self::Release }
+    }
+
+    /// What makes Cargo use it.
+    pub fn flag(self) -> Option<&'static str> {
+        (self == Self::Release).then_some("--release")
+    }
+
+    /// Where Cargo puts what it builds.
+    pub fn products(self) -> PathBuf {
+        workspace::target().join(self.directory())
     }
 
     fn directory(self) -> &'static str {
@@ -74,7 +92,7 @@ pub fn install(prefix: &Path, profile: Profile) -> Result<()> {
     let mut build = workspace::cargo("build");
     build.arg("--all-features");
     build.args(PACKAGES.iter().flat_map(|package| ["--package", package]));
-    build.args((profile == Profile::Release).then_some("--release"));
+    build.args(profile.flag());
     build.run()?;
     lay_out(prefix, profile)
 }
@@ -90,13 +108,18 @@ pub fn stage(profile: Profile) -> Result<PathBuf> {
 
 /// Installs what Cargo has already built.
 pub fn lay_out(prefix: &Path, profile: Profile) -> Result<()> {
-    let products = workspace::target().join(profile.directory());
+    let products = profile.products();
     for (directory, files) in [(products.as_path(), BUILT), (workspace::root(), COPIED)] {
         for (from, to) in files {
             copy(&directory.join(from), &prefix.join(to))?;
         }
     }
-    for (link, original) in LINKS {
+    let fortran = fortran::build(prefix, profile)?;
+    for (from, to) in &fortran {
+        copy(from, &prefix.join(to))?;
+    }
+    let fortran_links = FORTRAN_LINKS.iter().filter(|_| !fortran.is_empty());
+    for (link, original) in LINKS.iter().chain(fortran_links) {
         replace(&prefix.join(link), |fresh| symlink(original, fresh))?;
     }
     Ok(())

@@ -7,6 +7,7 @@ mod compare;
 mod conformance;
 mod demo;
 mod flags;
+mod fortran;
 mod install;
 mod linking;
 mod matrix;

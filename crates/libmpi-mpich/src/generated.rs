@@ -401,22 +401,22 @@ pub const ABI: Abi = Abi {
 };
 
 #[unsafe(no_mangle)]
-static MPI_UNWEIGHTED: Raw = Raw::from_bits(10);
+static mut MPI_UNWEIGHTED: Raw = Raw::from_bits(10);
 
 #[unsafe(no_mangle)]
-static MPI_WEIGHTS_EMPTY: Raw = Raw::from_bits(11);
+static mut MPI_WEIGHTS_EMPTY: Raw = Raw::from_bits(11);
 
 #[unsafe(no_mangle)]
-static MPI_F_STATUS_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F_STATUS_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_F_STATUSES_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F_STATUSES_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_F08_STATUS_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F08_STATUS_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_F08_STATUSES_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F08_STATUSES_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_T_PVAR_ALL_HANDLES: Raw = Raw::from_bits(1);
+static mut MPI_T_PVAR_ALL_HANDLES: Raw = Raw::from_bits(1);

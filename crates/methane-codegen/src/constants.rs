@@ -100,7 +100,7 @@ impl Constants {
         Output::new("methane-abi/src/generated/constants.rs", text)
     }
 
-    /// One ABI's values, and its exported variables.
+    /// One ABI's values, and its exported variables, some of which the Fortran library writes.
     pub fn definitions(&self, column: usize) -> Output {
         let (mut fields, mut listed, mut variables) = (String::new(), String::new(), String::new());
         for row in &self.rows {
@@ -112,7 +112,8 @@ impl Constants {
                 listed += &format!("        (\"{name}\", {value}),\n");
             }
             if let Value::Variable(_) = row.value(column) {
-                variables += &format!("\n#[unsafe(no_mangle)]\nstatic {name}: Raw = {value};\n");
+                variables +=
+                    &format!("\n#[unsafe(no_mangle)]\nstatic mut {name}: Raw = {value};\n");
             }
         }
         let text = format!(

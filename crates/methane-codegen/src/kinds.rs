@@ -21,7 +21,7 @@ pub enum Shape {
 }
 
 /// The handles that are `int` in MPICH's ABI. The others are pointers everywhere.
-const NARROW_HANDLES: [&str; 10] = [
+pub const NARROW_HANDLES: [&str; 10] = [
     "Comm",
     "Datatype",
     "Errhandler",

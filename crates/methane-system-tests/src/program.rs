@@ -1,4 +1,4 @@
-//! C programs, compiled by the installed `mpicc` and kept between runs.
+//! C and Fortran programs, compiled by the installed wrappers and kept between runs.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,6 +9,7 @@ use crate::installation::temporary;
 use crate::{Cluster, Installation, Run, sources};
 
 const FLAGS: &[&str] = &["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-pthread"];
+const FORTRAN_FLAGS: &[&str] = &["-Wall", "-Werror"];
 
 /// A binary interface that programs can be compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,10 +95,16 @@ impl Program {
 
 fn compiler(source: &Path, abi: Abi, output: &Path) -> Command {
     let installation = Installation::staged();
-    let mut mpicc = installation.command("mpicc");
+    let is_c = source.extension().is_some_and(|it| it == "c");
+    let mut mpicc = installation.command(if is_c { "mpicc" } else { "mpifort" });
+    if !is_c {
+        // A C file of the same name is a part of the program. Modules are written beside the output.
+        mpicc.args(Some(source.with_extension("c")).filter(|half| half.exists()));
+        mpicc.current_dir(output.with_file_name(""));
+    }
     mpicc
         .args(abi.flags())
-        .args(FLAGS)
+        .args(if is_c { FLAGS } else { FORTRAN_FLAGS })
         .arg("-I")
         .arg(sources().join("c"));
     mpicc.arg(format!(
@@ -131,8 +138,11 @@ fn fingerprint(mpicc: &Command, source: &Path) -> String {
     .iter()
     .flat_map(|directory| directory.read_dir().into_iter().flatten().flatten())
     .map(|entry| entry.path())
-    .filter(|path| path.extension().is_some_and(|extension| extension == "h"))
-    .chain([source.to_owned(), witness()])
+    .filter(|path| {
+        path.extension()
+            .is_some_and(|it| ["h", "inc", "mod"].iter().any(|read| it == *read))
+    })
+    .chain([source.to_owned(), source.with_extension("c"), witness()])
     .collect();
     inputs.sort();
 

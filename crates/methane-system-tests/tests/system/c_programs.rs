@@ -46,7 +46,7 @@ fn test_hosts() -> Option<Cluster> {
     Some(Cluster::start(count).expect("cannot start test hosts"))
 }
 
-fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = directory.read_dir().expect("cannot list the C tests");
     let mut paths: Vec<_> = entries
         .map(|entry| entry.expect("cannot list them").path())
@@ -55,7 +55,7 @@ fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     paths.into_iter()
 }
 
-fn stem(path: &Path) -> String {
+pub fn stem(path: &Path) -> String {
     path.file_stem()
         .unwrap_or_default()
         .to_string_lossy()

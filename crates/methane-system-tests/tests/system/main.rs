@@ -12,6 +12,7 @@ macro_rules! tests {
 mod c_programs;
 mod deaths;
 mod directives;
+mod fortran;
 mod headers;
 mod launchers;
 mod library;
@@ -24,6 +25,7 @@ fn main() {
         c_programs::tests(),
         deaths::tests(),
         directives::tests(),
+        fortran::tests(),
         launchers::tests(),
         headers::tests(),
         library::tests(),

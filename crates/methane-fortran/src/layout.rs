@@ -1,0 +1,172 @@
+//! Where the elements of an array section lie, read from gfortran's descriptor.
+
+use std::slice;
+
+use crate::frame::{Reference, Word, pointer};
+use crate::sentinels;
+
+/// The start of a descriptor, as it has been since gfortran 8. One [`Bounds`] a dimension follows.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Header {
+    base: Word,
+    offset: isize,
+    element_size: usize,
+    version: i32,
+    rank: u8,
+    kind: u8,
+    attribute: i16,
+    /// The bytes that a stride of 1 stands for.
+    span: isize,
+}
+
+#[repr(C)]
+struct Bounds {
+    stride: isize,
+    lower: isize,
+    upper: isize,
+}
+
+/// A `TYPE(*), DIMENSION(..)` argument.
+pub struct Descriptor<'a> {
+    header: &'a Header,
+    bounds: &'a [Bounds],
+}
+
+/// One dimension: how many steps it has, and the bytes from each to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    pub steps: usize,
+    pub stride: isize,
+}
+
+/// A section as equal blocks of contiguous bytes.
+pub struct Layout {
+    pub base: Word,
+    pub block: usize,
+    /// The fastest first.
+    pub axes: Vec<Axis>,
+}
+
+impl Descriptor<'_> {
+    #[inline(always)]
+    pub fn of(argument: Reference) -> Self {
+        let start = argument.pointer::<Header>();
+        // SAFETY: the promise behind the reference.
+        unsafe {
+            let header = &*start;
+            let bounds = slice::from_raw_parts(start.add(1).cast(), header.rank.into());
+            Self { header, bounds }
+        }
+    }
+
+    /// What C is given for a contiguous section.
+    #[inline(always)]
+    pub fn base(&self) -> Word {
+        sentinels::buffer(self.header.base)
+    }
+
+    #[inline(always)]
+    pub fn is_contiguous(&self) -> bool {
+        // An assumed-size array, which is contiguous, has a last upper bound below the lower.
+        let is_empty = || self.bounds.iter().any(|it| it.upper < it.lower);
+        let mut block = self.header.element_size;
+        self.axes().all(|axis| axis.extends(&mut block)) || is_empty()
+    }
+
+    /// The layout of a section that is not contiguous.
+    pub fn layout(&self) -> Layout {
+        let mut block = self.header.element_size;
+        let axes = self.axes().skip_while(|axis| axis.extends(&mut block));
+        Layout {
+            axes: axes.collect(),
+            base: self.header.base,
+            block,
+        }
+    }
+
+    #[inline(always)]
+    fn axes(&self) -> impl Iterator<Item = Axis> {
+        self.bounds.iter().map(|bounds| Axis {
+            steps: (bounds.upper - bounds.lower + 1).max(0) as usize,
+            stride: bounds.stride * self.header.span,
+        })
+    }
+}
+
+impl Axis {
+    /// Grows `block` by this axis, if its steps leave no gaps.
+    #[inline(always)]
+    fn extends(self, block: &mut usize) -> bool {
+        let is_dense = self.steps == 1 || self.stride == *block as isize;
+        if is_dense {
+            *block *= self.steps;
+        }
+        is_dense
+    }
+}
+
+impl Layout {
+    /// The bytes of all its elements.
+    pub fn size(&self) -> usize {
+        self.block * self.axes.iter().map(|axis| axis.steps).product::<usize>()
+    }
+
+    /// Copies between the section and `packed`, which holds its elements in order.
+    ///
+    /// # Safety
+    /// The section is alive, and writable if `outwards`, and `packed` has room for it.
+    pub unsafe fn copy(&self, packed: *mut u8, outwards: bool) {
+        let mut next = packed;
+        rows(self.base, &self.axes, &mut |start, axis| {
+            // SAFETY: the caller's promise. The usual sizes are constants, to be copied inline.
+            next = unsafe {
+                match self.block {
+                    4 => copy_row(start, axis, next, 4, outwards),
+                    8 => copy_row(start, axis, next, 8, outwards),
+                    16 => copy_row(start, axis, next, 16, outwards),
+                    block => copy_row(start, axis, next, block, outwards),
+                }
+            };
+        });
+    }
+}
+
+/// Visits the start of each run along the fastest axis.
+fn rows(start: Word, axes: &[Axis], visit: &mut dyn FnMut(Word, Axis)) {
+    match axes {
+        [] => {}
+        [only] => visit(start, *only),
+        [inner @ .., outer] => {
+            for step in 0..outer.steps as isize {
+                rows(start + step * outer.stride, inner, visit);
+            }
+        }
+    }
+}
+
+/// Gives the end of the row in `packed`.
+///
+/// # Safety
+/// As for [`Layout::copy`].
+#[inline(always)]
+unsafe fn copy_row(
+    start: Word,
+    axis: Axis,
+    mut packed: *mut u8,
+    block: usize,
+    outwards: bool,
+) -> *mut u8 {
+    for step in 0..axis.steps as isize {
+        let place = pointer::<u8>(start + step * axis.stride);
+        let (from, to) = if outwards {
+            (packed, place)
+        } else {
+            (place, packed)
+        };
+        // SAFETY: the caller's promise.
+        unsafe { to.copy_from_nonoverlapping(from, block) };
+        packed = packed.wrapping_add(block);
+    }
+    packed
+}

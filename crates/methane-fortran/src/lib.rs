@@ -1,0 +1,42 @@
+//! Turns the arguments of MPI's Fortran calls into those of its C calls, under gfortran's calling
+//! convention and MPICH's ABI.
+//!
+//! Each exported name is a stub that hands its arguments, its C function and one [`Conversion`] for
+//! each parameter to a single converter.
+//!
+//! ```
+//! use methane_fortran::Conversion;
+//!
+//! // How `MPI_Wait(request, status, ierror)` is described to the converter.
+//! let wait = [Conversion::Request, Conversion::Status].map(|conversion| conversion as u8);
+//! assert_ne!(wait[0], wait[1]);
+//! ```
+
+mod attributes;
+mod c;
+mod call;
+mod callbacks;
+mod conversion;
+mod deferred;
+mod frame;
+#[rustfmt::skip]
+mod generated;
+mod integers;
+mod layout;
+mod sections;
+mod sentinels;
+mod strings;
+
+pub use conversion::Conversion;
+
+const _: () = assert!(
+    cfg!(target_endian = "little") && size_of::<usize>() == 8,
+    "an INTEGER is taken to be the first half of an address-sized integer"
+);
+
+/// Locks a mutex. Nothing here panics while it holds one, so poison is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,151 @@
+! mpi_f08: array sections in each kind of call, against what Fortran's own assignment gives.
+!
+! ranks: 2
+program sections
+    use mpi_f08
+    implicit none
+    integer, asynchronous :: source(6, 5, 4), target(6, 5, 4)
+    integer :: expected(6, 5, 4), rank, other, bytes
+
+    call MPI_Init()
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank)
+    other = 1 - rank
+    call MPI_Sizeof(source, bytes)
+    call check(bytes == 4 .and. MPI_SUBARRAYS_SUPPORTED, 'the module')
+
+    call blocking
+    call every_count
+    call components
+    call persistent
+    call nonblocking_collectives
+    call one_sided
+    call refusals
+    call MPI_Finalize()
+
+contains
+
+    subroutine reset
+        integer :: i
+
+        source = reshape([(i, i=1, size(source))], shape(source))
+        target = 0
+        expected = 0
+    end subroutine
+
+    subroutine blocking
+        call reset
+        call MPI_Allreduce(source(6:1:-2, 2, :), target(2:5, 1:5:2, 3), 12, MPI_INTEGER, MPI_SUM, &
+            MPI_COMM_WORLD)
+        expected(2:5, 1:5:2, 3) = 2 * reshape(source(6:1:-2, 2, :), [4, 3])
+        call check(all(target == expected), 'a reduction between different shapes')
+    end subroutine
+
+    subroutine every_count
+        type(MPI_Request) :: requests(2)
+        type(MPI_Status) :: statuses(2)
+        integer :: count, received, row(24)
+
+        do count = 0, 24
+            call reset
+            call MPI_Irecv(target(2:5, 5:1:-2, 1:4:3), 24, MPI_INTEGER, other, 0, MPI_COMM_WORLD, &
+                requests(1))
+            call MPI_Isend(source(1:6:2, 2:3, :), count, MPI_INTEGER, other, 0, MPI_COMM_WORLD, &
+                requests(2))
+            call MPI_Waitall(2, requests, statuses)
+            call MPI_Get_count(statuses(1), MPI_INTEGER, received)
+            row = reshape(source(1:6:2, 2:3, :), [24])
+            row(count + 1:) = 0
+            expected(2:5, 5:1:-2, 1:4:3) = reshape(row, [4, 3, 2])
+            call check(received == count .and. all(target == expected), 'part of a section')
+        end do
+    end subroutine
+
+    subroutine components
+        type :: particle
+            integer :: id
+            real(8) :: mass
+        end type
+        type(particle), target :: particles(3)
+        integer, pointer :: ids(:)
+
+        particles = particle(rank, 1)
+        ids => particles%id
+        call MPI_Bcast(ids, 3, MPI_INTEGER, 1, MPI_COMM_WORLD)
+        call check(all(particles%id == 1 .and. nint(particles%mass) == 1), 'a component')
+    end subroutine
+
+    subroutine persistent
+        type(MPI_Request) :: request
+        integer :: round
+
+        call reset
+        call MPI_Recv_init(target(1, :, 1), 5, MPI_INTEGER, other, 0, MPI_COMM_WORLD, request)
+        do round = 1, 2
+            call MPI_Start(request)
+            call MPI_Send(source(round, :, 2), 5, MPI_INTEGER, other, 0, MPI_COMM_WORLD)
+            call MPI_Wait(request, MPI_STATUS_IGNORE)
+            expected(1, :, 1) = source(round, :, 2)
+            call check(all(target == expected), 'a persistent receive')
+        end do
+        call MPI_Request_free(request)
+    end subroutine
+
+    subroutine nonblocking_collectives
+        type(MPI_Request) :: requests(2)
+        logical :: done
+
+        call reset
+        call MPI_Iallgather(source(1, 1, 1:2), 2, MPI_INTEGER, target(3, 3, :), 2, MPI_INTEGER, &
+            MPI_COMM_WORLD, requests(1))
+        call MPI_Iallreduce(source(2, :, 1), target(4, :, 4), 5, MPI_INTEGER, MPI_SUM, &
+            MPI_COMM_WORLD, requests(2))
+        done = .false.
+        do while (.not. done)
+            call MPI_Testall(2, requests, done, MPI_STATUSES_IGNORE)
+        end do
+        expected(3, 3, :) = [source(1, 1, 1:2), source(1, 1, 1:2)]
+        expected(4, :, 4) = 2 * source(2, :, 1)
+        call check(all(target == expected), 'nonblocking collectives')
+    end subroutine
+
+    subroutine one_sided
+        type(MPI_Win) :: win
+
+        call reset
+        call MPI_Win_create(source, int(4 * size(source), MPI_ADDRESS_KIND), 4, MPI_INFO_NULL, &
+            MPI_COMM_WORLD, win)
+        call MPI_Win_fence(0, win)
+        call MPI_Get(target(5, 5, :), 4, MPI_INTEGER, other, 1_MPI_ADDRESS_KIND, 4, MPI_INTEGER, win)
+        call MPI_Win_fence(0, win)
+        call MPI_Win_free(win)
+        expected(5, 5, :) = source(2:5, 1, 1)
+        call check(all(target == expected), 'a get')
+    end subroutine
+
+    subroutine refusals
+        type(MPI_Request) :: request
+        integer :: ierror
+
+        call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)
+        call MPI_Irecv(target(1, :, 1), 6, MPI_INTEGER, other, 0, MPI_COMM_WORLD, request, ierror)
+        call check_refusal(ierror, 'count is 6, but the array section holds 5')
+        call MPI_Irecv(target(1, :, 1), 2, MPI_2INTEGER, other, 0, MPI_COMM_WORLD, request, ierror)
+        call check_refusal(ierror, 'runs of 4 bytes')
+        call MPI_Allreduce_init(MPI_IN_PLACE, target(1, :, 1), 5, MPI_INTEGER, MPI_SUM, &
+            MPI_COMM_WORLD, MPI_INFO_NULL, request, ierror)
+        call check_refusal(ierror, 'argument 2 must be a contiguous array')
+    end subroutine
+
+    subroutine check_refusal(code, reason)
+        integer, intent(in) :: code
+        character(*), intent(in) :: reason
+        character(MPI_MAX_ERROR_STRING) :: message
+        integer :: class, length
+
+        call MPI_Error_class(code, class)
+        call MPI_Error_string(code, message, length)
+        call check(class == MPI_ERR_BUFFER .and. index(message, reason) > 0, reason)
+    end subroutine
+
+    include 'check.inc'
+end program
