@@ -32,6 +32,20 @@ xflags::xflags! {
             optional --debug
         }
 
+        /// Runs a seeded random mix of every kind of operation over each transport.
+        cmd stress {
+            /// The seconds for each transport. The default is 60.
+            optional --seconds n: u64
+            /// The number of ranks. The default is 5.
+            optional --ranks n: usize
+            /// The default is 1.
+            optional --seed n: u32
+            /// Runs only these, of shm, shm-two-copies, tcp and ofi.
+            repeated --only names: String
+            /// Uses the dev profile.
+            optional --debug
+        }
+
         /// Measures Methane beside MPICH, Open MPI, Intel MPI and the machine's floor.
         cmd compare {
             /// Runs only these groups. An unknown name lists them all.

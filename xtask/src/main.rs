@@ -12,6 +12,7 @@ mod install;
 mod linking;
 mod matrix;
 mod process;
+mod stress;
 mod system;
 mod table;
 mod test;
@@ -37,6 +38,7 @@ fn run(task: XtaskCmd) -> anyhow::Result<()> {
         XtaskCmd::Test(Test) => test::run(),
         XtaskCmd::TestMatrix(flags) => matrix::run(&flags),
         XtaskCmd::Demo(flags) => demo::run(&flags),
+        XtaskCmd::Stress(flags) => stress::run(&flags),
         XtaskCmd::Compare(flags) => compare::run(&flags),
         XtaskCmd::Conformance(flags) => conformance::run(&flags),
     }

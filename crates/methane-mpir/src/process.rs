@@ -101,6 +101,12 @@ impl Process {
         &self.0.forced
     }
 
+    /// Whether the job goes on when a rank dies.
+    #[inline]
+    pub fn expects_deaths(&self) -> bool {
+        self.lookout().expects_deaths()
+    }
+
     /// Its live communicator that a context, of any plane, belongs to.
     pub fn comm_of(&self, context: Context) -> Option<crate::Comm> {
         self.lookout().find(context)

@@ -28,7 +28,7 @@ impl World {
         let process = self.comm.process();
         process.send_buffer().flush().await;
         process.part_from_worlds(Parting::WorldModel).await;
-        if process.lookout().expects_deaths() {
+        if process.expects_deaths() {
             self.comm.agree(0).await;
         } else if let Err(error) = self.comm.barrier().await {
             tracing::info!(%error, "closing the world without every process");

@@ -74,6 +74,9 @@ impl Engine {
     /// Watches the source of every posted receive. Done only before a sleep, off the message path.
     /// The launcher watches those of this process's own world, unless `own_world`.
     pub fn watch_sources(&mut self, own_world: bool) {
+        if self.state.posted.is_empty() || !own_world && self.routes.tables.len() == 1 {
+            return;
+        }
         let posted = self
             .state
             .requests

@@ -44,6 +44,10 @@ impl<T: Copy + PartialEq> Posted<T> {
         self.fresh.push_back((pattern, receive));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.fresh.is_empty() && self.index.is_empty()
+    }
+
     /// Whether some receive has not yet been passed over, and so probably expects a message soon.
     #[inline]
     pub fn expects_more(&self) -> bool {

@@ -40,6 +40,19 @@ static void transfers_end(int rank) {
                 MPIX_ERR_PROC_FAILED);
 }
 
+// The first receive would wait for ever.
+static void a_wait_for_all_ends_at_any_failure(int rank) {
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Irecv(NULL, 0, MPI_INT, (rank + 1) % 3, 9, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(NULL, 0, MPI_INT, VICTIM, 9, MPI_COMM_WORLD, &requests[1]);
+    CHECK_CLASS(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
+    CHECK_CLASS(statuses[0].MPI_ERROR, MPI_ERR_PENDING);
+    CHECK_CLASS(statuses[1].MPI_ERROR, MPIX_ERR_PROC_FAILED);
+    CHECK_OK(MPI_Cancel(&requests[0]));
+    CHECK_OK(MPI_Wait(&requests[0], MPI_STATUS_IGNORE));
+}
+
 static void the_failure_is_listed(void) {
     MPI_Group failed;
     CHECK_OK(MPIX_Comm_get_failed(MPI_COMM_WORLD, &failed));
@@ -109,6 +122,7 @@ int main(int argc, char **argv) {
     return_errors();
     int rank = rank_in(MPI_COMM_WORLD);
     transfers_end(rank);
+    a_wait_for_all_ends_at_any_failure(rank);
     the_failure_is_listed();
     any_source_works_once_acknowledged(rank);
     revoke_and_shrink(rank);

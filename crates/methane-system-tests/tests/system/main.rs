@@ -15,6 +15,7 @@ mod directives;
 mod fortran;
 mod headers;
 mod launchers;
+mod layers;
 mod library;
 mod transports;
 mod windows;
@@ -28,6 +29,7 @@ fn main() {
         fortran::tests(),
         launchers::tests(),
         headers::tests(),
+        layers::tests(),
         library::tests(),
         transports::tests(),
         windows::tests(),

@@ -32,11 +32,43 @@ impl Then {
 #[inline(always)]
 pub fn wait_all(Count(count): Count, requests: Array, statuses: Statuses) -> Result<()> {
     let variables = requests.elements(count)?;
+    if runtime::process().expects_deaths() && ends_in_loss(count, requests)? {
+        return conclude_failed(None, 0, variables.collect(), statuses, Then::Finish);
+    }
     // As a constant, the ignored array drops out of the loop.
     match statuses.is_ignored() {
         true => conclude(variables, Statuses::ignored(), Then::Finish),
         false => conclude(variables, statuses, Then::Finish),
     }
+}
+
+/// Waits until every request is over or one has met a loss, which an earlier one may be waiting on.
+#[cold]
+fn ends_in_loss(count: usize, requests: Array) -> Result<bool> {
+    let device = runtime::device();
+    let mut open: Vec<RequestHandle> = requests.read(count)?;
+    Ok(device.wait_until(|| {
+        let lost = open
+            .extract_if(.., |request| request.state(device) != State::Pending)
+            .any(|request| {
+                request
+                    .look(device, StatusOut::IGNORE)
+                    .is_err_and(|it| is_loss(&it))
+            });
+        if lost || open.is_empty() {
+            Poll::Ready(lost)
+        } else {
+            Poll::Pending
+        }
+    }))
+}
+
+fn is_loss(failure: &Failure) -> bool {
+    let class = failure.error().class();
+    matches!(
+        class,
+        Class::ProcFailed | Class::ProcFailedPending | Class::Revoked
+    )
 }
 
 /// `MPI_Testall`.
@@ -244,36 +276,34 @@ fn conclude(
     let mut index = 0;
     while let Some(variable) = variables.next() {
         if let Err(failure) = then.apply(device, variable, status_at(index))? {
-            return conclude_failed(failure, index, variables.collect(), statuses, then);
+            return conclude_failed(Some(failure), index, variables.collect(), statuses, then);
         }
         index += 1;
     }
     Ok(())
 }
 
-/// Goes on after the request at `failed` has failed, and puts each request's code in its status.
+/// Puts each request's code in its status, after `succeeded` have and then perhaps one has failed.
 /// After a lost process, the requests that are pending may never complete, and so are left.
 #[cold]
 fn conclude_failed(
-    first: Failure,
-    failed: usize,
+    failure: Option<Failure>,
+    succeeded: usize,
     rest: Vec<Out>,
     statuses: Statuses,
     then: Then,
 ) -> Result<()> {
-    let (device, status_at) = (runtime::device(), statuses.first(failed + 1 + rest.len())?);
-    let is_loss = |failure: &Failure| {
-        matches!(
-            failure.error().class(),
-            Class::ProcFailed | Class::ProcFailedPending | Class::Revoked
-        )
-    };
+    let done = succeeded + usize::from(failure.is_some());
+    let (device, status_at) = (runtime::device(), statuses.first(done + rest.len())?);
     let code = |index, failure: &Failure| failure.code(&format!("request {index}"));
-    (0..failed).for_each(|index| status_at(index).set_error(abi().success));
-    status_at(failed).set_error(code(failed, &first));
+    (0..succeeded).for_each(|index| status_at(index).set_error(abi().success));
+    if let Some(failure) = &failure {
+        status_at(succeeded).set_error(code(succeeded, failure));
+    }
 
-    let mut gave_up = is_loss(&first);
-    for (index, variable) in (failed + 1..).zip(rest) {
+    let mut gave_up = failure.as_ref().is_none_or(is_loss);
+    let mut first = failure.map(|failure| (succeeded, failure));
+    for (index, variable) in (done..).zip(rest) {
         let status = status_at(index);
         if gave_up && variable.get::<RequestHandle>()?.state(device) == State::Pending {
             status.set_error(codes::number(Class::Pending));
@@ -281,8 +311,16 @@ fn conclude_failed(
         }
         let failure = then.apply(device, variable, status)?.err();
         gave_up |= failure.as_ref().is_some_and(is_loss);
-        status.set_error(failure.map_or(abi().success, |failure| code(index, &failure)));
+        status.set_error(
+            failure
+                .as_ref()
+                .map_or(abi().success, |failure| code(index, failure)),
+        );
+        first = first.or(failure.map(|failure| (index, failure)));
     }
-    let summary = error!(InStatus, "request {failed} failed with {}", first.error());
+    // An interrupted receive may have found its message after all.
+    let (index, first) =
+        first.ok_or_else(|| error!(InStatus, "some requests are still pending"))?;
+    let summary = error!(InStatus, "request {index} failed with {}", first.error());
     Err(Failure::from(summary).on(first.owner().unwrap_or(Owner::NONE)))
 }
