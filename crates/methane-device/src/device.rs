@@ -145,6 +145,16 @@ impl Device {
         });
     }
 
+    /// Has transports that only this host can reach listen on these interfaces too, or on all if
+    /// the list is empty. The [card](Self::card) may change.
+    pub fn admit_other_hosts(&self, interfaces: &str) -> Result<(), Error> {
+        self.with(|engine| {
+            engine
+                .transports()
+                .try_for_each(|it| it.admit_other_hosts(interfaces))
+        })
+    }
+
     /// The table of a world, if some rank map still names it.
     pub fn table(&self, world: WorldId) -> Option<Arc<AvTable>> {
         self.tables.get(world)

@@ -52,15 +52,19 @@ impl Lobby {
         (lobby.listen(context, Ipv4Addr::LOCALHOST.into()))
             .or_else(|_| lobby.listen(context, Ipv6Addr::LOCALHOST.into()))
             .map_err(Error::during("listen on the loopback interface"))?;
+        lobby.listen_also(context, ips);
+        Ok(lobby)
+    }
+
+    pub fn listen_also(&mut self, context: &Context, ips: &[IpAddr]) {
         for &ip in ips {
-            if lobby.address.has_room_for(ip)
-                && let Err(error) = lobby.listen(context, ip)
+            if self.address.has_room_for(ip)
+                && let Err(error) = self.listen(context, ip)
             {
                 tracing::warn!(%ip, %error, "cannot listen");
             }
         }
-        tracing::debug!(on = ?lobby.address.listeners, "listening");
-        Ok(lobby)
+        tracing::debug!(on = ?self.address.listeners, "listening");
     }
 
     fn listen(&mut self, context: &Context, ip: IpAddr) -> io::Result<()> {

@@ -17,7 +17,7 @@ use crate::lobby::Lobby;
 use crate::peer::Peer;
 use crate::poller::{Poller, Source};
 use crate::record::{LONGEST_FRAME, Payload, Record};
-use crate::{Options, interfaces};
+use crate::{Interfaces, Options, interfaces};
 
 /// While one peer does all the talking, the others are asked about no more often than this.
 const SURVEY_GAP: Duration = Duration::from_micros(8);
@@ -299,6 +299,16 @@ impl Transport for Tcp {
             }
             std::thread::sleep(Duration::from_millis(1));
         }
+    }
+
+    fn admit_other_hosts(&mut self, list: &str) -> Result<(), Error> {
+        if self.listeners().iter().all(|it| it.ip().is_loopback()) {
+            let wanted = Interfaces::parse(list).unwrap_or(Interfaces::All);
+            self.context.interfaces = wanted.present()?;
+            let ips = interfaces::choose(&self.context.interfaces, &wanted)?;
+            self.lobby.listen_also(&self.context, &ips);
+        }
+        Ok(())
     }
 
     fn direct(&mut self) -> Option<&mut dyn Direct> {

@@ -43,6 +43,6 @@ pub type Birth = Result<Newborn, String>;
 pub enum Parent {
     /// On the one host that has all the world's ranks.
     Near,
-    /// On another host than some of them.
+    /// On another host than some of them, or in a job of several hosts.
     Far,
 }

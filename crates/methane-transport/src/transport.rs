@@ -139,6 +139,12 @@ pub trait Transport: Send {
         None
     }
 
+    /// If only this host can reach it, lets others do so on the interfaces in a list separated by
+    /// commas, or on all if that is empty. Its address may then change. A transport need not.
+    fn admit_other_hosts(&mut self, _interfaces: &str) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// A communicator of `size` processes is being made. An error undoes its creation.
     fn communicator_made(&mut self, _id: u128, _size: usize) -> Result<(), Error> {
         Ok(())

@@ -50,6 +50,8 @@ pub(crate) struct Offspring {
     universe_size: Option<u32>,
     /// How many ranks the first world has.
     founders: usize,
+    /// Whether that world is on several hosts, so that any spawn may have parents on another.
+    is_spread: bool,
     keep_survivors: bool,
     running: BTreeMap<u32, Running>,
     last_number: u32,
@@ -71,6 +73,10 @@ impl Offspring {
             spare_slots: spec.spare_slots.clone().into(),
             universe_size: spec.universe_size,
             founders,
+            is_spread: spec
+                .hosts
+                .windows(2)
+                .any(|pair| pair[0].agent != pair[1].agent),
             keep_survivors: spec.keep_survivors,
             running: BTreeMap::new(),
             last_number: number,
@@ -89,7 +95,7 @@ impl Offspring {
             return Err(io::Error::other(format!("{size} processes are too many")));
         }
         let mut hosts = self.reach.hosts(self.place(&commands, home))?;
-        let is_near = hosts.iter().all(|host| host.agent == home.agent);
+        let is_near = !self.is_spread && hosts.iter().all(|host| host.agent == home.agent);
         if hosts.iter().all(|host| host.agent.is_empty()) {
             hosts.clear();
         }

@@ -152,26 +152,37 @@ impl Process {
         self.block_on(meeting.hold()).inspect(|comm| self.tie(comm))
     }
 
-    /// Opens a netmod if it has none, and the holder of one of `cards` is out of reach without.
+    /// Makes sure of a netmod, if the holder of one of `cards` would be out of reach without.
     pub(crate) fn prepare_to_reach(&self, cards: &[Card]) -> Result<()> {
         let device = self.device();
-        let unreached = cards.iter().filter(|card| !device.reaches(card));
-        match unreached.map(|card| card.node.id != device.node().id).max() {
-            None => Ok(()),
-            Some(false) => self.open_netmod(Exposure::ThisHost),
-            Some(true) => self.open_netmod(Exposure::OtherHosts),
+        if cards.iter().any(|card| card.node.id != device.node().id) {
+            self.open_netmod(Exposure::OtherHosts)
+        } else if cards.iter().all(|card| device.reaches(card)) {
+            Ok(())
+        } else {
+            self.open_netmod(Exposure::ThisHost)
         }
     }
 
-    /// Opens a netmod, unless it has one.
+    /// Opens a netmod, or widens the exposure of the one that it has.
     pub(super) fn open_netmod(&self, exposure: Exposure) -> Result<()> {
-        let (device, _opening) = (self.device(), self.dynamic().opening_netmod.lock());
-        if let Some(launcher) = self.launcher().filter(|_| !device.has_netmod()) {
-            let netmod =
-                methane_device::open_netmod(device.me(), launcher, self.settings(), exposure);
-            device.add_netmod(netmod.map_err(|cause| error!(Other, "{cause}"))?);
-        }
-        Ok(())
+        let Some(launcher) = self.launcher() else {
+            return Ok(());
+        };
+        let (device, settings) = (self.device(), self.settings());
+        let _opening = self.dynamic().opening_netmod.lock();
+        let opened = match exposure {
+            _ if !device.has_netmod() => {
+                methane_device::open_netmod(device.me(), launcher, settings, exposure)
+                    .map(|netmod| device.add_netmod(netmod))
+            }
+            Exposure::ThisHost => Ok(()),
+            Exposure::OtherHosts => {
+                device.admit_other_hosts(settings.text(&methane_settings::INTERFACE))
+            }
+            Exposure::Interfaces(list) => device.admit_other_hosts(list),
+        };
+        opened.map_err(|cause| error!(Other, "{cause}"))
     }
 
     /// How long to wait for a stranger to answer: the given seconds, or else the setting's.

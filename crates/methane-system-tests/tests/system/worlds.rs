@@ -92,10 +92,14 @@ fn children_run_on_the_hosts_that_are_named_or_spare() {
     let launched = |options: &str| {
         let mut job = cluster.command(Cluster::FRONT, mpiexec());
         job.args(options.split(' ')).arg(family().path());
+        job.env_remove("METHANE_SHM");
         job
     };
     let alone = cluster.command(Cluster::FRONT, family().path());
+    let mut on_loopback = launched("-n 2");
+    on_loopback.envs([("METHANE_SHM", "off"), ("METHANE_NETMOD", "tcp")]);
     for (mut job, hint, [first, second]) in [
+        (on_loopback, "host0", ["host0", "host0"]),
         (launched("-n 2"), "host1,host0", ["host1", "host0"]),
         (launched("-n 1 -host host0:2,host1"), "", ["host0", "host1"]),
         (launched("-n 1 -host host1"), "", ["host1", "host1"]),
