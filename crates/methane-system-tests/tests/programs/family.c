@@ -56,9 +56,9 @@ static int child(MPI_Comm parent, const char *program, const char *mode) {
 }
 
 static void leave_orphans(MPI_Comm children) {
-    for (int child = 0; child < 2; child++) {
+    for (int rank = 0; rank < 2; rank++) {
         int pid;
-        MPI_Recv(&pid, 1, MPI_INT, child, 0, children, MPI_STATUS_IGNORE);
+        MPI_Recv(&pid, 1, MPI_INT, rank, 0, children, MPI_STATUS_IGNORE);
         printf("%d\n", pid);
     }
     fflush(stdout);

@@ -42,17 +42,18 @@ static void child(MPI_Comm parent, int argc, char **argv) {
 }
 
 static void spawn_two_commands(char *program) {
-    int root = size_of(MPI_COMM_WORLD) - 1, counts[] = {1, 3}, codes[] = {-1, -1, -1, -1};
+    int root = size_of(MPI_COMM_WORLD) - 1, codes[] = {-1, -1, -1, -1};
     char *copy = strdup(program);
-    char *commands[] = {program, strrchr(program, '/') + 1};
-    char *first[] = {"two words; $HOME", "", NULL}, *second[] = {NULL};
-    char **arguments[] = {first, second};
     MPI_Info infos[] = {hint("wdir", "/"), hint("path", dirname(copy))};
     MPI_Info_set(infos[1], "env", "OTHER=1\nHINTED=a=b");
     MPI_Info_set(infos[1], "soft", "0:8:2");
 
     MPI_Comm children;
     if (rank_in(MPI_COMM_WORLD) == root) {
+        char *commands[] = {program, strrchr(program, '/') + 1};
+        char *first[] = {"two words; $HOME", "", NULL}, *second[] = {NULL};
+        char **arguments[] = {first, second};
+        const int counts[] = {1, 3};
         setenv("SET_BY_THE_ROOT", "yes", 1);
         CHECK_OK(MPI_Comm_spawn_multiple(2, commands, arguments, counts, infos, root,
                                          MPI_COMM_WORLD, &children, codes));
