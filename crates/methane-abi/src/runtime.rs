@@ -88,6 +88,7 @@ fn launch() -> Result<Launched> {
         entry::start_observing(&settings)?;
     }
     let process = Process::launch()?;
+    process.set_binding(&entry::CBinding);
     Ok(Launched {
         device: process.device().clone(),
         pid: std::process::id(),
@@ -167,6 +168,7 @@ pub(crate) fn attributes() -> &'static Annex {
 pub fn abort(code: i32, message: &str) -> ! {
     // SAFETY: a null pointer asks for every stream, so that the program's last output is not lost.
     unsafe { libc::fflush(std::ptr::null_mut()) };
+    entry::recorder::flush();
     match launched_process() {
         Some(process) => process.abort(code, message),
         None => {

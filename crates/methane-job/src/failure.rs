@@ -59,6 +59,9 @@ pub enum Failure {
     /// A world that a rank had spawned failed.
     #[error("in spawned world {0}, {1}")]
     Spawned(u32, Box<Failure>),
+    /// No rank could ever go on. The text says who waited for whom.
+    #[error("deadlock: every rank waits, and nothing can wake any of them{0}")]
+    Deadlocked(String),
     /// The job ran for longer than it was allowed to.
     #[error("the job was still running after {} s, its time limit", .0.as_secs_f64())]
     TimedOut(Duration),
@@ -87,7 +90,7 @@ impl Failure {
     /// The same failure, said of the world with this number.
     pub(crate) fn in_world(self, number: u32) -> Self {
         match (number, self) {
-            (1.., own @ (Self::Rank { .. } | Self::Host { .. })) => {
+            (1.., own @ (Self::Rank { .. } | Self::Host { .. } | Self::Deadlocked(_))) => {
                 Self::Spawned(number, own.into())
             }
             (_, other) => other,
@@ -108,6 +111,7 @@ impl Failure {
             Self::Rank { cause, .. } => cause.status(),
             Self::Host { status, .. } => *status,
             Self::Spawned(_, failure) => failure.status(),
+            Self::Deadlocked(_) => 123,
             Self::TimedOut(_) => 124,
             Self::Interrupted => status_of_signal(Signal::INT.as_raw()),
             Self::OutputClosed => status_of_signal(Signal::PIPE.as_raw()),

@@ -117,6 +117,15 @@ impl Controller {
         let _ = self.0.send(Input::Signal(signal));
     }
 
+    /// What the ranks of each world are doing, or nothing if the job is over.
+    pub fn describe(&self) -> Vec<String> {
+        let (asker, answers) = crossbeam_channel::unbounded();
+        let _ = self.0.send(Input::Describe(Some(asker)));
+        // A world that has just ended may leave the question unread.
+        std::iter::from_fn(|| answers.recv_timeout(std::time::Duration::from_secs(5)).ok())
+            .collect()
+    }
+
     /// Kills every rank now.
     pub fn kill(&self) {
         let _ = self.0.send(Input::Kill);

@@ -15,6 +15,7 @@
 mod console;
 mod coordinator;
 mod failure;
+mod hang;
 mod job;
 mod message;
 mod node;
@@ -28,7 +29,7 @@ pub use job::{Controller, Job};
 pub use reach::{Reach, Way};
 pub use remote::serve_as_agent;
 pub use rustix::process::Signal;
-pub use spec::{Binding, Host, Label, Program, Spec};
+pub use spec::{Binding, Host, Label, Program, Spec, Usage};
 
 /// Starts a named thread with a small stack: a job has one for each rank.
 fn spawn_thread<T: Send + 'static>(

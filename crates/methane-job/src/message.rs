@@ -66,6 +66,8 @@ pub(crate) enum Order {
     Input(Vec<u8>),
     /// A rank has aborted: report any that were already dying, then [`Event::RollCalled`].
     CallRoll,
+    /// Publish this census number to the ranks.
+    Census(u64),
     /// Let ranks that have aborted exit.
     ReleaseAborters,
     /// Kill every process of the job, and finish.
@@ -97,6 +99,8 @@ pub(crate) enum Event {
         ticket: u64,
         commands: Vec<Command>,
     },
+    /// What this rank says of its waits or calls.
+    Testimony(u32, methane_pmi::testimony::Testimony),
     /// Something to tell the user.
     Remark(String),
     InputTaken,

@@ -72,6 +72,17 @@ pub enum Label {
     RankAndStream,
 }
 
+/// Some of the calls that a rank has made.
+#[derive(Clone, Debug)]
+pub struct Usage {
+    /// The rank's world: 0, or the number of a spawned one.
+    pub world: u32,
+    /// The rank.
+    pub rank: u32,
+    /// Its calls.
+    pub record: methane_pmi::testimony::Record,
+}
+
 /// Everything about a job that is still to start.
 #[derive(Debug, Default)]
 pub struct Spec {
@@ -93,6 +104,8 @@ pub struct Spec {
     pub keep_survivors: bool,
     /// How long the job may run.
     pub timeout: Option<Duration>,
+    /// Takes the records of ranks whose environment asks for them.
+    pub usage: Option<std::sync::mpsc::Sender<Usage>>,
     /// What goes before each line of output.
     pub label: Label,
     /// What rank 0 reads. The other ranks read nothing.

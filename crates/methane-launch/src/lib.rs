@@ -13,6 +13,8 @@
 pub mod compiler;
 pub mod mpiexec;
 mod prefix;
+mod profile;
+mod status;
 pub mod tool;
 
 use std::io::Write;

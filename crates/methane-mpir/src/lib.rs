@@ -18,6 +18,7 @@ pub mod rma;
 mod session;
 #[cfg(feature = "sim")]
 pub mod simulation;
+mod stall;
 mod status;
 pub mod topology;
 mod world;
@@ -33,5 +34,6 @@ pub use process::Process;
 pub use recovery::Agreed;
 pub use request::Request;
 pub use session::{ProcessSet, Session};
+pub use stall::{Binding, Expectation};
 pub use status::{Outcome, Status};
 pub use world::World;

@@ -13,6 +13,7 @@ use crate::dynamic::{Dynamic, Parting};
 use crate::hardware::Hardware;
 use crate::recovery::Lookout;
 use crate::rma::Allocator;
+use crate::stall::Vigil;
 use crate::{Group, Result, SendBuffer, error};
 
 /// A process of a job. Clones refer to the same one.
@@ -22,6 +23,15 @@ use crate::{Group, Result, SendBuffer, error};
 #[derive(Clone)]
 pub struct Process(Arc<Inner>);
 
+/// A reference that does not keep a process alive.
+pub(crate) struct WeakProcess(std::sync::Weak<Inner>);
+
+impl WeakProcess {
+    pub fn upgrade(&self) -> Option<Process> {
+        self.0.upgrade().map(Process)
+    }
+}
+
 struct Inner {
     device: Arc<Device>,
     launcher: Option<Arc<Client>>,
@@ -30,6 +40,7 @@ struct Inner {
     world: Group,
     lookout: Arc<Lookout>,
     dynamic: Dynamic,
+    vigil: Vigil,
     send_buffer: SendBuffer,
     hardware: OnceLock<Box<Hardware>>,
     allocator: Allocator,
@@ -53,6 +64,7 @@ impl Process {
         let device = device.map_err(|cause| error!(Other, "{cause}"))?;
         let process = Self::assemble(device, Some(client), settings);
         process.meet_parents()?;
+        process.keep_vigil();
         Ok(process)
     }
 
@@ -72,6 +84,7 @@ impl Process {
             forced: Forced::new(&settings),
             settings,
             dynamic: Dynamic::default(),
+            vigil: Vigil::default(),
             send_buffer: SendBuffer::default(),
             hardware: OnceLock::new(),
             minted: AtomicU64::new(0),
@@ -114,6 +127,14 @@ impl Process {
 
     pub(crate) fn lookout(&self) -> &Lookout {
         &self.0.lookout
+    }
+
+    pub(crate) fn vigil(&self) -> &Vigil {
+        &self.0.vigil
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakProcess {
+        WeakProcess(Arc::downgrade(&self.0))
     }
 
     pub(crate) fn dynamic(&self) -> &Dynamic {
@@ -170,6 +191,11 @@ impl Process {
     /// The context of the next world communicator, the same in every process of the world.
     pub(crate) fn next_world_context(&self) -> Context {
         let serial = self.0.worlds_opened.fetch_add(1, Ordering::Relaxed);
+        self.world_context(serial)
+    }
+
+    /// That of the world communicator that was opened after `serial` others.
+    pub(crate) fn world_context(&self, serial: u64) -> Context {
         Context::of_world(self.device().me().world).derive(serial)
     }
 
@@ -206,6 +232,7 @@ impl Process {
         self.block_on(self.part_from_worlds(Parting::All));
         self.withdraw_names();
         self.device().close();
+        self.testify_to_leaving();
         self.await_children();
         self.launcher().into_iter().for_each(Client::finalize);
     }

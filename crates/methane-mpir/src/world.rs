@@ -1,5 +1,6 @@
 //! The world model: what `MPI_Init` opens and `MPI_Finalize` closes.
 
+use crate::coll::Ticket;
 use crate::dynamic::Parting;
 use crate::{Comm, Process, Result};
 
@@ -30,7 +31,7 @@ impl World {
         process.part_from_worlds(Parting::WorldModel).await;
         if process.expects_deaths() {
             self.comm.agree(0).await;
-        } else if let Err(error) = self.comm.barrier().await {
+        } else if let Err(error) = self.comm.team_for(Ticket::CLOSING).barrier().await {
             tracing::info!(%error, "closing the world without every process");
         }
         process.device().flush();

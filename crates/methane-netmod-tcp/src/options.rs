@@ -27,7 +27,12 @@ impl Interfaces {
 
     /// Whether, on this host, they amount to loopback alone.
     pub fn is_only_loopback(&self) -> Result<bool, Error> {
-        Ok(interfaces::choose(&self.present()?, self)?.is_empty())
+        Ok(self.addresses()?.is_empty())
+    }
+
+    /// This host's addresses on them, other than loopback's.
+    pub fn addresses(&self) -> Result<Vec<std::net::IpAddr>, Error> {
+        interfaces::choose(&self.present()?, self)
     }
 
     /// The list as given, and the names of the interfaces that its addresses and subnets select.

@@ -123,6 +123,16 @@ impl Client {
         self.launcher.set_active(active);
     }
 
+    /// Tells the launcher of this rank's waits or calls. Only Methane's launcher listens.
+    pub fn testify(&self, testimony: crate::testimony::Testimony) {
+        self.launcher.testify(testimony);
+    }
+
+    /// The number of the launcher's latest [census](crate::testimony), if it is Methane's.
+    pub fn census(&self) -> Option<u64> {
+        self.launcher.census()
+    }
+
     /// A descriptor that is readable when [`take_notices`](Self::take_notices) has something to
     /// give. Only Methane's launcher sends notices.
     pub fn notice_fd(&self) -> Option<BorrowedFd<'_>> {

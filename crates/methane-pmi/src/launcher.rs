@@ -38,6 +38,12 @@ pub(crate) trait Launcher: Send + Sync {
 
     fn finalize(&self) {}
 
+    fn testify(&self, _testimony: crate::testimony::Testimony) {}
+
+    fn census(&self) -> Option<u64> {
+        None
+    }
+
     fn set_active(&self, _active: bool) {}
 
     fn notice_fd(&self) -> Option<BorrowedFd<'_>> {

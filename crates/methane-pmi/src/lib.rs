@@ -25,6 +25,7 @@ pub mod protocol;
 mod singleton;
 mod spawn;
 mod store;
+pub mod testimony;
 
 pub use ancestry::process_statistic;
 pub use client::{Client, exit_status_of_abort};

@@ -138,6 +138,14 @@ impl Launcher for Native {
         let _ = self.send(&FromRank::Active(active));
     }
 
+    fn testify(&self, testimony: crate::testimony::Testimony) {
+        let _ = self.send(&FromRank::Testimony(testimony));
+    }
+
+    fn census(&self) -> Option<u64> {
+        protocol::read_census(&self.cards).ok()
+    }
+
     fn notice_fd(&self) -> Option<BorrowedFd<'_>> {
         Some(self.socket.as_fd())
     }

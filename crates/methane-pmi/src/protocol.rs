@@ -22,7 +22,7 @@ pub const ADDRESS: &str = "METHANE_INTERNAL_LAUNCHER";
 pub const RANK: &str = "METHANE_INTERNAL_RANK";
 
 /// The byte that greets a rank. It changes whenever the messages do.
-pub const VERSION: u8 = 2;
+pub const VERSION: u8 = 3;
 
 /// The `PMI_FD` that the launcher gives its ranks. No descriptor has this number, so a program that
 /// loads MPICH's own library fails instead of running as many worlds of one.
@@ -87,6 +87,8 @@ pub enum FromRank {
     Card(Vec<u8>),
     /// Says whether an exit now would be a failure.
     Active(bool),
+    /// Tells of the rank's waits or calls.
+    Testimony(crate::testimony::Testimony),
     /// Ends the job.
     Abort {
         /// The job's exit status.
@@ -130,6 +132,18 @@ pub enum Notice {
         /// The rank.
         rank: u32,
     },
+}
+
+/// Puts a census number at the start of the card file, where it is before any card.
+pub fn write_census(cards: &File, number: u64) -> io::Result<()> {
+    cards.write_all_at(&number.to_le_bytes(), 0)
+}
+
+/// The latest census number. A read that is torn by a write may give one that was never written.
+pub fn read_census(cards: &File) -> io::Result<u64> {
+    let mut number = [0; 8];
+    cards.read_exact_at(&mut number, 0)?;
+    Ok(u64::from_le_bytes(number))
 }
 
 /// The position in the card file of one exchange: the bounds of each card, then the cards.

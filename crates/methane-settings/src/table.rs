@@ -71,6 +71,12 @@ settings! {
     NAME_DIRECTORY: Values::Text, "",
         "Where published service names are kept, if not in ~/.methane/names.";
 
+    DEADLOCK: Values::OneOf(&["end", "report"]), "end",
+        "Whether mpiexec ends a deadlocked job, or only reports it and leaves it for a debugger.";
+
+    DEADLOCK_SECONDS: Values::Number, "1",
+        "The seconds that a deadlock must last before mpiexec acts on it.";
+
     OFI_STRICT: Values::Switch, "off",
         "Whether libfabric memory is registered as the strictest hardware demands. For tests.";
 

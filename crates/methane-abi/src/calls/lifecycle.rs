@@ -85,6 +85,8 @@ pub fn finalize() -> Result<()> {
     let predefined = [abi().comm_self, abi().comm_world];
     let deleted = predefined.map(|comm| Kind::Comm.annex(comm)?.delete_attributes(comm));
 
+    // The callbacks may have made calls of their own.
+    crate::entry::note_call(&"MPI_Finalize");
     runtime::process().block_on(async {
         world.comm.send_buffer().flush().await;
         world.close().await;
@@ -121,6 +123,12 @@ pub fn query_thread(provided: Out) -> Result<()> {
             .map_or(abi().thread_multiple, |opening| opening.thread_level),
     );
     Ok(())
+}
+
+/// Whether the program has promised that no two threads call MPI at once.
+pub(crate) fn is_serialized() -> bool {
+    let opened = OPENED.get();
+    opened.is_some_and(|opening| opening.thread_level != abi().thread_multiple)
 }
 
 /// `MPI_Is_thread_main`.

@@ -15,6 +15,7 @@ pub fn session_init(
     let handler = errhandler
         .map(|given| Handler::new(given, Kind::Session))
         .transpose()?;
+    crate::entry::allow_for_threads();
     let session = Session::open(runtime::retain()?, &info);
     let handle = new.set(session).inspect_err(|_| runtime::release())?;
     if let Some(handler) = handler {

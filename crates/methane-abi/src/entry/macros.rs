@@ -82,7 +82,10 @@ macro_rules! glue {
             subject: i64,
             $($argument: crate::entry::$raw),*
         ) -> i32 {
-            call.run(subject, &mut || convert_and_call!($($path)::+($($argument),*)))
+            call.run(subject, &mut || {
+                $(measure!($raw $argument);)*
+                convert_and_call!($($path)::+($($argument),*))
+            })
         }
     };
     (hot $name:ident($($argument:ident: $raw:ident),*) => $($path:ident)::+) => {
@@ -104,6 +107,14 @@ macro_rules! glue {
             call.run_hot(subject, #[inline(always)] || convert_and_call!($($path)::+($($argument),*)))
         }
     };
+}
+
+/// Shows an argument to the observer, if it is a buffer.
+macro_rules! measure {
+    (RawData $argument:ident) => {
+        crate::entry::measure($argument)
+    };
+    ($other:ident $argument:ident) => {};
 }
 
 /// Converts each argument to the type that the behaviour function asks for, and calls it.

@@ -2,8 +2,10 @@
 
 #[macro_use]
 mod macros;
+mod binding;
 mod observer;
 mod raw;
+pub(crate) mod recorder;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,7 +13,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use methane_mpir::{Class, error};
 
 pub use crate::handles::Kind;
-pub(crate) use observer::{is_observing, start_observing};
+pub(crate) use binding::{CBinding, allow_for_threads, note_call};
+pub(crate) use observer::{is_observing, measure, start_observing};
 pub use raw::*;
 
 use crate::errors::{self, Failure, Result};
@@ -63,6 +66,7 @@ impl Call {
     /// Runs the call's body, and gives its error code.
     #[inline(never)]
     pub(crate) fn run(&'static self, subject: i64, body: &mut dyn FnMut() -> Result<()>) -> i32 {
+        note_call(&self.name);
         let admitted = if runtime::is_gate_open() {
             Ok(None)
         } else {
@@ -85,6 +89,7 @@ impl Call {
     /// ends the job instead, which costs nothing until it happens.
     #[inline(always)]
     pub(crate) fn run_hot(&'static self, subject: i64, body: impl FnOnce() -> Result<()>) -> i32 {
+        note_call(&self.name);
         let guard = AbortOnUnwind(self);
         let result = body();
         std::mem::forget(guard);

@@ -42,6 +42,7 @@ impl Sink for Arrivals<'_> {
             return Flow::Continue;
         };
         let state = &mut *self.state;
+        state.peers[peer].received += 1;
         if header.0[0] as u8 == wire::WHOLE
             && let Some(Frame::Whole(envelope, mark)) = Frame::decode(header)
         {
@@ -59,7 +60,8 @@ impl Sink for Arrivals<'_> {
         let Some(peer) = state.requests.get(id).and_then(|r| r.protocol.peer) else {
             return;
         };
-        state.requests[id].protocol.exposed = None;
+        let was_fetched = state.requests[id].protocol.exposed.take().is_some();
+        state.peers[peer].received += u64::from(was_fetched);
         match result {
             Ok(()) => state.complete(id),
             // That fails the request along with everything else bound to the peer.

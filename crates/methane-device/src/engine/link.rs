@@ -44,6 +44,12 @@ pub(super) struct Pace {
     idle: u32,
 }
 
+impl Pace {
+    pub fn busy_rounds(&self) -> u64 {
+        self.busy
+    }
+}
+
 impl Link {
     pub fn loopback(me: ProcessId) -> Self {
         Self::new(Boxed::Other(Box::new(Loopback::new(me))))

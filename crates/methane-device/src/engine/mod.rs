@@ -17,6 +17,7 @@ mod revoke;
 mod route;
 mod routine;
 mod send;
+mod snapshot;
 mod wire;
 
 use std::sync::Arc;
@@ -30,6 +31,8 @@ pub(crate) use routine::AnyWoken;
 pub use routine::Routine;
 pub use send::SendOptions;
 pub(crate) use send::Started;
+pub(crate) use snapshot::Activity;
+pub use snapshot::{Side, Snapshot, Unmatched};
 pub use wire::Mark;
 
 use crate::address::Tables;
@@ -75,6 +78,8 @@ struct State {
     credit_window: usize,
     /// How many requests are bound to a peer, or are receives large enough to become so.
     under_way: usize,
+    /// What the latest probe looked for, if it found nothing.
+    vain_probe: Option<(Option<ProcessId>, crate::Pattern)>,
     /// Counts everything that could end a wait: completions, stored messages and losses.
     events: u64,
 }

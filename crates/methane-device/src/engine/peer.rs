@@ -58,6 +58,9 @@ pub(super) struct Peer {
     pub endpoint: Endpoint,
     /// The bytes that may still be sent before their receives are known to be posted.
     pub credit: usize,
+    /// The frames to it and from it, by which a deadlock is told from a slow network.
+    pub sent: u64,
+    pub received: u64,
     /// The credit that the peer has spent on messages that are now received.
     pub owed: usize,
     /// It is returned once it is this much, since on a network each return costs a system call.
@@ -85,6 +88,8 @@ impl Peer {
             link,
             endpoint,
             credit,
+            sent: 0,
+            received: 0,
             owed: 0,
             credit_batch: if same_world { credit } else { LEAST_WINDOW } / 4,
             outbox: VecDeque::new(),

@@ -108,6 +108,7 @@ impl Engine {
         pattern: Pattern,
     ) -> Result<Option<Probed>, Fault> {
         let found = self.state.search(source, &pattern)?;
+        self.state.vain_probe = found.is_none().then_some((source, pattern));
         Ok(found.map(|id| self.state.describe(id)))
     }
 
@@ -117,7 +118,9 @@ impl Engine {
         source: Option<ProcessId>,
         pattern: Pattern,
     ) -> Result<Option<(Message, Probed)>, Fault> {
-        Ok(self.state.search(source, &pattern)?.map(|id| {
+        let found = self.state.search(source, &pattern)?;
+        self.state.vain_probe = found.is_none().then_some((source, pattern));
+        Ok(found.map(|id| {
             self.state.unexpected.hide(id);
             (Message(id), self.state.describe(id))
         }))
@@ -141,6 +144,7 @@ impl Engine {
             self.state.trouble.revoked.remove(&context);
             self.state.trouble.suspended.remove(&context);
         }
+        let vain_probe = self.state.vain_probe;
         for plane in 0..Context::PLANES {
             let pattern = Pattern::new(context.plane(plane), None, None);
             while !self.state.unexpected.is_empty()
@@ -151,6 +155,7 @@ impl Engine {
                 }
             }
         }
+        self.state.vain_probe = vain_probe;
     }
 
     fn deliver(&mut self, message: MessageId, id: RequestId) {
@@ -171,7 +176,7 @@ impl Engine {
 
     /// Has the transport move a matched message. `false` if it will not.
     pub(super) fn fetch(&mut self, peer: PeerId, id: RequestId, key: Key) -> bool {
-        let (peer, request) = (&self.state.peers[peer], &mut self.state.requests[id]);
+        let (peer, request) = (&mut self.state.peers[peer], &mut self.state.requests[id]);
         let target = request.memory.region(request.protocol.total);
         let direct = self.links[peer.link].transport().direct();
         let started = target.zip(direct).is_some_and(|(target, direct)| {
@@ -180,6 +185,7 @@ impl Engine {
         });
         if started {
             request.phase = Phase::Fetching;
+            peer.sent += 1;
         }
         started
     }

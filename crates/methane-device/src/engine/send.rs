@@ -95,6 +95,7 @@ impl Engine {
             Sent::Busy => return false,
         }
         peer.credit -= len + MESSAGE_OVERHEAD;
+        peer.sent += 1;
         link.keep_warm(&self.pace);
         true
     }
@@ -292,20 +293,22 @@ impl Engine {
     }
 
     fn transmit(&mut self, peer: PeerId, frame: Frame, payload: &[u8]) -> bool {
-        let peer = &self.state.peers[peer];
+        let peer = &mut self.state.peers[peer];
         let transport = self.links[peer.link].transport();
         let sent = transport.try_send(peer.endpoint, frame.encode(), payload);
         self.holding |= sent == Sent::Held;
+        peer.sent += u64::from(sent != Sent::Busy);
         sent != Sent::Busy
     }
 
     /// Packs the next `len` bytes of a request straight into the transport.
     fn transmit_data(&mut self, peer: PeerId, send: RequestId, frame: Frame, len: usize) -> bool {
-        let (peer, request) = (&self.state.peers[peer], &mut self.state.requests[send]);
+        let (peer, request) = (&mut self.state.peers[peer], &mut self.state.requests[send]);
         let transport = self.links[peer.link].transport();
         let mut fill = |room: &mut [u8]| request.memory.read(request.protocol.moved, room);
         let sent = transport.try_send_with(peer.endpoint, frame.encode(), len, &mut fill);
         self.holding |= sent == Sent::Held;
+        peer.sent += u64::from(sent != Sent::Busy);
         if sent != Sent::Busy {
             request.protocol.moved += len;
         }

@@ -24,6 +24,8 @@ pub(crate) struct Helper {
     thread: OnceLock<Option<Thread>>,
     signals: Arc<Signals>,
     polled: AtomicBool,
+    /// Whether the thread is running tasks.
+    working: AtomicBool,
     /// Threads of the program that are asleep in the device, and so watch it themselves.
     asleep: AtomicUsize,
     services: AtomicUsize,
@@ -46,6 +48,7 @@ impl Helper {
             thread: OnceLock::new(),
             signals: Arc::default(),
             polled: AtomicBool::new(false),
+            working: AtomicBool::new(false),
             asleep: AtomicUsize::new(0),
             services: AtomicUsize::new(0),
         }
@@ -91,6 +94,15 @@ impl Helper {
     /// Whether a thread of this kind should give up a sleep that it is about to begin.
     pub fn must_wake(&self, thread: Runs) -> bool {
         thread == Runs::Anywhere && self.signals.stopped.load(Ordering::SeqCst)
+    }
+
+    pub fn is_started(&self) -> bool {
+        matches!(self.thread.get(), Some(Some(_)))
+    }
+
+    pub fn is_working(&self) -> bool {
+        fence(Ordering::SeqCst);
+        self.working.load(Ordering::SeqCst)
     }
 
     pub fn stop(&self) {
@@ -177,7 +189,7 @@ fn take_over(device: &Device) {
         && !helper.polled.load(Ordering::Relaxed)
         && !helper.must_wake(Runs::Anywhere)
     {
-        let ran = device.run_tasks(Runs::Anywhere);
+        let ran = work(device);
         let (moved, events) = device.with(|engine| {
             let moved = engine.progress(true);
             helper
@@ -190,7 +202,18 @@ fn take_over(device: &Device) {
             device.sleep(events, Runs::Anywhere, None);
         }
     }
-    device.run_tasks(Runs::Anywhere);
+    work(device);
+}
+
+/// Runs the tasks that are ready, and says whether there were any.
+fn work(device: &Device) -> bool {
+    let any = device.tasks.has_ready(Runs::Anywhere);
+    if any {
+        device.helper.working.store(true, Ordering::SeqCst);
+        device.run_tasks(Runs::Anywhere);
+        device.helper.working.store(false, Ordering::SeqCst);
+    }
+    any
 }
 
 /// A new thread inherits the mask, so the program's signals never go to it.

@@ -4,6 +4,7 @@ mod helper;
 mod patience;
 mod presence;
 mod sleep;
+mod stall;
 mod task;
 mod wait;
 
@@ -12,5 +13,6 @@ pub use helper::Service;
 pub(crate) use patience::Courtesy;
 pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;
+pub use stall::Witness;
 pub(crate) use task::Tasks;
 pub use task::{Runs, Task};

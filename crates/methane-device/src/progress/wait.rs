@@ -77,12 +77,15 @@ impl Device {
     /// polling, and sleeps are kept short.
     pub fn watch_until<T>(&self, mut check: impl FnMut() -> Poll<T>) -> T {
         let crowded = self.node.crowded;
-        let mut patience = Patience::default();
+        let (mut patience, mut checked) = (Patience::default(), Poll::Pending);
         loop {
             self.helper.note_poll();
             let (moved, events) = self.with(|engine| (engine.progress(crowded), engine.events()));
             let ran = self.run_tasks(Runs::OnUserThreads);
-            if let Poll::Ready(result) = check() {
+            if checked.is_pending() {
+                checked = check();
+            }
+            if let Poll::Ready(result) = checked {
                 self.helper.ask_if_running(self.locked.lock().engine.need());
                 return result;
             }
@@ -92,7 +95,10 @@ impl Device {
             }
             match self.courtesy.apply(patience.next(crowded)) {
                 Idle::Spin | Idle::Yield => {}
-                Idle::Sleep => self.rest(events, Some(patience.nap())),
+                Idle::Sleep => self.rest(events, &mut || {
+                    checked = check();
+                    checked.is_pending().then(|| patience.nap())
+                }),
             }
         }
     }
@@ -194,18 +200,12 @@ impl Device {
                 Idle::Spin | Idle::Yield => {}
                 Idle::Sleep if shown => {
                     self.announce(Presence::Asleep);
-                    self.rest(events, None);
+                    self.rest(events, &mut || Some(Duration::MAX));
                     self.announce(Presence::Polling);
                 }
-                Idle::Sleep => self.rest(events, None),
+                Idle::Sleep => self.rest(events, &mut || Some(Duration::MAX)),
             }
         }
-    }
-
-    #[cold]
-    fn rest(&self, seen: u64, at_most: Option<Duration>) {
-        self.helper
-            .relieved_during(|| self.sleep(seen, Runs::OnUserThreads, at_most));
     }
 }
 

@@ -188,6 +188,11 @@ impl Hosts {
         Failure::Rank { rank, host, cause }
     }
 
+    pub(super) fn name_of_host_of(&self, rank: u32) -> Option<String> {
+        self.name(self.host_of_rank[rank as usize])
+            .filter(|_| self.hosts.len() > 1)
+    }
+
     fn name(&self, host: usize) -> Option<String> {
         self.are_named.then(|| self.hosts[host].name.clone())
     }

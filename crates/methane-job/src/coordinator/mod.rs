@@ -1,6 +1,7 @@
 //! The one place that sees the whole job: it completes exchanges, and decides when and why the
 //! job ends. It never blocks on a node or on output.
 
+mod hangs;
 mod hosts;
 mod offspring;
 mod verdict;
@@ -13,6 +14,7 @@ use methane_pmi::{Birth, Job, Newborn, Notice};
 use rustix::process::Signal;
 
 use crate::console::Console;
+use crate::hang::Detector;
 use crate::message::{Event, Order, World};
 use crate::{Cause, Exit, Failure, Spec, stdin};
 use hosts::Hosts;
@@ -38,6 +40,8 @@ pub(crate) enum Input {
     Kill,
     /// Something other than a rank or a host has failed.
     Failed(Failure),
+    /// Say what the ranks are doing: to this asker, or else to the user.
+    Describe(Option<Sender<String>>),
     /// The console has written all that it was given.
     Written,
     /// To the head, from any world.
@@ -76,6 +80,8 @@ pub(crate) struct Coordinator {
     first_death: Option<Failure>,
     time_limit: Option<(Instant, Duration)>,
     verdict: Verdict,
+    detector: Detector,
+    usage: Option<std::sync::mpsc::Sender<crate::Usage>>,
     is_terminating: bool,
     is_interrupted: bool,
     /// When to stop waiting for hosts, once the job has been killed.
@@ -117,6 +123,8 @@ impl Coordinator {
             exits: 0,
             cards: vec![None; hosts.size()],
             cards_given: 0,
+            detector: Detector::new(hosts.size(), spec.keep_survivors),
+            usage: spec.usage,
             hosts,
             keep_survivors: spec.keep_survivors,
             first_death: None,
@@ -153,7 +161,12 @@ impl Coordinator {
     fn await_end(&mut self, inputs: &Receiver<Input>) {
         while !(self.hosts.all_finished() && self.offspring.all_ended()) {
             let limit = self.time_limit.map(|(end, _)| end);
-            let deadlines = [limit, self.verdict.deadline(), self.abandon_at];
+            let deadlines = [
+                limit,
+                self.verdict.deadline(),
+                self.detector.deadline(),
+                self.abandon_at,
+            ];
             let input = match deadlines.into_iter().flatten().min() {
                 Some(deadline) => inputs.recv_deadline(deadline).ok(),
                 None => inputs.recv().ok(),
@@ -190,8 +203,10 @@ impl Coordinator {
 
     fn keep_time(&mut self, now: Instant) {
         if let Some((_, limit)) = self.time_limit.take_if(|(end, _)| *end <= now) {
+            self.describe(None);
             self.verdict.blame(Failure::TimedOut(limit), Duration::ZERO);
         }
+        self.watch_for_deadlock(now);
         if self.verdict.close_if_due(self.all_exited()) {
             self.offspring.tell(|| Input::Kill);
             self.hosts.broadcast(&Order::Kill);
@@ -222,6 +237,7 @@ impl Coordinator {
             }
             Input::Failed(failure) => self.verdict.blame(failure, Duration::ZERO),
             Input::Written => {}
+            Input::Describe(asker) => self.describe(asker),
             Input::Petition(petition) if self.verdict.is_closed() => {
                 (petition.reply)(Err("the job is ending".into()))
             }
@@ -282,6 +298,7 @@ impl Coordinator {
                     reply,
                 }));
             }
+            Event::Testimony(rank, testimony) => self.hear(rank, testimony),
             Event::Remark(text) => self.console.remark(text),
             Event::InputTaken => _ = self.stdin_permits.as_ref().map(|it| it.send(())),
             Event::Broken { reason, status } => self.broken(host, reason, status),
@@ -354,6 +371,7 @@ impl Coordinator {
 
     fn exited(&mut self, rank: u32, exit: Exit, joined: bool) {
         self.exits += 1;
+        self.detector.note_gone(rank, false);
         let state = &mut self.ranks[rank as usize];
         state.has_exited = true;
         let has_finalized = joined && !state.has_vanished && matches!(exit, Exit::Status(_));
@@ -403,6 +421,7 @@ impl Coordinator {
 
     fn mourn(&mut self, rank: u32) {
         if !std::mem::replace(&mut self.ranks[rank as usize].is_mourned, true) {
+            self.detector.note_gone(rank, true);
             self.announce_death(rank);
             self.check_presence(rank);
         }

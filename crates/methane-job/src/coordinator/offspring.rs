@@ -53,6 +53,7 @@ pub(crate) struct Offspring {
     /// Whether that world is on several hosts, so that any spawn may have parents on another.
     is_spread: bool,
     keep_survivors: bool,
+    usage: Option<std::sync::mpsc::Sender<crate::Usage>>,
     running: BTreeMap<u32, Running>,
     last_number: u32,
     /// Whether some world has ended with a rank that did not die.
@@ -78,6 +79,7 @@ impl Offspring {
                 .windows(2)
                 .any(|pair| pair[0].agent != pair[1].agent),
             keep_survivors: spec.keep_survivors,
+            usage: spec.usage.clone(),
             running: BTreeMap::new(),
             last_number: number,
             has_survivors: false,
@@ -110,6 +112,7 @@ impl Offspring {
             reach: self.reach.clone(),
             universe_size: Some(usable.max((self.population() as u64 + size) as u32)),
             keep_survivors: self.keep_survivors,
+            usage: self.usage.clone(),
             ..Spec::default()
         };
         Ok((spec, if is_near { Parent::Near } else { Parent::Far }))

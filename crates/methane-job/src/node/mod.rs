@@ -191,6 +191,7 @@ impl Node {
             Order::Input(piece) => {
                 self.input = self.input.take().filter(|it| it.send(piece).is_ok())
             }
+            Order::Census(number) => self.server.take_census(number)?,
             Order::CallRoll => self.server.call_roll(),
             Order::ReleaseAborters => self.server.release_aborters(),
             Order::Kill => {

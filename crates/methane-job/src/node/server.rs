@@ -62,10 +62,12 @@ impl Server {
             is_active: false,
             was_taken: false,
         };
+        let cards = memfd_create("methane-cards", MemfdFlags::CLOEXEC)?.into();
+        protocol::write_census(&cards, 0)?;
         Ok(Self {
             address,
             listener,
-            cards: memfd_create("methane-cards", MemfdFlags::CLOEXEC)?.into(),
+            cards,
             places: plan.ranks.iter().map(place).collect(),
             newcomers: Vec::new(),
             aborters: Some(Vec::new()),
@@ -184,6 +186,7 @@ impl Server {
             match message {
                 FromRank::Card(card) => (self.events)(Event::Card { rank, card }),
                 FromRank::Active(is_active) => self.places[index].is_active = is_active,
+                FromRank::Testimony(it) => (self.events)(Event::Testimony(rank, it)),
                 FromRank::Abort { status, message } => {
                     self.places[index].is_active = false;
                     if let Some(aborters) = &mut self.aborters {
@@ -252,6 +255,10 @@ impl Server {
         if let Some(mut petitioner) = self.petitioners.remove(&ticket) {
             petitioner.send(&protocol::frame(&ToRank::Spawned(birth)));
         }
+    }
+
+    pub(super) fn take_census(&self, number: u64) -> io::Result<()> {
+        protocol::write_census(&self.cards, number)
     }
 
     pub(super) fn notify(&mut self, notice: Notice) {

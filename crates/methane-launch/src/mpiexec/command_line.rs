@@ -34,6 +34,7 @@ pub(super) struct CommandLine {
     pub withholds_stdin: bool,
     /// The options that go straight into the job's description.
     pub spec: Spec,
+    pub profile: crate::profile::Wanted,
     /// What to print instead of running a job.
     pub answer: Option<String>,
 }

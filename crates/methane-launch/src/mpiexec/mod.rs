@@ -18,18 +18,23 @@ use methane_job::{Job, Spec};
 use methane_settings::Settings;
 
 use crate::prefix::Prefix;
-use crate::{conclude, print};
+use crate::profile::{Profiler, Wanted};
+use crate::{conclude, print, status};
 use command_line::CommandLine;
 use signals::Relay;
 
 /// Runs `mpiexec` on this process's arguments.
 pub fn main() -> ExitCode {
-    let status = describe(std::env::args_os().skip(1)).and_then(|spec| spec.map_or(Ok(0), run));
+    let status = plan(std::env::args_os().skip(1)).and_then(|plan| plan.map_or(Ok(0), run));
     conclude("mpiexec", status)
 }
 
 /// The job that `arguments` describe. If they ask for help or the version instead, that is printed.
 pub fn describe(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<Spec>> {
+    Ok(plan(arguments)?.map(|(spec, _)| spec))
+}
+
+fn plan(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<(Spec, Wanted)>> {
     let mut line = CommandLine::parse(arguments.into_iter().collect())?;
     if let Some(answer) = &line.answer {
         return print(answer).map(|_| None);
@@ -59,14 +64,23 @@ pub fn describe(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<
     if !line.withholds_stdin {
         spec.stdin = std::io::stdin().as_fd().try_clone_to_owned().ok();
     }
-    Ok(Some(spec))
+    Ok(Some((spec, line.profile)))
 }
 
-fn run(spec: Spec) -> Result<u8> {
+fn run((mut spec, wanted): (Spec, Wanted)) -> Result<u8> {
+    let title = status::title(&spec);
+    let profiler = Profiler::start(wanted, &mut spec)?;
     let relay = Relay::catch_signals().context("cannot catch signals")?;
     let job = Job::start(spec).context("cannot start the job")?;
     relay.forward_to(job.controller())?;
-    Ok(job.wait().err().map_or(0, |failure| failure.status()))
+    // A job runs just as well without this.
+    let _ = status::serve(title, job.controller());
+    let status = job.wait().err().map_or(0, |failure| failure.status());
+    // The job's own failure matters more than that of its trace.
+    match profiler.map_or(Ok(()), Profiler::finish) {
+        Err(error) if status == 0 => Err(error),
+        _ => Ok(status),
+    }
 }
 
 /// Lets a program that was built against another MPI of the same ABI find Methane's library.

@@ -67,6 +67,10 @@ const FLAGS: &[Flag] = flags! {
         |line, words| set(&mut line.withholds_stdin, is_second(words, ["0", "none"])?);
     ["--timeout"], "SECONDS", "End the job, with status 124, after this long",
         |line, words| set(&mut line.spec.timeout, seconds(&words.text()?)?);
+    ["--profile"], "", "End with a table of the calls made, their bytes and their time",
+        |line, _| set(&mut line.profile.table, true);
+    ["--trace"], "FILE", "Write a timeline of the calls to FILE, for Perfetto",
+        |line, words| set(&mut line.profile.trace, Some(words.word()?.into()));
     ["--with-ft"], "ulfm|no", "Keep the other ranks running when one dies",
         |line, words| set(&mut line.spec.keep_survivors, !is_second(words, ["ulfm", "no"])?);
     ["-disable-auto-cleanup"], "", "The same as --with-ft ulfm",

@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker};
 use methane_datatype::Op;
 use methane_device::{Completion, Fault, Routine, Runs};
 
+use super::history::Signature;
 use super::keep::{Keep, Keeper};
 use super::steps::Steps;
 use super::{Team, Ticket};
@@ -15,7 +16,7 @@ use crate::{Comm, Outcome, Request, Result};
 
 /// The description of a collective call. Fields that the standard ignores at a rank may hold
 /// anything there, such as an empty buffer.
-pub trait Call: Keep {
+pub trait Call: Keep + Signature {
     /// Checks the arguments, with no communication.
     #[doc(hidden)]
     fn check(&self, team: &Team<'_>) -> Result<()>;
@@ -44,7 +45,7 @@ impl Comm {
     #[inline(always)]
     pub fn perform(&self, call: impl Call) -> Result<()> {
         let mut steps = Steps::new(self.checked_team(&call)?);
-        (steps.team.tag, steps.team.blocks) = (self.next_ticket().0, true);
+        (steps.team.tag, steps.team.blocks) = (self.ticket_for(&call).0, true);
         // Steps that block are never pending, so one poll runs them all.
         let polled = pin!(call.run(&mut steps)).poll(&mut Context::from_waker(Waker::noop()));
         debug_assert_eq!(polled, Poll::Ready(()));
@@ -57,7 +58,7 @@ impl Comm {
     /// The memory of the call's buffers stays valid until the request is over.
     pub unsafe fn start<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
         // SAFETY: the caller's promise.
-        Ok(spawn(self, unsafe { self.own(call, Self::next_ticket) }?))
+        Ok(spawn(self, unsafe { self.own(call, Self::ticket_for) }?))
     }
 
     /// The persistent form. It takes its place in the order of collectives now.
@@ -66,7 +67,7 @@ impl Comm {
     /// The memory of the call's buffers is valid whenever the request is active.
     pub unsafe fn init<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
         // SAFETY: the caller's promise.
-        let owned = Arc::new(unsafe { self.own(call, Self::reserve) }?);
+        let owned = Arc::new(unsafe { self.own(call, Self::reserve_for) }?);
         let start = move || Ok(spawn(&owned.comm, owned.clone()));
         Ok(Request::persistent(start))
     }
@@ -82,14 +83,18 @@ impl Comm {
     /// # Safety
     /// The memory of the call's buffers is valid whenever the result runs.
     #[inline(always)]
-    unsafe fn own<C: Call>(&self, call: C, ticket: fn(&Self) -> Ticket) -> Result<Owned<C::Kept>> {
+    unsafe fn own<C: Call>(
+        &self,
+        call: C,
+        ticket: fn(&Self, &C) -> Ticket,
+    ) -> Result<Owned<C::Kept>> {
         self.checked_team(&call)?;
         let mut keeper = Keeper::default();
         Ok(Owned {
             // SAFETY: the keeper goes with the call, and the caller vouches for the memory.
             call: unsafe { call.keep(&mut keeper) },
             comm: self.clone(),
-            ticket: ticket(self),
+            ticket: ticket(self, &call),
             _keeper: keeper,
         })
     }

@@ -2,6 +2,7 @@
 
 use methane_datatype::{Buffer, BufferMut, Op};
 
+use super::history::Signature;
 use super::locality::{Circle, Locality};
 use super::steps::Steps;
 use super::{Allgather, Allreduce, Alltoall, Barrier, Bcast, Call, Forced, Root};
@@ -9,6 +10,10 @@ use crate::{Channel, Comm, Plane, Process, Result};
 
 // A tag is a sequence number under these flags.
 const SEQUENCE: u32 = (1 << 28) - 1;
+/// Unless it is reserved, the call's kind takes the number's bits from this one up. So mismatched
+/// collectives wait, and are reported, in place of taking each other's data.
+const KIND_SHIFT: u32 = 23;
+const SHORT_SEQUENCE: u32 = (1 << KIND_SHIFT) - 1;
 /// Keeps a ticket that is held for long apart from the numbers that wrap round meanwhile.
 const RESERVED: u32 = 1 << 28;
 /// Ranks are numbered afresh in these two circles, so their messages need tags of their own.
@@ -18,6 +23,27 @@ const AMONG_LEADERS: u32 = 1 << 30;
 /// A place in a communicator's order of collectives, taken now for use later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket(pub(super) u32);
+
+impl Ticket {
+    /// For the barrier that closes a world, which is outside the order.
+    pub(crate) const CLOSING: Self = Self(1 << 31);
+
+    /// Whether a message with this tag belongs to it.
+    pub(crate) fn covers(self, tag: u32) -> bool {
+        tag & !(ON_NODE | AMONG_LEADERS) == self.0
+    }
+
+    /// Its sequence number, which is below `started`, and its kind or else zero.
+    pub(super) fn decode(self, started: u64) -> (u64, u8) {
+        let (bits, kind) = match self.0 & RESERVED {
+            0 => (SHORT_SEQUENCE, (self.0 & SEQUENCE) >> KIND_SHIFT),
+            _ => (SEQUENCE, 0),
+        };
+        let last = started.saturating_sub(1);
+        let age = (last as u32).wrapping_sub(self.0) & bits;
+        (last.saturating_sub(age.into()), kind as u8)
+    }
+}
 
 /// The ranks of a collective, and its tag. Any number of collectives may run on one team, each
 /// after the last is over, and in the same order on every rank.
@@ -43,12 +69,23 @@ impl Comm {
 
     /// Takes the next place in the order of collectives, for an operation that outlasts the call.
     pub fn reserve(&self) -> Ticket {
-        Ticket(self.next_ticket().0 | RESERVED)
+        Ticket(self.next_sequence() as u32 & SEQUENCE | RESERVED)
+    }
+
+    pub(super) fn reserve_for(&self, call: &impl Signature) -> Ticket {
+        self.history().note(self.collectives_started(), call);
+        self.reserve()
     }
 
     #[inline(always)]
-    pub(super) fn next_ticket(&self) -> Ticket {
-        Ticket(self.next_sequence() as u32 & SEQUENCE)
+    pub(super) fn ticket_for<C: Signature>(&self, call: &C) -> Ticket {
+        self.history().note(self.collectives_started(), call);
+        Ticket(self.next_ticket().0 | u32::from(C::KIND) << KIND_SHIFT)
+    }
+
+    #[inline(always)]
+    fn next_ticket(&self) -> Ticket {
+        Ticket(self.next_sequence() as u32 & SHORT_SEQUENCE)
     }
 
     /// The team for a place that was [reserved](Self::reserve).
@@ -67,7 +104,7 @@ impl Comm {
 
     /// Returns once every member has called it.
     pub async fn barrier(&self) -> Result<()> {
-        self.team().barrier().await
+        self.team_for(self.ticket_for(&Barrier)).barrier().await
     }
 }
 

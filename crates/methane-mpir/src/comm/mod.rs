@@ -40,6 +40,7 @@ struct Inner {
     local: Option<Group>,
     /// How many collective operations have been started.
     sequence: AtomicU64,
+    history: crate::coll::History,
     recovery: Recovery,
     process: Process,
     send_buffer: SendBuffer,
@@ -97,6 +98,7 @@ impl Comm {
             peers,
             local,
             sequence: AtomicU64::new(0),
+            history: Default::default(),
             recovery: Recovery::default(),
             process: process.clone(),
             send_buffer: SendBuffer::default(),
@@ -186,6 +188,16 @@ impl Comm {
         let sequence = self.0.sequence.load(Ordering::Relaxed);
         self.0.sequence.store(sequence + 1, Ordering::Relaxed);
         sequence
+    }
+
+    #[inline]
+    pub(crate) fn collectives_started(&self) -> u64 {
+        self.0.sequence.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn history(&self) -> &crate::coll::History {
+        &self.0.history
     }
 
     pub(crate) fn recovery(&self) -> &Recovery {

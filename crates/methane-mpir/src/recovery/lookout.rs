@@ -65,7 +65,7 @@ impl Lookout {
     }
 
     /// They are collected first, since to drop one takes a lock of the map.
-    fn all(&self) -> Vec<Comm> {
+    pub fn all(&self) -> Vec<Comm> {
         self.comms
             .iter()
             .filter_map(|entry| entry.upgrade())

@@ -13,10 +13,12 @@ mod c_programs;
 mod deaths;
 mod directives;
 mod fortran;
+mod hangs;
 mod headers;
 mod launchers;
 mod layers;
 mod library;
+mod profiles;
 mod transports;
 mod windows;
 mod worlds;
@@ -28,8 +30,10 @@ fn main() {
         directives::tests(),
         fortran::tests(),
         launchers::tests(),
+        hangs::tests(),
         headers::tests(),
         layers::tests(),
+        profiles::tests(),
         library::tests(),
         transports::tests(),
         windows::tests(),

@@ -87,6 +87,7 @@ pub fn start(
     extra_state: Address,
     request: NewRequest,
 ) -> Result<()> {
+    crate::entry::allow_for_threads();
     let (status, failure) = Default::default();
     let program = Arc::new(Program {
         query,

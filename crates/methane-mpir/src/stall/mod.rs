@@ -1,0 +1,179 @@
+//! Telling the launcher of waits in which nothing moves, so that it can find and explain deadlocks.
+//!
+//! All of this runs on a thread that has already slept for a while, so it costs messages nothing.
+
+mod account;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, ThreadId};
+
+use methane_device::Witness;
+use methane_pmi::testimony::{Prospect, Testimony};
+use parking_lot::Mutex;
+
+use crate::process::WeakProcess;
+use crate::{Comm, Process};
+
+/// What only a binding knows of its program. Without one, calls have no names and any thread may
+/// call MPI.
+pub trait Binding: Sync {
+    /// The call that the program made last.
+    fn latest_call(&self) -> &'static str;
+
+    /// What the program has named a communicator, if anything. No other thread is calling MPI.
+    fn name_of(&self, comm: &Comm) -> Option<String>;
+
+    /// Whether a thread could end the wait of another.
+    fn has_concurrent_threads(&self) -> bool;
+
+    /// A stall is about to be reported, and the process may be killed for it.
+    fn before_report(&self);
+}
+
+/// A process's stalled threads, and what its launcher knows of them.
+#[derive(Default)]
+pub(crate) struct Vigil {
+    binding: OnceLock<&'static dyn Binding>,
+    expectations: Arc<AtomicUsize>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    sleepers: Vec<Sleeper>,
+    /// How many threads waited in the stall that the launcher holds, and with what prospect.
+    told: Option<(usize, Option<Prospect>)>,
+    confirmed: u64,
+}
+
+struct Sleeper {
+    thread: ThreadId,
+    /// The census number that it read last.
+    read: u64,
+    /// The one that it had read before it last checked its wait.
+    outlasted: u64,
+}
+
+/// While one of these lives, its process is not taken to be deadlocked.
+#[must_use]
+pub struct Expectation(Arc<AtomicUsize>);
+
+impl Drop for Expectation {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+impl Process {
+    /// Has reports of its waits use the binding's terms. Only the first call counts.
+    pub fn set_binding(&self, binding: &'static dyn Binding) {
+        self.vigil().binding.get_or_init(|| binding);
+    }
+
+    /// Says that something other than a message may end a wait. Drop the result only after that
+    /// has [notified](methane_device::Device::notify) the device or woken its task.
+    pub fn expect_news(&self) -> Expectation {
+        let expectations = self.vigil().expectations.clone();
+        expectations.fetch_add(1, Ordering::SeqCst);
+        Expectation(expectations)
+    }
+
+    /// Only Methane's launcher listens.
+    pub(crate) fn keep_vigil(&self) {
+        if self.launcher().is_some_and(|it| it.census().is_some()) {
+            self.device().call_witness(Box::new(self.downgrade()));
+        }
+    }
+
+    /// The launcher needs these counts to know that nothing from this rank is still on its way.
+    pub(crate) fn testify_to_leaving(&self) {
+        let traffic = account::traffic(self, &self.device().snapshot());
+        self.testify(Testimony::Left(traffic));
+    }
+
+    fn testify(&self, testimony: Testimony) {
+        if let Some(launcher) = self.launcher() {
+            launcher.testify(testimony);
+        }
+    }
+
+    fn binding(&self) -> Option<&'static dyn Binding> {
+        self.vigil().binding.get().copied()
+    }
+
+    fn note_stall(&self, census: u64) {
+        let state = &mut *self.vigil().state.lock();
+        state.note_beat(census);
+        let threads = state.sleepers.len();
+        // In this order, since a thread may open a port or start work before it ends.
+        let has_free_threads = self.has_free_threads(threads);
+        let prospect = self.prospect(has_free_threads);
+        if state.told.replace((threads, prospect)) != Some((threads, prospect)) {
+            self.binding().into_iter().for_each(Binding::before_report);
+            // The other stalled threads cannot resume while the state is locked.
+            let namer = self.binding().filter(|_| !has_free_threads);
+            let stall = account::stall(self, threads, prospect, namer);
+            return self.testify(Testimony::Stalled(stall.into()));
+        }
+        let outlasted = state.sleepers.iter().map(|it| it.outlasted).min();
+        if let Some(census) = outlasted.filter(|&census| census > state.confirmed) {
+            state.confirmed = census;
+            self.testify(Testimony::Confirmed(census));
+        }
+    }
+
+    fn note_resumption(&self) {
+        let (state, me) = (&mut *self.vigil().state.lock(), thread::current().id());
+        state.sleepers.retain(|sleeper| sleeper.thread != me);
+        if state.told.take().is_some() {
+            self.testify(Testimony::Resumed);
+        }
+    }
+
+    /// Whether any thread but these stalled ones may call MPI.
+    fn has_free_threads(&self, stalled: usize) -> bool {
+        const THREADS_FIELD: usize = 20;
+        let known = (stalled + self.device().own_threads()) as u64;
+        self.binding().is_none_or(Binding::has_concurrent_threads)
+            && methane_pmi::process_statistic(std::process::id(), THREADS_FIELD) != Some(known)
+    }
+
+    fn prospect(&self, has_free_threads: bool) -> Option<Prospect> {
+        if self.may_be_woken_from_outside() {
+            Some(Prospect::Outside)
+        } else if self.vigil().expectations.load(Ordering::SeqCst) > 0 {
+            Some(Prospect::Work)
+        } else {
+            has_free_threads.then_some(Prospect::Threads)
+        }
+    }
+}
+
+impl State {
+    fn note_beat(&mut self, census: u64) {
+        let thread = thread::current().id();
+        match self.sleepers.iter_mut().find(|it| it.thread == thread) {
+            Some(sleeper) => sleeper.outlasted = std::mem::replace(&mut sleeper.read, census),
+            None => self.sleepers.push(Sleeper {
+                thread,
+                read: census,
+                outlasted: 0,
+            }),
+        }
+    }
+}
+
+impl Witness for WeakProcess {
+    fn stalled(&self) {
+        if let Some(process) = self.upgrade()
+            && let Some(census) = process.launcher().and_then(|it| it.census())
+        {
+            process.note_stall(census);
+        }
+    }
+
+    fn resumed(&self) {
+        self.upgrade().iter().for_each(Process::note_resumption);
+    }
+}
