@@ -4,6 +4,7 @@ mod imb;
 mod mpi4py;
 mod mpich;
 mod mpich_build;
+mod mpich_fortran;
 mod testlist;
 mod trial;
 

@@ -1,4 +1,4 @@
-//! The C tests of MPICH's suite.
+//! The C and Fortran tests of MPICH's suite.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::mpich_build::Builder;
+use super::mpich_fortran;
 use super::testlist::{self, Entry};
 use super::trial::{Bench, Cases, Trial, complaint, execute};
 
@@ -15,7 +16,11 @@ pub fn trials(bench: &Bench) -> Result<Vec<Trial<'_>>> {
     let suite = bench.cache.mpich_suite()?;
     let builder = Arc::new(Builder::new(suite.clone(), bench)?);
     let mut entries = Vec::new();
-    for directory in DIRECTORIES.split(' ') {
+    let has_fortran = bench.prefix.join("include/mpif.h").exists();
+    let fortran = mpich_fortran::DIRECTORIES
+        .split(' ')
+        .filter(|_| has_fortran);
+    for directory in DIRECTORIES.split(' ').chain(fortran) {
         testlist::read(&suite, directory, &mut entries)?;
     }
 

@@ -32,9 +32,9 @@ const POOL_TYPES: &str = "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:
 const SUPPORT: [&str; 3] = ["util/mtest.c", "util/mtest_common.c", "util/dtypes.c"];
 
 pub struct Builder {
-    suite: PathBuf,
-    prefix: PathBuf,
-    objects: PathBuf,
+    pub suite: PathBuf,
+    pub prefix: PathBuf,
+    pub objects: PathBuf,
 }
 
 impl Builder {
@@ -51,6 +51,9 @@ impl Builder {
 
     /// Links `program` of the suite's `directory` as `output`.
     pub fn build(&self, directory: &str, program: &str, output: &Path) -> Result<()> {
+        if let Some(binding) = super::mpich_fortran::binding(directory) {
+            return self.build_fortran(binding, directory, program, output);
+        }
         let threaded = directory.starts_with("threads");
         let support = self.support(threaded)?;
         let makefile = fs::read_to_string(self.suite.join(directory).join("Makefile.am"))?;
@@ -85,7 +88,8 @@ impl Builder {
         linking::ensure_bound(output, &self.prefix)
     }
 
-    fn support(&self, threaded: bool) -> Result<PathBuf> {
+    /// The archive of what every C test may draw on.
+    pub fn support(&self, threaded: bool) -> Result<PathBuf> {
         let name = if threaded {
             "util/mtest_thread.c"
         } else {
@@ -158,7 +162,7 @@ fn configuration() -> String {
 }
 
 /// The plain words that a `Makefile.am` assigns to `name`.
-fn variable(makefile: &str, name: &str) -> Option<Vec<String>> {
+pub fn variable(makefile: &str, name: &str) -> Option<Vec<String>> {
     let joined = makefile.replace("\\\n", " ");
     let mut assignments = joined.lines().filter_map(|line| line.split_once('='));
     let (_, value) = assignments.find(|(assigned, _)| assigned.trim() == name)?;

@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 /// Elements of a random datatype from which a test takes minutes.
 const LARGE_COUNT: u64 = 65_000;
 
-/// What `configure` would put for each marker when every C test is enabled. A line that starts with
+/// What `configure` would put for each marker when every C and Fortran test is enabled. A line that starts with
 /// any other marker is left out.
-const MARKERS: [(&str, &str); 7] = [
+const MARKERS: [(&str, &str); 11] = [
     ("@partdir@", "part"),
     ("@rmadir@", "rma"),
     ("@spawndir@", "spawn"),
@@ -19,6 +19,10 @@ const MARKERS: [(&str, &str); 7] = [
     ("@comm_overlap@", ""),
     ("@namepub_tests@", ""),
     ("@largetest@", ""),
+    ("@ALLOCMEMF@", "allocmemf 1"),
+    ("@ALLOCMEMFC@", "allocmemf90 1"),
+    ("@F77SPAWNARGTEST@", ""),
+    ("@F03SPAWNARGTEST@", ""),
 ];
 
 /// One run of one program.
