@@ -56,6 +56,15 @@ impl Entrant {
         ][self as usize]
     }
 
+    /// What links a program that includes `mpif.h`.
+    pub fn fortran_library(self) -> &'static str {
+        if self == OpenMpi {
+            "-lmpi_mpifh"
+        } else {
+            "-lmpifort"
+        }
+    }
+
     /// Builds or fetches it, and returns its prefix.
     pub fn obtain(self, cache: &Cache) -> Result<PathBuf> {
         match self {

@@ -166,6 +166,7 @@ pub const USUAL: &[Group] = &[
     group("startup", Ratio(20.0), &[pinned(Program::Empty)]),
     group("memory", Bounds(MEMORY), &[whole("memory")]),
     group("rust", Ratio(0.95), RUST),
+    group("fortran", Ratio(1.0), &[whole("fortran")]),
     group("imb", Ratio(1.0), IMB),
     group("mpi4py", Ratio(1.0), &[pinned(Program::Python)]),
 ];

@@ -182,10 +182,17 @@ impl Runner {
         let mut inputs = workspace::files(&sources(), "h")?;
         inputs.extend([source, "measure"].map(|it| sources().join(it).with_extension("c")));
 
-        let mut cc = Command::new("cc");
+        // A source may have its loops in a Fortran file of the same name.
+        let loops = Some(sources().join(source).with_extension("f90")).filter(|it| it.exists());
+        let mut cc = Command::new(if loops.is_some() { "gfortran" } else { "cc" });
         cc.args(["-O2", "-Wall", "-Wextra", "-D", define, "-o"])
             .arg(&program);
         cc.args(&inputs[inputs.len() - 2..]);
+        if let Some(loops) = loops {
+            cc.arg(&loops).arg(entrant.fortran_library());
+            cc.arg("-Wno-unused-parameter").current_dir(&directory);
+            inputs.push(loops);
+        }
         let prefix = self
             .prefixes
             .get(&entrant)
