@@ -112,6 +112,9 @@ fn convert(frame: &mut Frame, index: usize, length: usize) -> Result<Word, Raise
         Narrow => integers::widen(frame, argument),
         NarrowList => integers::widen_list(frame, argument),
         Discarded => frame.lend(vec![0 as Word]),
+        Detached => frame.lend_then(vec![0], move |address| {
+            argument.set(sentinels::detached(address[0]));
+        }),
         Index => integers::index(frame, argument),
         Indices => integers::indices(frame, argument, frame.given[index - 1]),
         Text | Stripped => strings::text(frame, argument, length, conversion == Stripped),

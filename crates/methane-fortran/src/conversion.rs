@@ -48,6 +48,8 @@ pub enum Conversion {
     NarrowList,
     /// An address that C gives and Fortran has no use for.
     Discarded,
+    /// The address of a buffer that was attached, which may be `MPI_BUFFER_AUTOMATIC`.
+    Detached,
     /// An index that the call gives, which Fortran counts from 1.
     Index,
     /// As many such indices as the argument before says.

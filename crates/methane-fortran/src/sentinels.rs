@@ -94,6 +94,16 @@ pub fn list(address: Word) -> Word {
     }
 }
 
+/// What `mpi_f08` is told of a buffer that C has detached.
+pub fn detached(address: Word) -> Word {
+    match address {
+        c::MPI_BUFFER_AUTOMATIC => {
+            word(&raw const __mpi_f08_link_constants_MOD_mpi_buffer_automatic)
+        }
+        _ => address,
+    }
+}
+
 /// Tells C code how to recognise a status that Fortran ignores.
 ///
 /// # Safety

@@ -182,6 +182,7 @@ fn pointer(procedure: &Procedure, parameter: &Parameter) -> (&'static str, Conve
         ("extra_state", _) if procedure.chapter == "requests" => (ADDRESS, RequestState),
         ("extra_state", _) => (ADDRESS, DatarepState),
         ("logical_true" | "logical_false", _) => ("logical", Unchanged),
+        ("buffer_addr", _) => ("type(c_ptr)", Detached),
         _ if procedure.is_f08() => ("type(c_ptr)", Unchanged),
         _ => (ADDRESS, Unchanged),
     }

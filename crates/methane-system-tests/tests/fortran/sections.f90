@@ -2,6 +2,7 @@
 !
 ! ranks: 2
 program sections
+    use, intrinsic :: iso_c_binding, only: c_associated, c_loc, c_ptr
     use mpi_f08
     implicit none
     integer, asynchronous :: source(6, 5, 4), target(6, 5, 4)
@@ -16,6 +17,7 @@ program sections
     call blocking
     call every_count
     call components
+    call buffered
     call persistent
     call nonblocking_collectives
     call one_sided
@@ -72,6 +74,18 @@ contains
         ids => particles%id
         call MPI_Bcast(ids, 3, MPI_INTEGER, 1, MPI_COMM_WORLD)
         call check(all(particles%id == 1 .and. nint(particles%mass) == 1), 'a component')
+    end subroutine
+
+    subroutine buffered
+        type(c_ptr) :: detached
+
+        call reset
+        call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0)
+        call MPI_Bsend(source(3, 1, :), 4, MPI_INTEGER, other, 0, MPI_COMM_WORLD)
+        call MPI_Recv(target(1, 2, :), 4, MPI_INTEGER, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+        call MPI_Buffer_detach(detached, bytes)
+        call check(all(target(1, 2, :) == source(3, 1, :)), 'a buffered send')
+        call check(c_associated(detached, c_loc(MPI_BUFFER_AUTOMATIC)), 'an automatic buffer')
     end subroutine
 
     subroutine persistent
