@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::process::Run;
-use crate::{fortran, system, workspace};
+use crate::{descriptions, fortran, system, workspace};
 
 /// The packages that are installed. They are built with all their features.
 const PACKAGES: &[&str] = &["libmpi-mpich", "libmpi-standard", "methane-launch"];
@@ -121,6 +121,14 @@ pub fn lay_out(prefix: &Path, profile: Profile) -> Result<()> {
     let fortran_links = FORTRAN_LINKS.iter().filter(|_| !fortran.is_empty());
     for (link, original) in LINKS.iter().chain(fortran_links) {
         replace(&prefix.join(link), |fresh| symlink(original, fresh))?;
+    }
+    // Meson takes the highest version among the names of a wrapper, so each must be ours. Where the
+    // file system ignores case, this one is `mpicc` itself.
+    if !prefix.join("bin/MPICC").exists() {
+        replace(&prefix.join("bin/mpiCC"), |fresh| symlink("mpicxx", fresh))?;
+    }
+    for (place, text) in descriptions::files(prefix)? {
+        replace(&prefix.join(place), |fresh| fs::write(fresh, text))?;
     }
     Ok(())
 }

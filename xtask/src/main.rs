@@ -6,6 +6,7 @@ mod cache;
 mod compare;
 mod conformance;
 mod demo;
+mod descriptions;
 mod flags;
 mod fortran;
 mod install;

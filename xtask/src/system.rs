@@ -27,6 +27,10 @@ packages! {
     HWLOC: "libhwloc-dev", "hwloc-devel", ["pkg-config", "--exists", "hwloc"];
     LIBFABRIC: "libfabric-dev", "libfabric-devel", ["pkg-config", "--exists", "libfabric"];
     CXX: "g++", "gcc-c++", ["c++", "--version"];
+    GFORTRAN: "gfortran", "gcc-gfortran", ["gfortran", "--version"];
+    CMAKE: "cmake", "cmake", ["cmake", "--version"];
+    MESON: "meson", "meson", ["meson", "--version"];
+    GROFF: "groff-base", "groff-base", ["groff", "--version"];
     CPPCHECK: "cppcheck", "cppcheck", ["cppcheck", "--version"];
     PYTHON: "python3-venv", "python3", ["python3", "-c", "import ensurepip, venv"];
     IPROUTE: "iproute2", "iproute", ["ip", "-Version"];
@@ -46,6 +50,9 @@ packages! {
 pub const CLUSTER: &[Package] = &[
     IPROUTE, STRACE, PMIX, SSH, SSHD, MUNGE, SLURM, SLURMCTLD, SLURMD, HYDRA, MPIRUN,
 ];
+
+/// What the tests of Fortran, of build systems and of the manual run.
+pub const TOOLS: &[Package] = &[GFORTRAN, CMAKE, MESON, GROFF];
 
 /// Installs those of `packages` that are missing, as root or through a `sudo` that asks for no
 /// password. Otherwise the error gives the command to run.

@@ -35,6 +35,7 @@ const STEPS: &[(&str, Step)] = &[
 pub fn run() -> Result<()> {
     system::require(&[PKG_CONFIG, HWLOC, LIBFABRIC, CXX, CPPCHECK])?;
     system::recommend(system::CLUSTER);
+    system::recommend(system::TOOLS);
     let mut summary = String::new();
     let mut failures = 0;
     for (name, step) in STEPS {

@@ -9,6 +9,7 @@ macro_rules! tests {
     };
 }
 
+mod build_systems;
 mod c_programs;
 mod deaths;
 mod directives;
@@ -25,6 +26,7 @@ mod worlds;
 
 fn main() {
     let modules = [
+        build_systems::tests(),
         c_programs::tests(),
         deaths::tests(),
         directives::tests(),

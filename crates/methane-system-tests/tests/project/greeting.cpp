@@ -1,0 +1,3 @@
+// The C program, compiled as C++.
+
+#include "greeting.c"
