@@ -12,7 +12,7 @@ pub trait NodeMemory: Send + Sync {
     /// if its maker is hidden from this process, as in another pid namespace.
     fn map(&self, ticket: &[u8]) -> Result<Box<dyn Segment>, Error>;
 
-    /// What a peer passes to [`attach`](Self::attach). Its length is the same in every process.
+    /// What a peer passes to [`attach`](Self::attach). It is under 60 bytes long.
     fn ticket(&self) -> Vec<u8>;
 
     /// The private memory of the process with this [`ticket`](Self::ticket), if the system lets
@@ -25,7 +25,7 @@ pub trait Segment: Send + Sync {
     /// Where it lies in this process.
     fn region(&self) -> Region;
 
-    /// What a peer passes to [`NodeMemory::map`]. Its length is the same for every segment.
+    /// What a peer passes to [`NodeMemory::map`]. It is under 60 bytes long.
     fn ticket(&self) -> Vec<u8>;
 
     /// Gives up the descriptor behind the ticket, once every peer has mapped the segment.

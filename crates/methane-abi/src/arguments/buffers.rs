@@ -1,8 +1,8 @@
 //! Buffers. A [`Buffer`] or [`BufferMut`] is checked before the call; [`Data`] and [`Address`]
 //! are for those that the standard ignores at some ranks.
 
-use methane_datatype::{Buffer, BufferMut, Datatype};
-use methane_mpir::{Result, ensure};
+use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
+use methane_mpir::{Error, Result, ensure};
 
 use super::{Argument, Count, Name, convert};
 use crate::entry::{Pointer, RawData};
@@ -115,7 +115,16 @@ impl Data {
     /// outlives the call clones it.
     #[inline(always)]
     pub fn datatype<'a>(self) -> Result<&'a Datatype> {
-        convert(self.handle.value(), "the datatype")
+        convert(self.handle.value(), "the datatype").or_else(|error| self.excuse(error))
+    }
+
+    /// Programs written on MPICH send no elements of the null datatype.
+    #[cold]
+    fn excuse<'a>(self, error: Error) -> Result<&'a Datatype> {
+        match self.count == 0 && self.handle == abi().datatype_null {
+            true => Ok(Datatype::of(Predefined::Byte)),
+            false => Err(error),
+        }
     }
 
     /// The elements, to read.

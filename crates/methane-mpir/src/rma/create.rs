@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use methane_datatype::BufferMut;
 use methane_device::{NodeMemory, Region, Segment};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -15,7 +16,13 @@ use super::allocator::alignment_hint;
 use super::arena::{Arena, Need, PAGE, Plan, Private, SPACING};
 use super::cross_memory::CrossMemory;
 use super::{Core, Epochs, Flavor, Mate, Origin, Peer, Regions, Running, Window, hints};
+use crate::coll::Allgather;
 use crate::{Comm, Info, Result, ensure, error};
+
+// The most bytes in the encoding of an optional number, an optional ticket and an offer.
+const NUMBER: usize = 11;
+const TICKET: usize = 64;
+const OFFER: usize = 7 * NUMBER + 2 * TICKET;
 
 /// What a rank brings to a window.
 #[derive(Serialize, Deserialize)]
@@ -94,13 +101,15 @@ fn unplaced(len: usize) -> Region {
     Region { start, len }
 }
 
-/// Every rank's value, in rank order.
-fn exchange<T: Serialize + DeserializeOwned>(comm: &Comm, own: &T) -> Result<Vec<T>> {
+/// Every rank's value, in rank order. Each has `room` bytes, so that one collective is enough.
+fn exchange<T: Serialize + DeserializeOwned>(comm: &Comm, own: &T, room: usize) -> Result<Vec<T>> {
     let malformed = |cause| error!(Intern, "ranks disagree on how to make a window: {cause}");
-    let own = postcard::to_allocvec(own).map_err(malformed)?;
-    let all = comm.process().block_on(comm.team().allgather_bytes(&own))?;
-    let decode = |bytes: &Vec<u8>| postcard::from_bytes(bytes).map_err(malformed);
-    all.iter().map(decode).collect()
+    let mut all = vec![0; comm.size() * room];
+    postcard::to_slice(own, &mut all[comm.rank() * room..][..room]).map_err(malformed)?;
+    let result = BufferMut::from_bytes(&mut all);
+    comm.perform(Allgather { data: None, result })?;
+    let decode = |bytes| postcard::from_bytes(bytes).map_err(malformed);
+    all.chunks(room).map(decode).collect()
 }
 
 /// The ranks of a window to be, once they know each other's offers.
@@ -137,7 +146,7 @@ impl Meeting {
             block: comm.process().allocator().find(address, memory.len),
         };
         Ok(Self {
-            offers: exchange(&comm, &own)?,
+            offers: exchange(&comm, &own, OFFER)?,
             comm,
             flavor,
             node_memory,
@@ -147,7 +156,7 @@ impl Meeting {
     fn build(self) -> Result<Core> {
         let mut home = self.join_node()?.map_or_else(|| self.go_alone(), Ok);
         let own = home.as_ref().map_or(Settled::Nowhere, |it| self.settle(it));
-        let settled = exchange(&self.comm, &own)?;
+        let settled = exchange(&self.comm, &own, NUMBER)?;
         if let Ok(Arena::Shared(segment)) = home.as_mut().map(|home| &mut home.arena) {
             segment.expire_ticket();
         }
@@ -214,7 +223,11 @@ impl Meeting {
         let leads = seated[0] == me && Private::new(plan.len, 1).is_ok();
         let made = node_memory.filter(|_| leads);
         let made = made.and_then(|memory| memory.create(plan.len).inspect_err(note).ok());
-        let tickets = exchange(&self.comm, &made.as_ref().map(|segment| segment.ticket()))?;
+        let tickets = exchange(
+            &self.comm,
+            &made.as_ref().map(|segment| segment.ticket()),
+            TICKET,
+        )?;
         let map = || {
             node_memory?
                 .map(tickets[seated[0]].as_ref()?)

@@ -278,6 +278,8 @@ fn conclude(
         if let Err(failure) = then.apply(device, variable, status_at(index))? {
             return conclude_failed(Some(failure), index, variables.collect(), statuses, then);
         }
+        // The standard asks for this only after a failure, but programs written on MPICH read it.
+        status_at(index).set_error(abi().success);
         index += 1;
     }
     Ok(())

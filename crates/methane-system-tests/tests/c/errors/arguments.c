@@ -29,6 +29,7 @@ static void in_sends_and_receives(void) {
     CHECK_CLASS(MPI_Send(data, -1, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT);
     CHECK_CLASS(MPI_Send_c(data, LLONG_MAX, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT);
     CHECK_CLASS(MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, WORLD), MPI_ERR_TYPE);
+    CHECK_OK(MPI_Send(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, WORLD));
     CHECK_CLASS(MPI_Send(data, 1, MADE_UP(MPI_Datatype), 0, 0, WORLD), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Send(data, 1, (MPI_Datatype)WORLD, 0, 0, WORLD), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Send(data, 1, MPI_INT, 2, 0, WORLD), MPI_ERR_RANK);

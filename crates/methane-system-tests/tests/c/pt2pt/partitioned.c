@@ -11,7 +11,7 @@ static void exchange(int total, int sent_parts, int received_parts, int width) {
     int *data = allocate(total, sizeof(int)), *room = allocate(2 * total, sizeof(int));
     MPI_Datatype element;
     MPI_Request requests[2];
-    MPI_Status statuses[2];
+    MPI_Status statuses[2] = {[1].MPI_ERROR = MPI_ERR_OTHER};
     MPI_Datatype padded;
     MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &padded);
     MPI_Type_contiguous(width, padded, &element);
@@ -43,6 +43,7 @@ static void exchange(int total, int sent_parts, int received_parts, int width) {
         MPI_Get_count(&statuses[1], MPI_INT, &count);
         CHECK_EQ(count, total);
         CHECK_EQ(statuses[1].MPI_SOURCE, from);
+        CHECK_EQ(statuses[1].MPI_ERROR, MPI_SUCCESS);
         for (int i = 0; i < 2 * total; i++) {
             CHECK_EQ(room[i], i % 2 == 0 ? round + i / 2 : 0);
         }
