@@ -117,6 +117,8 @@ struct Meeting {
     comm: Comm,
     flavor: Flavor,
     offers: Vec<Offer>,
+    /// Whether every offer allows that.
+    may_have_gaps: bool,
     node_memory: Option<Arc<dyn NodeMemory>>,
 }
 
@@ -145,8 +147,10 @@ impl Meeting {
             process: node_memory.iter().flat_map(|it| it.ticket()).collect(),
             block: comm.process().allocator().find(address, memory.len),
         };
+        let offers = exchange(&comm, &own, OFFER)?;
         Ok(Self {
-            offers: exchange(&comm, &own, OFFER)?,
+            may_have_gaps: offers.iter().all(|offer| offer.may_have_gaps),
+            offers,
             comm,
             flavor,
             node_memory,
@@ -190,7 +194,6 @@ impl Meeting {
     }
 
     fn plan(&self, seated: &[usize]) -> Plan {
-        let may_have_gaps = self.offers.iter().all(|offer| offer.may_have_gaps);
         let mut is_first = true;
         let need = |&rank: &usize| {
             let offer = &self.offers[rank];
@@ -199,7 +202,7 @@ impl Meeting {
                 Flavor::Create | Flavor::Dynamic => 0,
             };
             // Parts that touch can only be aligned as a whole.
-            let alignment = match may_have_gaps {
+            let alignment = match self.may_have_gaps {
                 true => offer.alignment.max(if len < PAGE { SPACING } else { PAGE }),
                 false if is_first => PAGE,
                 false => 1,
@@ -255,7 +258,7 @@ impl Meeting {
     fn settle(&self, home: &Home) -> Settled {
         let me = self.comm.rank();
         let mut part = home.plan.parts[home.seated.partition_point(|&rank| rank < me)];
-        if self.offers.iter().all(|offer| offer.may_have_gaps) {
+        if self.may_have_gaps {
             part += home.arena.at(part).align_offset(self.offers[me].alignment);
         }
         match home.arena {
@@ -294,6 +297,10 @@ impl Meeting {
             Some(start.expose_provenance())
         };
         match (self.flavor, &self.node_memory) {
+            // As in MPICH, a part that is empty and stands alone is a null pointer.
+            (Flavor::Allocate | Flavor::Shared, _) if offer.size == 0 && self.may_have_gaps => {
+                peer.mapped = Some(0);
+            }
             (Flavor::Allocate | Flavor::Shared, _) => peer.mapped = Some(part.expose_provenance()),
             _ if rank == self.comm.rank() => peer.mapped = Some(offer.address),
             (Flavor::Create, Some(memory)) => {

@@ -31,8 +31,7 @@ pub(super) fn initial(flavor: Flavor, given: &Info) -> Info {
     hints.set(ORDERING, ORDERINGS.join(","));
     hints.extend([(OPS, "same_op_no_op"), (GRANULARITY, "0"), MEMORY_KINDS]);
     if matches!(flavor, Flavor::Allocate | Flavor::Shared) {
-        let default = flavor == Flavor::Allocate;
-        hints.set(NONCONTIGUOUS, given.flag(NONCONTIGUOUS).unwrap_or(default));
+        hints.set(NONCONTIGUOUS, flavor == Flavor::Allocate);
     }
     hints.extend(given.get(MEMORY_ASSERTION).map(|it| (MEMORY_ASSERTION, it)));
     adopt(&mut hints, given);
@@ -41,7 +40,10 @@ pub(super) fn initial(flavor: Flavor, given: &Info) -> Info {
 
 /// A value that makes no sense counts as not given.
 fn adopt(hints: &mut Info, given: &Info) {
-    hints.extend(FLAGS.iter().filter_map(|key| Some((key, given.flag(key)?))));
+    let flags = FLAGS
+        .into_iter()
+        .chain(hints.get(NONCONTIGUOUS).map(|_| NONCONTIGUOUS));
+    hints.extend(flags.filter_map(|key| Some((key, given.flag(key)?))));
     hints.extend(
         given
             .parse::<usize>(GRANULARITY)

@@ -61,6 +61,9 @@ static void hints_are_followed(MPI_Comm node) {
     MPI_Info_set(info, "mpi_minimum_memory_alignment", "65536");
     MPI_Info_set(info, "accumulate_ordering", "RAR, waw");
     MPI_Info_set(info, "accumulate_ops", "nonsense");
+    MPI_Win_allocate_shared(0, 1, info, node, &own, &win);
+    CHECK(own == NULL);
+    MPI_Win_free(&win);
     MPI_Win_allocate_shared(sizeof(int), 1, info, node, &own, &win);
     MPI_Info_free(&info);
     CHECK_EQ((uintptr_t)own % 65536, 0);
