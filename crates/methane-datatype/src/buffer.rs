@@ -337,7 +337,7 @@ impl<'a> BufferMut<'a> {
     }
 
     /// Copies as a message from `source` would, as far as the shorter of the two reaches.
-    #[inline]
+    #[inline(always)]
     pub fn copy_from(&self, source: Buffer<'_>) {
         let len = self.len().min(source.len());
         match (self.contiguous(), source.contiguous()) {

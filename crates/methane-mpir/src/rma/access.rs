@@ -73,8 +73,37 @@ impl Window {
     /// The access's buffers stay valid until it is complete, and nothing else uses one that it writes.
     #[inline(always)]
     pub unsafe fn access(&self, access: Access<'_>, target: Target<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.issue(access, target, false) }.map(drop)
+        match self.plain_memory(access.own_buffer(), target) {
+            Some((rank, memory)) => {
+                let action = access.check(memory.datatype(), memory.len())?;
+                self.core.act(rank, action, memory)
+            }
+            // SAFETY: the caller's promise.
+            None => unsafe { self.issue(access, target, false) }.map(drop),
+        }
+    }
+
+    /// The rank and memory of the commonest target, found with fewer steps: it is like `own`, has no
+    /// holes, is mapped here, and may be accessed.
+    #[inline(always)]
+    fn plain_memory<'a>(&self, own: Buffer<'a>, target: Target) -> Option<(usize, BufferMut<'a>)> {
+        let Destination::Rank(rank) = target.rank else {
+            return None;
+        };
+        let peer = self.core.peers.get(rank)?;
+        let offset = usize::try_from(target.displacement)
+            .ok()?
+            .checked_mul(peer.unit)?;
+        let (count, datatype) = (own.count(), own.datatype());
+        let is_plain = std::ptr::eq(datatype, target.datatype)
+            && count == target.count
+            && datatype.is_contiguous(count)
+            && datatype.true_lower_bound() == 0
+            && own.len() <= peer.size.checked_sub(offset)?
+            && self.epochs.is_open_to(rank);
+        let start = std::ptr::with_exposed_provenance_mut(peer.mapped?.wrapping_add(offset));
+        // SAFETY: the elements lie in the window, whose memory any rank may overwrite.
+        is_plain.then(|| (rank, unsafe { BufferMut::new(start, count, datatype) }))
     }
 
     /// As [`access`](Self::access), with a request that is over once the buffers can be used.
@@ -89,7 +118,7 @@ impl Window {
 
     /// # Safety
     /// As for [`access`](Self::access).
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn issue(
         &self,
         access: Access,
@@ -107,27 +136,9 @@ impl Window {
             return Ok(None);
         }
         let place = core.locate(rank, target)?;
-        let Some(memory) = core.memory_at(place) else {
-            // SAFETY: the caller's promise.
-            return unsafe { self.issue_indirectly(action, place, tracked) };
-        };
-        match action {
-            Action::Put(data) => memory.copy_from(data),
-            Action::Get(room) => room.copy_from(memory.as_buffer()),
-            Action::Update(update) => core.update(rank, memory, &update)?,
+        if let Some(memory) = core.memory_at(place) {
+            return core.act(rank, action, memory).map(|()| None);
         }
-        Ok(None)
-    }
-
-    /// # Safety
-    /// As for [`access`](Self::access).
-    #[inline(never)]
-    unsafe fn issue_indirectly(
-        &self,
-        action: Action,
-        place: Place,
-        tracked: bool,
-    ) -> Result<Option<Request>> {
         match self.copy_across(action, place) {
             Some(result) => result.map(|()| None),
             // SAFETY: the caller's promise.
@@ -181,9 +192,21 @@ impl Core {
         Some(unsafe { BufferMut::new(start, place.count, place.datatype) })
     }
 
+    /// Does the whole of an action on memory that is mapped here.
+    #[inline(always)]
+    fn act(&self, rank: usize, action: Action, memory: BufferMut) -> Result<()> {
+        match action {
+            Action::Put(data) => memory.copy_from(data),
+            Action::Get(room) => room.copy_from(memory.as_buffer()),
+            Action::Update(update) if self.try_on_word(rank, memory, &update) == Some(Ok(())) => {}
+            Action::Update(update) => return self.update(rank, memory, update),
+        }
+        Ok(())
+    }
+
     #[inline(never)]
-    fn update(&self, rank: usize, memory: BufferMut, update: &Update) -> Result<()> {
-        self.insist(|| self.try_update(rank, memory, update))
+    fn update(&self, rank: usize, memory: BufferMut, update: Update) -> Result<()> {
+        self.insist(|| self.try_update(rank, memory, &update))
     }
 
     #[cold]
@@ -211,6 +234,22 @@ impl Core {
 }
 
 impl<'a> Access<'a> {
+    /// One of its buffers, which is not ignored.
+    #[inline(always)]
+    fn own_buffer(self) -> Buffer<'a> {
+        match self {
+            Self::Put(data)
+            | Self::Accumulate {
+                data, result: None, ..
+            } => data,
+            Self::Get(room)
+            | Self::Accumulate {
+                result: Some(room), ..
+            }
+            | Self::CompareAndSwap { result: room, .. } => room.as_buffer(),
+        }
+    }
+
     /// Checks it against a target of `len` bytes of `datatype`.
     #[inline(always)]
     fn check(self, datatype: &Datatype, len: usize) -> Result<Action<'a>> {

@@ -1,16 +1,18 @@
 //! Epochs in which the target takes part: fence, and post, start, complete and wait.
 //!
-//! An origin completes its own accesses and then says so, with an empty message or in a barrier.
-//! On one node either costs what a shared flag would, and it wakes a sleeper and reports a death.
+//! They are made of a barrier, or of short messages. On one node those cost what a shared flag would,
+//! and they wake a sleeper and report a death. An origin that completes tells each target how many
+//! requests to serve, which spares it the round trip of a flush.
 
+use std::sync::atomic::Ordering;
 use std::task::Poll;
 
 use methane_datatype::{Buffer, BufferMut};
 use methane_device::SendOptions;
 use smallvec::SmallVec;
 
-use super::Window;
 use super::origin::Extent;
+use super::{Flavor, Window};
 use crate::coll::Barrier;
 use crate::{Group, Outcome, Plane, Result, error};
 
@@ -50,7 +52,14 @@ impl Window {
     /// Completes the accesses since [`start`](Self::start), and closes that epoch.
     pub fn complete(&self) -> Result<()> {
         let targets = self.epochs.complete()?;
-        let completed = self.origin.complete_all(&self.core, Extent::Remote);
+        // Only a flush would show that a target has refused an access.
+        let is_dynamic = self.flavor() == Flavor::Dynamic;
+        let extent = if is_dynamic {
+            Extent::Remote
+        } else {
+            Extent::Local
+        };
+        let completed = self.origin.complete_all(&self.core, extent);
         completed.and(self.tell(&targets, COMPLETED))
     }
 
@@ -85,23 +94,33 @@ impl Window {
         (0..group.size()).map(translate).collect()
     }
 
-    /// Sends to every rank, even after a failure.
+    /// Tells every rank, even after a failure, how many requests it has been sent.
     fn tell(&self, ranks: &[usize], tag: u32) -> Result<()> {
         let channel = self.core.comm.channel(Plane::PointToPoint);
-        let send = |&rank| channel.send(rank, tag, Buffer::empty(), SendOptions::default());
-        let results = ranks
-            .iter()
-            .map(|rank| Outcome::from(send(rank).wait()).result);
-        results.fold(Ok(()), Result::and)
+        let tell = |&rank: &usize| {
+            let sent = [self.origin.sent(rank)];
+            let transfer =
+                channel.send(rank, tag, Buffer::from_slice(&sent), SendOptions::default());
+            Outcome::from(transfer.wait()).result
+        };
+        ranks.iter().map(tell).fold(Ok(()), Result::and)
     }
 
-    /// Receives from every rank, even after a failure.
+    /// Hears from every rank, even after a failure, and waits until its requests have been served.
     fn hear(&self, ranks: &[usize], tag: u32) -> Result<()> {
         let channel = self.core.comm.channel(Plane::PointToPoint);
-        let receive = |&rank| channel.receive(Some(rank), Some(tag), BufferMut::empty(), 0);
-        let results = ranks
-            .iter()
-            .map(|rank| Outcome::from(receive(rank).wait()).result);
-        results.fold(Ok(()), Result::and)
+        let hear = |&rank: &usize| {
+            let mut sent = [0_u64];
+            let room = BufferMut::from_slice(&mut sent);
+            Outcome::from(channel.receive(Some(rank), Some(tag), room, 0).wait()).result?;
+            let served = &self.core.served[rank];
+            channel
+                .device()
+                .wait_until(|| match served.load(Ordering::Acquire) >= sent[0] {
+                    true => Poll::Ready(Ok(())),
+                    false => Poll::Pending,
+                })
+        };
+        ranks.iter().map(hear).fold(Ok(()), Result::and)
     }
 }

@@ -8,7 +8,7 @@ use methane_device::{Device, NodeMemory, Segment};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::arena::{PAGE, Private};
+use super::arena::{PAGE, Private, could_back};
 use crate::{Info, Result, ensure};
 
 /// A shareable block costs several system calls, which smaller ones would not earn back.
@@ -44,13 +44,11 @@ impl Allocator {
     /// `len` zeroed bytes, aligned to a cache line or as `mpi_minimum_memory_alignment` says.
     pub fn allocate(&self, len: usize, info: &Info) -> Result<NonNull<u8>> {
         let alignment = alignment_hint(info).max(CACHE_LINE);
-        // Even if it is not used, it shows that the system has room: it refuses no shared segment
-        // for its size, but ends the process that fills it.
-        let private = Private::new(len, alignment)?;
-        let is_worth_sharing = len >= SHAREABLE && alignment <= PAGE;
+        let is_worth_sharing = len >= SHAREABLE && alignment <= PAGE && could_back(len);
         if let Some(start) = is_worth_sharing.then(|| self.share(len)).flatten() {
             return Ok(start);
         }
+        let private = Private::new(len, alignment)?;
         let start = private.start();
         self.private.lock().insert(start.addr().get(), private);
         Ok(start)

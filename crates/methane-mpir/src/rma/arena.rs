@@ -73,6 +73,12 @@ impl Drop for Private {
     }
 }
 
+/// Whether the system could back `len` bytes. It refuses no shared segment for its size, but ends the
+/// process that fills one, so the heap is asked instead. It maps a block this large without touching it.
+pub(super) fn could_back(len: usize) -> bool {
+    len < 64 << 20 || Private::new(len, 1).is_ok()
+}
+
 /// What one seat needs of an arena.
 #[derive(Clone, Copy)]
 pub(super) struct Need {

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::allocator::alignment_hint;
-use super::arena::{Arena, Need, PAGE, Plan, Private, SPACING};
+use super::arena::{Arena, Need, PAGE, Plan, Private, SPACING, could_back};
 use super::cross_memory::CrossMemory;
 use super::{Core, Epochs, Flavor, Mate, Origin, Peer, Regions, Running, Window, hints};
 use crate::coll::Allgather;
@@ -56,7 +56,8 @@ impl Window {
     /// A window on the program's memory. Every rank of `comm` calls this.
     ///
     /// # Safety
-    /// The memory stays valid, and may be overwritten with any bytes, until the window is dropped.
+    /// The memory stays valid, and may be overwritten with any bytes, until the window is
+    /// [closed](Self::close).
     pub unsafe fn create(comm: &Comm, memory: Region, unit: usize, info: &Info) -> Result<Self> {
         Self::new(comm, Flavor::Create, memory, unit, info)
     }
@@ -182,7 +183,10 @@ impl Meeting {
             self.reach(rank, peer, home.arena.at(part).as_ptr(), &mut mapped);
             mates.push(rank);
         }
+        let own = peers[self.comm.rank()].mate;
         Ok(Core {
+            own: own.expect("a rank that has settled has a seat"),
+            served: peers.iter().map(|_| 0.into()).collect(),
             comm: self.comm,
             flavor: self.flavor,
             peers,
@@ -222,8 +226,7 @@ impl Meeting {
         let node_memory = self.node_memory.as_ref().filter(|_| seated.len() > 1);
         let plan = self.plan(&seated);
 
-        // The heap refuses a size that the system could never back, which a segment would not.
-        let leads = seated[0] == me && Private::new(plan.len, 1).is_ok();
+        let leads = seated[0] == me && could_back(plan.len);
         let made = node_memory.filter(|_| leads);
         let made = made.and_then(|memory| memory.create(plan.len).inspect_err(note).ok());
         let tickets = exchange(

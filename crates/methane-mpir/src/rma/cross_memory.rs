@@ -7,16 +7,20 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use methane_datatype::{Buffer, BufferMut, PredefinedOp, Scratch};
+use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, PredefinedOp, Scratch};
 use methane_device::{Extent, NodeMemory, PeerMemory, Presence, Region};
 
 use super::Window;
 use super::access::{Action, Place};
 use super::update::{Change, Update};
+use super::wire::INLINE;
 use crate::{Result, error};
 
 /// A sleeping target is woken once in this many flushes, in case the accesses keep coming.
 const TICKS_PER_WAKING: u32 = 64;
+
+/// A target with this many requests unserved is given no more long ones.
+const LONG_BACKLOG: u64 = 8;
 
 /// The way into another process, which is tried on first need.
 pub(super) struct CrossMemory {
@@ -58,7 +62,13 @@ impl Window {
         let will_serve = !self.epochs.is_passive()
             || control.is(Presence::Polling)
             || is_due && control.is(Presence::Asleep);
-        if will_serve && !self.core.device().node().crowded
+        let backlog = || {
+            let sent = self.origin.sent(place.rank);
+            sent.saturating_sub(control.served(self.core.own.seat))
+        };
+        let is_long = place.count * place.datatype.size() > INLINE;
+        let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
+        if will_serve && keeps_up() && !self.core.device().node().crowded
             || !place.datatype.is_contiguous(place.count)
         {
             return None;
@@ -75,7 +85,7 @@ impl Window {
             Action::Put(data) => stretch.write(data).map(Ok),
             Action::Get(room) => stretch.read(room).map(Ok),
             // It must not overtake an earlier one.
-            Action::Update(_) if !self.origin.is_served(&self.core, place.rank) => None,
+            Action::Update(_) if backlog() > 0 => None,
             Action::Update(update) => self.update_across(&stretch, &update),
         }
     }
@@ -100,7 +110,7 @@ impl Window {
             Change::Combine(_, data) => data.len(),
             Change::Swap { value, .. } => value.len(),
         };
-        let bytes = methane_datatype::Datatype::of(methane_datatype::Predefined::Byte);
+        let bytes = Datatype::of(Predefined::Byte);
         let written = stretch.write(copy.buffer().as_buffer().view(changed, bytes).ok()?);
         let lost = || {
             error!(

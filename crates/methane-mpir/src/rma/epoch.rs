@@ -60,6 +60,11 @@ impl Epochs {
     }
 
     #[inline(always)]
+    pub fn is_open_to(&self, rank: usize) -> bool {
+        self.open_to_all.load(Relaxed) || self.open_to[rank].load(Relaxed)
+    }
+
+    #[inline(always)]
     pub fn check_access(&self, rank: usize) -> Result<()> {
         #[cold]
         fn closed(rank: usize) -> Error {
@@ -68,7 +73,7 @@ impl Epochs {
                 "no fence, start or lock has opened an epoch to rank {rank}"
             )
         }
-        match self.open_to_all.load(Relaxed) || self.open_to[rank].load(Relaxed) {
+        match self.is_open_to(rank) {
             true => Ok(()),
             false => Err(closed(rank)),
         }
@@ -145,7 +150,7 @@ impl Epochs {
         origins.ok_or_else(|| error!(RmaSync, "MPI_Win_post has not opened an epoch"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self, rank: usize, held: Held) -> Result<()> {
         let mut state = self.state.lock();
         let count = match state.mode {
@@ -160,7 +165,7 @@ impl Epochs {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unlock(&self, rank: usize) -> Result<Held> {
         let mut state = self.state.lock();
         let (Some(held), &Mode::Locked(count)) = (state.held[rank].take(), &state.mode) else {

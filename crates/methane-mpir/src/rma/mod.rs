@@ -27,7 +27,7 @@ mod waiters;
 mod wire;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::task::Poll;
 
 use methane_device::{Device, Region, Segment};
@@ -71,7 +71,7 @@ pub struct Memory {
 /// Memory that the ranks of a group open to each other.
 ///
 /// Every rank calls [`close`](Self::close) before it drops the window. To drop it without that
-/// leaves any access that other ranks still make waiting for this one.
+/// leaves other ranks' requests unserved, and does not stop their other accesses.
 pub struct Window {
     server: Option<Running>,
     origin: Origin,
@@ -90,6 +90,10 @@ struct Core {
     peers: Box<[Peer]>,
     /// The ranks whose control blocks this process has mapped, itself among them, by seat.
     mates: Box<[usize]>,
+    /// This process's own seat and control block.
+    own: Mate,
+    /// By rank, how many of its requests the server has served.
+    served: Box<[AtomicU64]>,
     regions: Regions,
     /// These hold what the peers' addresses and control blocks point to.
     arena: Arc<Arena>,
@@ -189,13 +193,6 @@ impl Core {
             Destination::Rank(rank) if rank < self.peers.len() => Ok(Some(rank)),
             Destination::Rank(rank) => Err(no_such_rank(rank, self.peers.len())),
         }
-    }
-
-    /// This process's own seat and control block.
-    #[inline]
-    fn own(&self) -> Mate {
-        let own = self.peers[self.comm.rank()].mate;
-        own.expect("a process has its own control block")
     }
 
     /// Fails if a rank that is being waited for is known to be dead.

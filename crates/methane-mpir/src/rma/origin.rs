@@ -103,12 +103,9 @@ impl Origin {
         request
     }
 
-    /// Whether a mate has served every request that was sent to it.
-    pub fn is_served(&self, core: &Core, rank: usize) -> bool {
-        let served = core.peers[rank]
-            .mate
-            .map(|it| it.control.served(core.own().seat));
-        served == Some(self.0.lock().routes[rank].sent)
+    /// How many requests have been sent to a rank.
+    pub fn sent(&self, rank: usize) -> u64 {
+        self.0.lock().routes.get(rank).map_or(0, |route| route.sent)
     }
 
     /// Completes the accesses to a rank that is not mapped.
@@ -381,7 +378,7 @@ impl Awaited {
 }
 
 fn poll_tally(core: &Core, rank: usize, count: u64) -> Poll<Result<()>> {
-    let (control, seat) = (core.control_of(rank), core.own().seat);
+    let (control, seat) = (core.control_of(rank), core.own.seat);
     // Asked first, so that a rank that served the requests before it died is not blamed.
     let alive = core.check_alive(rank);
     match control.served(seat) >= count {

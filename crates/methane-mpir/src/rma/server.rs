@@ -5,6 +5,7 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::Poll;
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Op};
@@ -32,7 +33,7 @@ impl Running {
     pub fn start(core: &Arc<Core>) -> Self {
         let device = core.comm.process().device();
         if core.flavor == Flavor::Create && core.mates.len() > 1 {
-            let (arena, control) = (Arc::downgrade(&core.arena), core.own().control);
+            let (arena, control) = (Arc::downgrade(&core.arena), core.own.control);
             device.show_presence(Box::new(move |presence| {
                 let arena = arena.upgrade();
                 arena.inspect(|_| control.set_presence(presence)).is_some()
@@ -125,7 +126,7 @@ impl Server {
 
     async fn serve(&mut self, job: Job<'_>) {
         let (core, origin, kind) = (job.core, job.origin, job.header.kind);
-        let control = core.own().control;
+        let control = core.own.control;
         let mut is_refused = false;
         match kind {
             Kind::LockShared => self.waiters.add(core, origin, Lock::Shared),
@@ -233,10 +234,12 @@ impl Server {
 }
 
 impl Job<'_> {
-    /// Shows a mate that its request has been served.
+    /// Counts it as served, where this process and a mate can see that.
     fn count(self, is_refused: bool) {
+        let served = &self.core.served[self.origin];
+        served.store(served.load(Ordering::Relaxed) + 1, Ordering::Release);
         if let Some(mate) = self.core.peers[self.origin].mate {
-            self.core.own().control.count_served(mate.seat, is_refused);
+            self.core.own.control.count_served(mate.seat, is_refused);
         }
     }
 

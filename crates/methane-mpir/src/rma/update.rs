@@ -13,7 +13,7 @@ use super::Core;
 use super::control::Control;
 
 /// The longest type that can be compared and swapped.
-pub(super) const WIDEST: usize = 16;
+const WIDEST: usize = 16;
 
 /// How long a claimant waits for a visitor, which may have lost its core, before it withdraws.
 const SPINS: u32 = 256;
@@ -48,26 +48,38 @@ impl Drop for Claim {
 
 impl Core {
     /// Updates the memory of the mate `rank`, or gives a rank that is in the way.
-    #[inline(always)]
     pub(super) fn try_update(
         &self,
         rank: usize,
         target: BufferMut,
         update: &Update,
     ) -> Result<(), usize> {
-        if let Some(word) = update.single_word(target) {
-            let own = self.own().control;
-            if own.begin_visit(rank) {
-                let is_free = self.control_of(rank).check_no_updater();
-                // SAFETY: the word is the target's one element, and aligned.
-                let visited = is_free.map(|()| unsafe { update.apply_to_word(word, target) });
-                own.end_visit();
-                return visited;
-            }
+        self.try_on_word(rank, target, update).unwrap_or_else(|| {
+            let _claim = self.try_claim(rank)?;
+            update.apply(target);
+            Ok(())
+        })
+    }
+
+    /// The same by a hardware atomic, if one will do and no other thread is making a visit.
+    #[inline(always)]
+    pub(super) fn try_on_word(
+        &self,
+        rank: usize,
+        target: BufferMut,
+        update: &Update,
+    ) -> Option<Result<(), usize>> {
+        let own = self.own.control;
+        if !update.is_on_one_word(target) || !own.begin_visit(rank) {
+            return None;
         }
-        let _claim = self.try_claim(rank)?;
-        update.apply(target);
-        Ok(())
+        let visited = self.control_of(rank).check_no_updater();
+        if visited.is_ok() {
+            // SAFETY: it is on one word, and no claimant is at work.
+            unsafe { update.apply_to_word(target) };
+        }
+        own.end_visit();
+        Some(visited)
     }
 
     /// Keeps every other update away from the memory of the mate `rank`.
@@ -99,7 +111,7 @@ impl Update<'_> {
             }
             Change::Swap { value, compare } => {
                 // The result may lie where either operand does.
-                let [value, compare] = [value, compare].map(packed::<WIDEST>);
+                let [value, compare] = [value, compare].map(packed);
                 let is_equal = packed(target.as_buffer()) == compare;
                 self.report(target.as_buffer());
                 if is_equal {
@@ -109,37 +121,42 @@ impl Update<'_> {
         }
     }
 
-    #[inline(always)]
     fn report(&self, before: Buffer) {
         if let Some(result) = self.result {
             result.copy_from(before);
         }
     }
 
-    /// The target's address, if it is one predefined element that a hardware atomic can update.
+    /// Whether the target is one aligned element of a word, and each buffer is a word too.
     #[inline(always)]
-    fn single_word(&self, target: BufferMut) -> Option<*mut u8> {
-        let (word, len) = (target.contiguous()?, target.len());
-        let is_one = target.count() == 1 && target.datatype().predefined().is_some();
-        let is_whole = match self.change {
-            Change::Combine(op, data) => op == PredefinedOp::NoOp || data.len() == len,
-            Change::Swap { .. } => true,
+    fn is_on_one_word(&self, target: BufferMut) -> bool {
+        let len = target.len();
+        let is_word = |it: Buffer| it.len() == len && it.contiguous() == Some(it.base());
+        let has_operands = match self.change {
+            Change::Combine(op, data) => op == PredefinedOp::NoOp || is_word(data),
+            Change::Swap { value, compare } => is_word(value) && is_word(compare),
         };
-        let fits = matches!(len, 4 | 8) && word.addr() & (len - 1) == 0;
-        (is_one && is_whole && fits).then_some(word)
+        matches!(len, 4 | 8)
+            && target.count() == 1
+            && target.base().addr() & (len - 1) == 0
+            && target.datatype().predefined().is_some()
+            && is_word(target.as_buffer())
+            && has_operands
+            && self.result.is_none_or(|it| is_word(it.as_buffer()))
     }
 
     /// # Safety
-    /// `word` is what [`single_word`](Self::single_word) gave for `target`.
+    /// It [is on one word](Self::is_on_one_word), whose other updates are all atomic.
     #[inline(always)]
-    unsafe fn apply_to_word(&self, word: *mut u8, target: BufferMut) {
+    unsafe fn apply_to_word(&self, target: BufferMut) {
         let datatype = target.datatype();
         let is_integer = datatype.basic().map(|it| it.category()) == Some(Category::Integer);
         macro_rules! apply {
             ($Atomic:ty, $Word:ty) => {{
-                // SAFETY: the caller's promise; every other update of it is atomic or kept away.
-                let atomic = unsafe { <$Atomic>::from_ptr(word.cast()) };
-                let number = |buffer| <$Word>::from_ne_bytes(packed(buffer));
+                // SAFETY: the caller's promise.
+                let atomic = unsafe { <$Atomic>::from_ptr(target.base().cast()) };
+                // SAFETY: each operand is a word.
+                let number = |it: Buffer| unsafe { it.base().cast::<$Word>().read_unaligned() };
                 let combined = |op, data, mut held: $Word| {
                     // SAFETY: one element of the type is a word.
                     let element = unsafe { BufferMut::new((&raw mut held).cast(), 1, datatype) };
@@ -161,7 +178,10 @@ impl Update<'_> {
                         .compare_exchange(number(compare), number(value), SeqCst, SeqCst)
                         .unwrap_or_else(|held| held),
                 };
-                self.report(Buffer::from_bytes(&before.to_ne_bytes()));
+                if let Some(result) = self.result {
+                    // SAFETY: so is the result.
+                    unsafe { result.base().cast::<$Word>().write_unaligned(before) };
+                }
             }};
         }
         match target.len() {
@@ -172,9 +192,8 @@ impl Update<'_> {
 }
 
 /// The start of a buffer's packed form, padded with zeros.
-#[inline(always)]
-fn packed<const LEN: usize>(buffer: Buffer) -> [u8; LEN] {
-    let mut bytes = [0; LEN];
+fn packed(buffer: Buffer) -> [u8; WIDEST] {
+    let mut bytes = [0; WIDEST];
     BufferMut::from_bytes(&mut bytes).copy_from(buffer);
     bytes
 }

@@ -16,7 +16,7 @@ pub(super) struct Waiters(VecDeque<(usize, Lock)>);
 
 impl Waiters {
     pub fn add(&mut self, core: &Core, rank: usize, lock: Lock) {
-        core.own().control.set_queue(true);
+        core.own.control.set_queue(true);
         self.0.push_back((rank, lock));
     }
 
@@ -29,7 +29,7 @@ impl Waiters {
             return;
         }
         core.device().wake_on_trouble(waker);
-        let control = core.own().control;
+        let control = core.own.control;
         self.0.retain(|&(rank, lock)| {
             if core.check_alive(rank).is_err() {
                 return false;

@@ -27,6 +27,16 @@ fn target(rank: Destination, displacement: isize, count: usize, datatype: &Datat
     }
 }
 
+#[inline(always)]
+fn predefined(op: &Operation) -> Result<&'static Op> {
+    match op {
+        Operation::Predefined(op) => Ok(op),
+        Operation::User { .. } => {
+            Err(error!(Op, "op is the program's own, not a predefined one").into())
+        }
+    }
+}
+
 /// `MPI_Put`, `MPI_Rput`.
 #[inline(always)]
 pub fn put(
@@ -66,6 +76,7 @@ pub fn get(
 }
 
 /// `MPI_Accumulate`, `MPI_Raccumulate`.
+#[inline(always)]
 pub fn accumulate(
     data: Data,
     rank: Destination,
@@ -76,10 +87,9 @@ pub fn accumulate(
     win: Handle<Window>,
     form: Form,
 ) -> Result<()> {
-    let op = op.on(data.handle);
     let access = Access::Accumulate {
         data: data.buffer()?,
-        op: &op,
+        op: predefined(op)?,
         result: None,
     };
     issue(
@@ -91,6 +101,7 @@ pub fn accumulate(
 }
 
 /// `MPI_Get_accumulate`, `MPI_Rget_accumulate`.
+#[inline(always)]
 pub fn get_accumulate(
     data: Data,
     result: BufferMut,
@@ -102,8 +113,7 @@ pub fn get_accumulate(
     win: Handle<Window>,
     form: Form,
 ) -> Result<()> {
-    let op = op.on(data.handle);
-    let access = fetching(&op, || data.buffer(), result)?;
+    let access = fetching(predefined(op)?, || data.buffer(), result)?;
     issue(
         win,
         access,
@@ -113,18 +123,18 @@ pub fn get_accumulate(
 }
 
 /// `MPI_Fetch_and_op`.
+#[inline(always)]
 pub fn fetch_and_op(
     data: Address,
     result: Address,
-    datatype: Lazy<&Datatype>,
+    datatype: &Datatype,
     rank: Destination,
     displacement: isize,
     op: &Operation,
     win: &Window,
 ) -> Result<()> {
-    let (op, datatype) = (op.on(datatype.raw()), datatype.get()?);
     let access = fetching(
-        &op,
+        predefined(op)?,
         || data.buffer(1, datatype),
         result.buffer_mut(1, datatype)?,
     )?;
@@ -148,6 +158,7 @@ fn fetching<'a>(
 }
 
 /// `MPI_Compare_and_swap`.
+#[inline(always)]
 pub fn compare_and_swap(
     value: Address,
     compare: Address,

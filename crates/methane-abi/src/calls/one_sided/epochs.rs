@@ -54,6 +54,7 @@ pub fn win_test(win: &Window, flag: Out) -> Result<()> {
 }
 
 /// `MPI_Win_lock`.
+#[inline]
 pub fn win_lock(lock_type: i32, rank: Destination, assertions: i32, win: &Window) -> Result<()> {
     let is_shared = lock_type == abi().lock_shared;
     ensure!(
@@ -70,6 +71,7 @@ pub fn win_lock(lock_type: i32, rank: Destination, assertions: i32, win: &Window
 }
 
 /// `MPI_Win_unlock`.
+#[inline]
 pub fn win_unlock(rank: Destination, win: &Window) -> Result<()> {
     Ok(win.unlock(rank)?)
 }
