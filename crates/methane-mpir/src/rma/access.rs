@@ -266,7 +266,9 @@ impl<'a> Access<'a> {
                     Op,
                     "MPI_NO_OP is only for calls that fetch"
                 );
-                op.check(datatype)?;
+                if len > 0 {
+                    op.check(datatype)?;
+                }
                 let data = if only_reads { Buffer::empty() } else { data };
                 check_fit(data.len(), len)?;
                 check_alike(data, datatype)?;

@@ -57,6 +57,7 @@ static void wrong_arguments(const Window *window) {
     CHECK_CLASS(MPI_Accumulate(ones, 1, MPI_INT, 0, at, 1, MPI_FLOAT, MPI_SUM, win), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Accumulate(ones, 1, MPI_FLOAT, 0, at, 1, MPI_FLOAT, MPI_BOR, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Compare_and_swap(ones, ones, &fetched, MPI_FLOAT, 0, at, win), MPI_ERR_TYPE);
+    CHECK_OK(MPI_Accumulate(ones, 0, MPI_BYTE, 0, at, 0, MPI_BYTE, MPI_SUM, win));
     CHECK_OK(MPI_Put(ones, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, win));
     CHECK_OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, win));
     int is_dynamic = window->kind == DYNAMIC;
