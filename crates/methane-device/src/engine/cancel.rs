@@ -5,11 +5,18 @@ use super::request::Phase;
 use super::wire::{Delivery, Frame};
 use super::{Engine, RequestId, State};
 
+/// The link from this process to itself is the first.
+const LOOPBACK: usize = 0;
+
 impl Engine {
-    /// Cancels a request if it is not too late. A send whose envelope has left must be asked back.
+    /// Cancels a request if it is not too late. A send whose envelope has left must be asked back,
+    /// and if it went to this process the answer is there on return.
     pub fn cancel(&mut self, id: RequestId) {
         self.state.cancel(id);
         self.flush();
+        while self.links[LOOPBACK].transport().has_pending_work() {
+            self.progress(true);
+        }
     }
 }
 

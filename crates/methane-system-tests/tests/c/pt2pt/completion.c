@@ -133,6 +133,18 @@ static void cancelled_receives_take_nothing(void) {
     one_at_a_time(WAIT);
 }
 
+static void a_send_to_self_is_cancelled_at_once(int count) {
+    int *sent = pattern(count, me()), over, cancelled, found;
+    MPI_Request request;
+    MPI_Issend(sent, count, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    MPI_Cancel(&request);
+    MPI_Test(&request, &over, statuses);
+    MPI_Test_cancelled(statuses, &cancelled);
+    MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+    CHECK(over && cancelled && !found);
+    free(sent);
+}
+
 static void a_freed_send_still_arrives(void) {
     enum { COUNT = 100000 };
     int *sent = pattern(COUNT, me()), *received = allocate(COUNT, sizeof(int));
@@ -159,6 +171,8 @@ int main(void) {
         all_at_once(way);
     }
     cancelled_receives_take_nothing();
+    a_send_to_self_is_cancelled_at_once(1);
+    a_send_to_self_is_cancelled_at_once(100000);
     a_freed_send_still_arrives();
     CHECK_OK(MPI_Waitall(0, NULL, NULL));
     MPI_Request_free(&requests[INACTIVE]);
