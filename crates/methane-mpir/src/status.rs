@@ -124,6 +124,7 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         let class = match fault {
             Fault::Truncated { .. } => Class::Truncate,
+            Fault::Mismatched(_) => Class::Type,
             Fault::Lost { .. } | Fault::Wildcard => Class::ProcFailed,
             Fault::WildcardPending => Class::ProcFailedPending,
             Fault::Revoked => Class::Revoked,

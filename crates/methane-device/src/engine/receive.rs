@@ -237,6 +237,8 @@ impl State {
         completion.len = sent.min(room);
         if sent > room {
             completion.fault = truncated(sent, room);
+        } else if sent < room && request.memory.splits_an_element(sent) {
+            completion.fault = mismatched(sent);
         }
     }
 
@@ -321,4 +323,9 @@ impl State {
 #[cold]
 fn truncated(sent: usize, room: usize) -> Option<Box<Fault>> {
     Some(Box::new(Fault::Truncated { sent, room }))
+}
+
+#[cold]
+fn mismatched(sent: usize) -> Option<Box<Fault>> {
+    Some(Box::new(Fault::Mismatched(sent)))
 }

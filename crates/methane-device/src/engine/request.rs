@@ -64,6 +64,10 @@ pub enum Fault {
         /// The buffer's length.
         room: usize,
     },
+    /// The message ended inside a basic element, so it was sent with other types. This is seen
+    /// only in a buffer with holes: a contiguous one is kept without its datatype.
+    #[error("a message of {0} bytes ends inside an element of the receive's datatype")]
+    Mismatched(usize),
     /// The other process has died or cannot be reached.
     #[error("{process} is lost: {cause}")]
     Lost {
@@ -180,6 +184,13 @@ impl Memory {
     pub fn region(&self, len: usize) -> Option<Region> {
         let start = self.start;
         self.layout.is_none().then_some(Region { start, len })
+    }
+
+    /// Whether a shorter message of `len` bytes is known to end inside a basic element.
+    #[inline(always)]
+    pub fn splits_an_element(&self, len: usize) -> bool {
+        matches!(self.layout.as_deref(),
+            Some(Layout::Scattered(_, datatype)) if datatype.elements(len).is_none())
     }
 
     /// Fills `room` from `offset` on.
