@@ -252,6 +252,11 @@ impl<T: Object> Owned<T> {
     /// Deletes the attributes, ends the handle, nulls the variable, and gives up the object.
     /// A predefined handle is an error.
     pub fn free(self) -> Result<T, Failure> {
+        Ok(self.give_up()?.remove()?)
+    }
+
+    /// As [`free`](Self::free), but leaves the handle live.
+    pub fn give_up(self) -> Result<Handle<T>, Failure> {
         let (handle, kind) = (self.handle, T::KIND);
         if handle.is_predefined() {
             let message = format!("a predefined {} cannot be freed", kind.noun());
@@ -259,7 +264,7 @@ impl<T: Object> Owned<T> {
         }
         handle.annex().delete_attributes(handle.raw)?;
         self.forget();
-        Ok(handle.remove()?)
+        Ok(handle)
     }
 
     /// Only nulls the variable.

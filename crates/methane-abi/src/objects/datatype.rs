@@ -1,11 +1,11 @@
 //! What is behind an `MPI_Datatype`.
 
 use std::ops::Deref;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use methane_datatype::{Datatype, Predefined};
-use methane_mpir::{Error, Result, error};
+use methane_mpir::{Error, Result, ensure, error};
 
 use crate::arguments::{Argument, Name, convert};
 use crate::handles::{Handle, Kind, Object};
@@ -15,6 +15,9 @@ use crate::{Raw, abi};
 pub struct Type {
     datatype: Datatype,
     committed: AtomicBool,
+    /// The handle's leases, and one for the user until it is freed.
+    holders: AtomicUsize,
+    freed: AtomicBool,
 }
 
 // SAFETY: the only type of this kind.
@@ -49,10 +52,45 @@ impl Type {
 
 impl From<Datatype> for Type {
     fn from(datatype: Datatype) -> Self {
-        let committed = AtomicBool::new(false);
         Self {
             datatype,
-            committed,
+            committed: AtomicBool::new(false),
+            holders: AtomicUsize::new(1),
+            freed: AtomicBool::new(false),
+        }
+    }
+}
+
+/// Keeps a datatype's handle live after `MPI_Type_free`, for a user's function that is still to be
+/// called with it. A predefined handle is never freed, so its count never reaches zero.
+pub(crate) struct Lease(Raw);
+
+impl Lease {
+    pub fn new(raw: Raw) -> Self {
+        if let Some(handle) = Handle::<Type>::find(raw) {
+            handle.holders.fetch_add(1, Relaxed);
+        }
+        Self(raw)
+    }
+
+    /// Takes over the user's own hold, which can be given up only once.
+    pub fn from_user(handle: Handle<Type>) -> Result<Self> {
+        let was_freed = handle.freed.swap(true, Relaxed);
+        ensure!(!was_freed, Type, "the datatype has already been freed");
+        Ok(Self(handle.raw()))
+    }
+
+    pub fn raw(&self) -> Raw {
+        self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(handle) = Handle::<Type>::find(self.0)
+            && handle.holders.fetch_sub(1, AcqRel) == 1
+        {
+            drop(handle.remove());
         }
     }
 }

@@ -11,6 +11,7 @@ mod request;
 mod window;
 
 pub use attribute::Attribute;
+pub(crate) use datatype::Lease;
 pub use datatype::Type;
 pub use info::InfoObject;
 pub use operation::Operation;

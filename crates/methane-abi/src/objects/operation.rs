@@ -6,6 +6,7 @@ use std::ffi::c_void;
 use methane_datatype::{Buffer, BufferMut, Op, PredefinedOp};
 use methane_mpir::{Result, ensure};
 
+use super::Lease;
 use crate::arguments::Callback;
 use crate::handles::{Handle, Kind, Object};
 use crate::{Raw, abi};
@@ -39,9 +40,7 @@ impl Operation {
             Self::User {
                 function,
                 commutative,
-            } => Cow::Owned(Op::user(commutative, move |input, inout| {
-                apply(function, datatype, input, inout)
-            })),
+            } => Cow::Owned(user(function, commutative, datatype)),
         }
     }
 
@@ -59,6 +58,13 @@ impl Operation {
         );
         Ok(op)
     }
+}
+
+fn user(function: Callback, commutative: bool, datatype: Raw) -> Op {
+    let datatype = Lease::new(datatype);
+    Op::user(commutative, move |input, inout| {
+        apply(function, datatype.raw(), input, inout)
+    })
 }
 
 /// Calls a user's function, in pieces if it takes the length as an `int`.

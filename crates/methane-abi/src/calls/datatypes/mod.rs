@@ -5,6 +5,7 @@ pub mod contents;
 pub mod kinds;
 pub mod pack;
 
+use crate::objects::Lease;
 use crate::prelude::*;
 
 /// `MPI_Type_commit`.
@@ -32,7 +33,7 @@ pub fn type_free(datatype: Owned<Type>) -> Result<()> {
         Type,
         "the datatype of a Fortran kind cannot be freed"
     );
-    datatype.free().map(drop)
+    Ok(Lease::from_user(datatype.give_up()?).map(drop)?)
 }
 
 /// `MPI_Type_size`, `MPI_Type_size_x`.
