@@ -56,8 +56,13 @@ const FORTRAN_TYPES: &str = "logical1 logical2 logical4 logical8 logical16 \
 static FORTRAN_INFO: Mutex<Option<Info>> = Mutex::new(None);
 static FORTRAN_BOOLEANS_SET: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
-/// `MPI_Abi_get_fortran_info`.
+/// `MPI_Abi_get_fortran_info`: in any ABI but the standard's, the null handle until it is set.
+/// The optional types of such a program depend on which version's header it was built with.
 pub fn abi_get_fortran_info(info: New<InfoObject>) -> Result<()> {
+    if abi().abi_version < 0 && lock(&FORTRAN_INFO).is_none() {
+        info.set_null();
+        return Ok(());
+    }
     let mut hints = Info::from_iter(FORTRAN_SIZES);
     hints.extend(
         FORTRAN_TYPES

@@ -80,6 +80,32 @@ static void conversions(void) {
 #endif
 }
 
+static void check_fortran_key(const char *key, const char *expected) {
+    MPI_Info info;
+    char value[16] = "";
+    int length = sizeof value, found;
+    CHECK_OK(MPI_Abi_get_fortran_info(&info));
+    CHECK_OK(MPI_Info_get_string(info, key, &length, value, &found));
+    CHECK_STR(value, expected);
+    MPI_Info_free(&info);
+}
+
+static void fortran_info(void) {
+    MPI_Info info;
+#ifdef MPI_ABI_VERSION
+    check_fortran_key("mpi_real2_supported", "true");
+#else
+    CHECK_OK(MPI_Abi_get_fortran_info(&info));
+    CHECK(info == MPI_INFO_NULL);
+#endif
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_real2_supported", "false");
+    CHECK_OK(MPI_Abi_set_fortran_info(info));
+    MPI_Info_free(&info);
+    check_fortran_key("mpi_real2_supported", "false");
+    check_fortran_key("mpi_integer_size", "4");
+}
+
 int main(void) {
     int provided;
     MPI_Comm parent;
@@ -90,6 +116,7 @@ int main(void) {
     names_and_time();
     aligned_memory();
     conversions();
+    fortran_info();
     MPI_Comm_get_parent(&parent);
     CHECK(parent == MPI_COMM_NULL && !MPIX_Query_cuda_support());
     CHECK_OK(MPI_Pcontrol(1, "ignored"));
