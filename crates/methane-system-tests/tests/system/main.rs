@@ -13,6 +13,7 @@ mod build_systems;
 mod c_programs;
 mod deaths;
 mod directives;
+mod exports;
 mod fortran;
 mod hangs;
 mod headers;
@@ -30,6 +31,7 @@ fn main() {
         c_programs::tests(),
         deaths::tests(),
         directives::tests(),
+        exports::tests(),
         fortran::tests(),
         launchers::tests(),
         hangs::tests(),
