@@ -50,6 +50,11 @@ settings! {
     LOG: Values::Text, "",
         "What to trace on standard error: a level such as `debug`, or `target=level` pairs.";
 
+    INITIAL_ERRHANDLER: Values::OneOf(&[
+            "mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return",
+        ]), "mpi_errors_are_fatal",
+        "The error handler of the predefined communicators, and of calls made while there are none.";
+
     SHM: Values::Switch, "on",
         "Whether ranks on one node talk through shared memory.";
 

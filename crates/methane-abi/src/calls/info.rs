@@ -143,6 +143,10 @@ fn read_environment() -> Info {
         ("host", super::environment::host_name()),
         ("arch", std::env::consts::ARCH.to_owned()),
         ("wdir", directory.display().to_string()),
+        (
+            "mpi_initial_errhandler",
+            crate::errors::initial_name().to_owned(),
+        ),
     ];
     let fits = |value: &String| (1..abi().max_info_val as usize).contains(&value.len());
     hints.into_iter().filter(|(_, value)| fits(value)).collect()

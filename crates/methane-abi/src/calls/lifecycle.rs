@@ -5,6 +5,7 @@ use std::thread::{self, ThreadId};
 
 use methane_mpir::World;
 
+use crate::errors::introduce;
 use crate::lock;
 use crate::prelude::*;
 
@@ -52,12 +53,12 @@ fn open(thread_level: i32) -> Result<()> {
         "MPI can be initialised only once"
     );
     let world = World::open(runtime::retain()?).inspect_err(|_| runtime::release())?;
-    Handle::predefine(abi().comm_world, world.comm.clone())
-        .annex()
-        .set_name("MPI_COMM_WORLD");
-    Handle::predefine(abi().comm_self, world.self_comm.clone())
-        .annex()
-        .set_name("MPI_COMM_SELF");
+    for (raw, comm, name) in [
+        (abi().comm_world, &world.comm, "MPI_COMM_WORLD"),
+        (abi().comm_self, &world.self_comm, "MPI_COMM_SELF"),
+    ] {
+        introduce(Handle::predefine(raw, comm.clone()).annex(), name);
+    }
 
     let environment: &InfoObject = convert(abi().info_env.value(), "MPI_INFO_ENV")?;
     let level = thread_levels()

@@ -1,10 +1,12 @@
 //! Error handlers: which one an error goes to, and what each does.
 
 use std::ffi::c_void;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use methane_mpir::{Result, ensure};
+use methane_settings::{INITIAL_ERRHANDLER, Settings};
 
 use super::{Failure, Owner, codes};
 use crate::arguments::Callback;
@@ -114,6 +116,31 @@ pub(crate) fn default_file_annex() -> &'static Annex {
     &ANNEX
 }
 
+/// The name of the handler that the process was started with. It is needed before the launch,
+/// which is where bad settings are reported.
+pub(crate) fn initial_name() -> &'static str {
+    static SETTINGS: LazyLock<Settings> =
+        LazyLock::new(|| Settings::from_env().unwrap_or_default());
+    SETTINGS.text(&INITIAL_ERRHANDLER)
+}
+
+fn initial() -> Handler {
+    Handler(match initial_name() {
+        "mpi_errors_abort" => abi().errors_abort,
+        "mpi_errors_return" => abi().errors_return,
+        _ => abi().errors_are_fatal,
+    })
+}
+
+/// Gives a predefined communicator its name and the initial handler. The default handler is left
+/// unset, since `MPI_COMM_SELF` then defers to the world.
+pub(crate) fn introduce(annex: &Annex, name: &str) {
+    annex.set_name(name);
+    if initial_name() != INITIAL_ERRHANDLER.default {
+        annex.set_errhandler(initial());
+    }
+}
+
 /// The handler that an object with this annex has.
 pub(crate) fn handler_of(kind: Kind, annex: &Annex) -> Handler {
     let default = if kind == Kind::File {
@@ -149,7 +176,7 @@ fn choose(subject: Subject, handle: Raw) -> (Handler, Raw) {
     chosen
         .or_else(|| fallback(abi().comm_self))
         .or_else(|| fallback(abi().comm_world))
-        .unwrap_or((Handler(abi().errors_are_fatal), abi().comm_null))
+        .unwrap_or_else(|| (initial(), abi().comm_null))
 }
 
 /// Sends a call's failure to its handler, and gives the code to return.

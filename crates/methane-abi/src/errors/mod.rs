@@ -6,7 +6,9 @@ mod handlers;
 use methane_mpir::{Comm, Error};
 
 pub use handlers::{Errhandler, Handler};
-pub(crate) use handlers::{default_file_annex, handler_of, predefine, raise, raise_early};
+pub(crate) use handlers::{
+    default_file_annex, handler_of, initial_name, introduce, predefine, raise, raise_early,
+};
 
 use crate::Raw;
 use crate::entry::Subject;

@@ -71,6 +71,8 @@ const FLAGS: &[Flag] = flags! {
         |line, _| set(&mut line.profile.table, true);
     ["--trace"], "FILE", "Write a timeline of the calls to FILE, for Perfetto",
         |line, words| set(&mut line.profile.trace, Some(words.word()?.into()));
+    ["-initial-errhandler"], "NAME", "Start this program with mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
+        |line, words| words.word().map(|it| line.section.program.environment.extend([(methane_settings::INITIAL_ERRHANDLER.name.into(), it)]));
     ["--with-ft"], "ulfm|no", "Keep the other ranks running when one dies",
         |line, words| set(&mut line.spec.keep_survivors, !is_second(words, ["ulfm", "no"])?);
     ["-disable-auto-cleanup"], "", "The same as --with-ft ulfm",

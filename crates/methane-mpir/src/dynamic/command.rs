@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use methane_settings::{INITIAL_ERRHANDLER, Settings};
+
 use crate::{Info, Result, error};
 
 /// One program of a new world.
@@ -16,7 +18,7 @@ pub struct Command {
     pub arguments: Vec<OsString>,
     /// How many processes run it, or the most that may if the hint `soft` is given.
     pub count: usize,
-    /// The hints `wdir`, `path`, `host`, `env` and `soft`.
+    /// The hints `wdir`, `path`, `host`, `env`, `soft` and `mpi_initial_errhandler`.
     pub info: Info,
 }
 
@@ -35,7 +37,7 @@ impl Command {
             path: self.locate(&here, &directory),
             arguments: self.arguments.clone(),
             inherited: std::env::vars_os().collect(),
-            environment: variables(self.info.get("env").unwrap_or_default())?,
+            environment: self.environment()?,
             directory: directory.into(),
             hosts: items(self.hint("host").unwrap_or_default(), ',')
                 .map(String::from)
@@ -44,6 +46,17 @@ impl Command {
                 .try_into()
                 .map_err(|_| error!(Spawn, "{count} processes are too many"))?,
         })
+    }
+
+    fn environment(&self) -> Result<BTreeMap<OsString, OsString>> {
+        let mut environment = variables(self.info.get("env").unwrap_or_default())?;
+        if let Some(handler) = self.hint("mpi_initial_errhandler") {
+            Settings::parse([(INITIAL_ERRHANDLER.name, handler)]).map_err(|cause| {
+                error!(InfoValue, "the hint \"mpi_initial_errhandler\": {cause}")
+            })?;
+            environment.insert(INITIAL_ERRHANDLER.name.into(), handler.into());
+        }
+        Ok(environment)
     }
 
     fn hint(&self, key: &str) -> Option<&str> {

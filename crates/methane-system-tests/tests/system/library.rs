@@ -7,6 +7,7 @@ pub fn tests() -> Vec<Trial> {
     tests![
         a_fatal_error_names_the_rank_the_call_and_the_values,
         calls_outside_init_and_finalize_are_errors,
+        the_launcher_chooses_the_initial_handler,
         an_abort_keeps_its_code_and_the_last_output,
         the_log_shows_each_call,
         a_bad_setting_is_named,
@@ -37,6 +38,13 @@ fn a_fatal_error_names_the_rank_the_call_and_the_values() {
 fn calls_outside_init_and_finalize_are_errors() {
     fatal("early").says("MPI_Comm_rank: MPI_ERR_OTHER: called before MPI was initialised");
     fatal("late").says("MPI_Send: MPI_ERR_OTHER: called after MPI was finalised");
+}
+
+fn the_launcher_chooses_the_initial_handler() {
+    let program = program();
+    let mut mpiexec = Installation::staged().command("mpiexec");
+    mpiexec.args(["-n", "2", "-initial-errhandler", "mpi_errors_return"]);
+    mpiexec.arg(program.path()).arg("truncate").run().succeeds();
 }
 
 fn an_abort_keeps_its_code_and_the_last_output() {

@@ -6,6 +6,7 @@ use methane_mpir::device::Context;
 use methane_mpir::dynamic::{Command, Spawned};
 
 use crate::errors::codes;
+use crate::errors::introduce;
 use crate::prelude::*;
 
 /// `MPI_Comm_spawn`.
@@ -80,7 +81,7 @@ pub fn comm_get_parent(parent: New<Comm>) -> Result<()> {
     let first = PARENT.get_or_init(|| {
         let comm = runtime::process().take_parent();
         let handle = comm.map(Handle::insert).transpose()?;
-        let named = handle.inspect(|handle| handle.annex().set_name("MPI_COMM_PARENT"));
+        let named = handle.inspect(|handle| introduce(handle.annex(), "MPI_COMM_PARENT"));
         Ok(named.map(|handle| (handle.raw(), handle.context())))
     });
     // A freed handle's value may have been given to another communicator.
