@@ -90,6 +90,23 @@ impl Cache {
         Ok(directory)
     }
 
+    /// A directory for `PYTHONPATH`, with mpi4py compiled by the standard ABI's wrapper in `prefix`.
+    pub fn mpi4py_from_source(&self, prefix: &Path) -> Result<PathBuf> {
+        let (directory, python) = (self.path("mpi4py-standard-abi"), self.mpi4py_python()?);
+        let header = workspace::fingerprint(&[prefix.join("include/mpi_abi/mpi.h")])?;
+        once(&directory, &format!("{MPI4PY} {prefix:?} {header}"), || {
+            eprintln!("Building {MPI4PY} for the standard ABI");
+            let mut pip = Command::new(python);
+            pip.args(["-m", "pip", "install", "--no-deps", "--no-cache-dir"])
+                .args(["--no-binary=mpi4py", MPI4PY, "--target"])
+                .arg(&directory);
+            pip.env("MPICC", prefix.join("bin/mpicc_abi"))
+                .env("CFLAGS", "-O0 -g0");
+            pip.read().map(drop)
+        })?;
+        Ok(directory)
+    }
+
     /// MPICH's `test/mpi`, from the source package of the system's own distribution. apt is given
     /// its own lists and sources, so that the system's stay as they are.
     pub fn mpich_suite(&self) -> Result<PathBuf> {

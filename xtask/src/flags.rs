@@ -76,8 +76,10 @@ xflags::xflags! {
             repeated --ranks n: usize
             /// How many tests run at once. The default is 1.
             optional --jobs n: usize
-            /// The seconds after which a test has failed. The default is 180.
+            /// The seconds after which a test has failed. The default is the suite's, or 180.
             optional --timeout seconds: u64
+            /// Builds mpi4py from source for the standard ABI, in place of using its wheel.
+            optional --standard-abi
             /// Also runs MPICH's tests that need gigabytes of memory.
             optional --large
             /// Uses the dev profile.

@@ -3,11 +3,13 @@
 //! The workspace is checked once and compiled once. Every step names the same packages and
 //! features, and the system tests are handed an installation made from that one build.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use crate::conformance;
 use crate::install::{self, Profile};
 use crate::process::{Run, bounded};
 use crate::system::{self, CPPCHECK, CXX, HWLOC, LIBFABRIC, PKG_CONFIG};
@@ -29,6 +31,7 @@ const STEPS: &[(&str, Step)] = &[
     ("clippy", clippy),
     ("tests", tests),
     ("doctests", doctests),
+    ("mpi4py's suite", mpi4py),
 ];
 
 /// Runs every step, also after one has failed, and prints how each went.
@@ -109,13 +112,22 @@ fn tests() -> Result<()> {
         .args(EVERYTHING)
         .args(["--lib", "--bins", "--tests"])
         .run()?;
-    let prefix = workspace::target().join("tmp/stage");
+    let prefix = stage();
     install::lay_out(&prefix, Profile::Dev)?;
     cargo("test")
         .args(EVERYTHING)
         .args(["--tests", "--no-fail-fast", "--config", BOUNDED])
         .env("SYSTEM_TESTS_PREFIX", prefix)
         .run()
+}
+
+/// Where the tests' installation is laid out.
+fn stage() -> PathBuf {
+    workspace::target().join("tmp/stage")
+}
+
+fn mpi4py() -> Result<()> {
+    conformance::mpi4py_on_two_ranks(stage())
 }
 
 /// Bounded as a whole, since under a runner rustdoc puts a crate's examples in one process.

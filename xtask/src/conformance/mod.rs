@@ -9,6 +9,7 @@ mod testlist;
 mod trial;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::{fs, thread};
 
@@ -29,7 +30,7 @@ struct Tally {
     passed: usize,
     failed: usize,
     excepted: usize,
-    too_large: usize,
+    not_run: usize,
     cases: Cases,
 }
 
@@ -60,15 +61,19 @@ pub fn run(flags: &Conformance) -> Result<()> {
         seconds: flags.timeout,
     };
 
+    let only = flags::names(&flags.only);
+    let options = mpi4py::Options {
+        by_module: !only.is_empty(),
+        standard_abi: flags.standard_abi,
+    };
     let mut trials = Vec::new();
     for suite in suites {
         trials.extend(match suite {
-            "mpi4py" => mpi4py::trials(&bench)?,
+            "mpi4py" => mpi4py::trials(&bench, options)?,
             "mpich" => mpich::trials(&bench)?,
             _ => imb::trials(&bench)?,
         });
     }
-    let only = flags::names(&flags.only);
     if let Some(name) = only
         .iter()
         .find(|name| !trials.iter().any(|trial| trial.is_in(name)))
@@ -76,15 +81,31 @@ pub fn run(flags: &Conformance) -> Result<()> {
         bail!("there is no test or directory `{name}`");
     }
     trials.retain(|trial| only.is_empty() || only.iter().any(|name| trial.is_in(name)));
+    judge(&trials, flags.jobs.unwrap_or(1), flags.large)
+}
 
-    let tallies = run_all(&trials, flags)?;
+/// mpi4py's suite on 2 ranks of the installation in `prefix`, as a step of `cargo xtask test`.
+pub fn mpi4py_on_two_ranks(prefix: PathBuf) -> Result<()> {
+    let bench = Bench {
+        prefix,
+        cache: Cache::new(None)?,
+        ranks: vec![2],
+        seconds: None,
+    };
+    let trials = mpi4py::trials(&bench, mpi4py::Options::default())?;
+    judge(&trials, 1, false)
+}
+
+/// Runs the trials, `jobs` at a time, and prints their table.
+fn judge(trials: &[Trial], jobs: usize, large: bool) -> Result<()> {
+    let tallies = run_all(trials, jobs, large)?;
     print!("\n{}", table(&tallies));
     let failed: usize = tallies.values().map(|tally| tally.failed).sum();
     ensure!(failed == 0, "{failed} tests failed");
     Ok(())
 }
 
-fn run_all<'a>(trials: &'a [Trial], flags: &Conformance) -> Result<BTreeMap<&'a str, Tally>> {
+fn run_all<'a>(trials: &'a [Trial], jobs: usize, large: bool) -> Result<BTreeMap<&'a str, Tally>> {
     let exceptions = exceptions()?;
     let queue = Mutex::new(trials.iter().enumerate());
     let tallies = Mutex::new(BTreeMap::<_, Tally>::new());
@@ -92,7 +113,7 @@ fn run_all<'a>(trials: &'a [Trial], flags: &Conformance) -> Result<BTreeMap<&'a 
     let work = || {
         while let Some((number, trial)) = next() {
             let excepted = exceptions.iter().any(|name| trial.is_in(name));
-            let wanted = !excepted && (flags.large || !trial.large);
+            let wanted = !excepted && (large || !trial.large) && trial.is_possible();
             let outcome = wanted.then(|| trial.run_and_report(number));
             let mut tallies = tallies.lock().expect("no thread panics with the lock");
             let tally = tallies.entry(trial.group.as_str()).or_default();
@@ -104,12 +125,12 @@ fn run_all<'a>(trials: &'a [Trial], flags: &Conformance) -> Result<BTreeMap<&'a 
                 }
                 Some(None) => tally.failed += 1,
                 None if excepted => tally.excepted += 1,
-                None => tally.too_large += 1,
+                None => tally.not_run += 1,
             }
         }
     };
     thread::scope(|scope| {
-        for _ in 1..flags.jobs.unwrap_or(1) {
+        for _ in 1..jobs {
             scope.spawn(work);
         }
         work();
@@ -139,7 +160,7 @@ fn table(tallies: &BTreeMap<&str, Tally>) -> Table {
         "Passed",
         "Failed",
         "Excepted",
-        "Need --large",
+        "Not run",
         "Cases",
         "Skipped cases",
     ]);
@@ -148,14 +169,14 @@ fn table(tallies: &BTreeMap<&str, Tally>) -> Table {
             passed,
             failed,
             excepted,
-            too_large,
+            not_run,
             cases,
         } = tally;
         let counts = [
             passed,
             failed,
             excepted,
-            too_large,
+            not_run,
             &cases.run,
             &cases.skipped,
         ];

@@ -1,57 +1,103 @@
-//! mpi4py's suite, on its wheel. Each module is a job, so that one crash hides nothing else.
+//! mpi4py's suite, on its wheel or on a build from source.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::trial::{Bench, Cases, Trial, complaint, execute};
 use crate::workspace;
 
-pub fn trials(bench: &Bench) -> Result<Vec<Trial<'_>>> {
+/// The one module that needs a network namespace, and so a job of its own.
+const APART: &str = "test_dynproc";
+/// The name of the job that runs all the others, and its time limit.
+const TOGETHER: (&str, u64) = ("all_other_modules", 1200);
+
+/// How the suite is run.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether each module is a job. That costs many start-ups, but one crash hides nothing else.
+    pub by_module: bool,
+    pub standard_abi: bool,
+}
+
+/// One run of the suite's `main.py`.
+struct Job {
+    main: PathBuf,
+    /// Where mpi4py is, if it is not the wheel.
+    package: Option<PathBuf>,
+    name: String,
+    ranks: usize,
+}
+
+pub fn trials(bench: &Bench, options: Options) -> Result<Vec<Trial<'_>>> {
     let tests = bench.cache.mpi4py_sources()?.join("test");
     let files = workspace::files(&tests, "py")?;
     let modules = files.iter().filter_map(|file| file.file_stem()?.to_str());
-    let modules: Vec<_> = modules
-        .filter(|module| module.starts_with("test_"))
-        .collect();
+    let names = match options.by_module {
+        true => modules.filter(|it| it.starts_with("test_")).collect(),
+        false => vec![APART, TOGETHER.0],
+    };
+    let build = || bench.cache.mpi4py_from_source(&bench.prefix);
+    let package = options.standard_abi.then(build).transpose()?;
     let mut trials = Vec::new();
     for &ranks in &bench.ranks {
-        for module in &modules {
-            let (name, main) = (module.to_string(), tests.join("main.py"));
+        for &name in &names {
+            let job = Job {
+                main: tests.join("main.py"),
+                package: package.clone(),
+                name: name.into(),
+                ranks,
+            };
             trials.push(Trial {
                 group: format!("mpi4py on {ranks}"),
-                name: name.clone(),
+                name: name.into(),
                 variant: format!("on {ranks}"),
                 large: false,
-                body: Box::new(move |directory| run(bench, &main, &name, ranks, directory)),
+                body: Box::new(move |directory| job.run(bench, directory)),
             });
         }
     }
     Ok(trials)
 }
 
-fn run(bench: &Bench, main: &Path, module: &str, ranks: usize, directory: &Path) -> Result<Cases> {
-    let mut command = bench.mpiexec(module, ranks, None)?;
-    command
-        .arg(bench.cache.mpi4py_python()?)
-        .arg(main)
-        .args(["--verbose", module]);
-    command.env("OPENBLAS_NUM_THREADS", "1");
-    let ended = execute(&mut command, directory)?;
-    let failure = |line: &&str| line.starts_with("FAIL: ") || line.starts_with("ERROR: ");
-    let cause = ended
-        .stderr
-        .lines()
-        .find(failure)
-        .map_or(complaint(&ended), String::from);
-    // unittest exits with 5 from Python 3.12 on, when a module has no case for this set-up.
-    ensure!(matches!(ended.status.code(), Some(0 | 5)), "{cause}");
-    let last_rank = format!("[{}@", ranks - 1);
-    ensure!(
-        ended.stderr.contains(&last_rank),
-        "the world did not have {ranks} ranks"
-    );
-    cases(&ended.stderr).context("it printed no summary")
+impl Job {
+    fn run(&self, bench: &Bench, directory: &Path) -> Result<Cases> {
+        let (selection, seconds) = match self.name == TOGETHER.0 {
+            true => (vec!["--exclude", APART], Some(TOGETHER.1)),
+            false => (vec![self.name.as_str()], None),
+        };
+        let mut command = bench.mpiexec(&self.name, self.ranks, seconds)?;
+        command
+            .arg(bench.cache.mpi4py_python()?)
+            .arg(&self.main)
+            .args(["--verbose", "--no-builddir"])
+            .args(selection)
+            .env("OPENBLAS_NUM_THREADS", "1")
+            // The tests of files sync thousands of times. Python falls back if it cannot write here.
+            .env("TMPDIR", "/dev/shm")
+            .envs(self.package.iter().map(|path| ("PYTHONPATH", path)));
+        let ended = execute(&mut command, directory)?;
+        let failure = |line: &&str| line.starts_with("FAIL: ") || line.starts_with("ERROR: ");
+        let cause = ended.stderr.lines().find(failure);
+        let cause = cause.map_or(complaint(&ended), String::from);
+        ensure!(ended.status.success(), "{cause}");
+        self.check_banner(&ended.stderr)?;
+        cases(&ended.stderr).context("it printed no summary")
+    }
+
+    /// Each rank starts by printing its number, and the path of each package.
+    fn check_banner(&self, output: &str) -> Result<()> {
+        let ranks = self.ranks;
+        ensure!(
+            output.contains(&format!("[{}@", ranks - 1)),
+            "the world did not have {ranks} ranks"
+        );
+        if let Some(package) = &self.package {
+            let path = package.to_string_lossy();
+            ensure!(output.contains(&*path), "mpi4py did not come from {path}");
+        }
+        Ok(())
+    }
 }
 
 /// Reads the first summary that unittest printed.

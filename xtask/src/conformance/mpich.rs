@@ -52,10 +52,19 @@ fn run(bench: &Bench, builder: &Builder, entry: &Entry, directory: &Path) -> Res
         &entry.program,
         &directory.join(&entry.program),
     )?;
-    let mut command = bench.mpiexec(&name(entry), entry.ranks, entry.seconds)?;
+    let limit = entry.seconds.filter(|_| !entry.must_fail);
+    let mut command = bench.mpiexec(&name(entry), entry.ranks, limit)?;
     if entry.directory.ends_with("spawn") {
         // They pass without spawning if the universe has no room, as on a machine of few cores.
         command.args(["-usize", "64"]);
+    }
+    if let Some(seconds) = entry.seconds.filter(|_| entry.must_fail) {
+        // It passes if the launcher ends it, as the suite's own runner asks for.
+        command.env("MPIEXEC_TIMEOUT", seconds.to_string());
+    }
+    // What MPICH's own setting is given in the tests of a connection that is never accepted.
+    if entry.program.starts_with("connect_timeout") {
+        command.env("METHANE_CONNECT_TIMEOUT", "20");
     }
     // Tests that spawn look for themselves in the working directory.
     command

@@ -31,6 +31,9 @@ const POOL_TYPES: &str = "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:
 /// The sources that every test may draw on, beside those of `dtpools/src`.
 const SUPPORT: [&str; 3] = ["util/mtest.c", "util/mtest_common.c", "util/dtypes.c"];
 
+/// Built with the suite's switch that leaves out MPICH's extensions: here, logic on real numbers.
+const STRICT: [&str; 1] = ["oplxor"];
+
 pub struct Builder {
     pub suite: PathBuf,
     pub prefix: PathBuf,
@@ -63,7 +66,8 @@ impl Builder {
             .iter()
             .map(|it| self.suite.join(directory).join(it))
             .collect();
-        let flags = variable(&makefile, &format!("{program}_CPPFLAGS")).unwrap_or_default();
+        let mut flags = variable(&makefile, &format!("{program}_CPPFLAGS")).unwrap_or_default();
+        flags.extend(STRICT.contains(&program).then(|| "-DUSE_STRICT_MPI".into()));
         let archive = self.archive(
             &format!("{directory}/{program}"),
             &sources,

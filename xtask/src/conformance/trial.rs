@@ -33,17 +33,7 @@ impl Bench {
     pub fn mpiexec(&self, name: &str, ranks: usize, seconds: Option<u64>) -> Result<Command> {
         let mut command = bounded(self.seconds.or(seconds).unwrap_or(DEFAULT_SECONDS), "env");
         if ISOLATED.contains(&name) {
-            system::require(&[system::IPROUTE])?;
-            command.args([
-                "unshare",
-                "--map-root-user",
-                "--net",
-                "--uts",
-                "sh",
-                "-c",
-                ISOLATE,
-                "sh",
-            ]);
+            isolate(&mut command)?;
         }
         command
             .arg(self.prefix.join("bin/mpiexec"))
@@ -51,6 +41,13 @@ impl Bench {
         linking::select_library(&mut command, &self.prefix);
         Ok(command)
     }
+}
+
+/// Makes `command`, which runs its arguments, run them with no network but loopback.
+fn isolate(command: &mut Command) -> Result<&mut Command> {
+    system::require(&[system::IPROUTE])?;
+    let unshare = ["unshare", "--map-root-user", "--net", "--uts"];
+    Ok(command.args(unshare).args(["sh", "-c", ISOLATE, "sh"]))
 }
 
 /// The cases within the tests that passed. A test that does not count its own is one case.
@@ -83,6 +80,13 @@ impl Trial<'_> {
     /// Whether `name` is this test's, or that of a directory around it.
     pub fn is_in(&self, name: &str) -> bool {
         Path::new(&self.name).starts_with(name)
+    }
+
+    /// Whether this machine allows what the test needs. If it does not, prints why.
+    pub fn is_possible(&self) -> bool {
+        let probe = || isolate(&mut Command::new("env"))?.arg("true").read();
+        let report = |error: &_| println!("not run {}: it needs a namespace: {error}", self.name);
+        !ISOLATED.contains(&self.name.as_str()) || probe().inspect_err(report).is_ok()
     }
 
     /// Prints a line on how it went, and returns its cases if it passed. The directory of a test
