@@ -14,6 +14,8 @@ use crate::layout::LIMIT;
 
 /// Runs this long are written as fast by their own rank, unless a stripe is longer.
 const LONG_RUN: usize = 256 << 10;
+/// The same on one node, where a write is only a copy into the kernel's cache.
+const LONG_RUN_ON_ONE_NODE: usize = 32 << 10;
 /// How many bytes a rank may read from a node's cache for each that it wants, and still be quicker
 /// than with an exchange.
 const CHEAP_WASTE: usize = 3;
@@ -126,8 +128,13 @@ fn pays(active: &[&Intent], direction: Direction, stripe: usize, one_node: bool)
     let (bytes, spans) = (total(|it| it.bytes), total(|it| it.end - it.start));
     let run = bytes / total(|it| it.runs);
     let interleaved = active.windows(2).any(|pair| pair[1].start < pair[0].end);
+    let long = if one_node {
+        LONG_RUN_ON_ONE_NODE
+    } else {
+        LONG_RUN
+    };
     match direction {
-        _ if active.len() == 1 || run >= LONG_RUN.max(stripe) => false,
+        _ if active.len() == 1 || run >= long.max(stripe) => false,
         _ if !one_node => true,
         Direction::Write => interleaved,
         Direction::Read => interleaved && run < CALL_COST && spans / CHEAP_WASTE > bytes,

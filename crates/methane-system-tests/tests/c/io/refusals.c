@@ -22,7 +22,8 @@ static void opening(int rank) {
     CHECK_CLASS(open_as("scratch", differing, &file), MPI_ERR_NOT_SAME);
 
     CHECK_OK(open_as("ufs:scratch", MPI_MODE_RDONLY | MPI_MODE_SEQUENTIAL, &file));
-    CHECK_CLASS(MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_READ_ONLY);
+    CHECK_CLASS(MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE),
+                MPI_ERR_READ_ONLY);
     CHECK_CLASS(MPI_File_seek(file, 0, MPI_SEEK_SET), MPI_ERR_UNSUPPORTED_OPERATION);
     CHECK_OK(MPI_File_close(&file));
     CHECK_CLASS(MPI_File_sync(file), MPI_ERR_FILE);
@@ -69,6 +70,7 @@ static void accessing(int rank) {
 
 static int handled;
 
+// cppcheck-suppress constParameter ; MPI sets the signature
 static void count_error(MPI_File *file, int *code, ...) {
     handled += *file != MPI_FILE_NULL && *code != MPI_SUCCESS;
 }

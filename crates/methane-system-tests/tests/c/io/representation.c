@@ -28,6 +28,7 @@ static int widen(void *user, MPI_Datatype type, int count, void *file, MPI_Offse
     return MPI_SUCCESS;
 }
 
+// cppcheck-suppress constParameter ; MPI sets the signature
 static int extent_of(MPI_Datatype type, MPI_Aint *extent, void *bias) {
     *extent = 1;
     return type == MPI_INT && bias != NULL ? MPI_SUCCESS : MPI_ERR_TYPE;
