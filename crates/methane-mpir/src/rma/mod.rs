@@ -149,7 +149,7 @@ impl Window {
         );
         let peers = &self.core.peers;
         let rank = self.core.check_rank(rank)?;
-        let rank = rank.or_else(|| peers.iter().position(|peer| peer.memory().region.len > 0));
+        let rank = rank.or_else(|| peers.iter().position(|peer| peer.size > 0));
         Ok(peers[rank.unwrap_or(0)].memory())
     }
 

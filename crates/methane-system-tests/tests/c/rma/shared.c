@@ -80,12 +80,25 @@ static void hints_are_followed(MPI_Comm node) {
     MPI_Win_free(&win);
 }
 
+// The first part is rank 0's even where it cannot be loaded from, and then it is empty.
+static void private_memory_is_not_shared(MPI_Comm node) {
+    int own, *first, unit;
+    MPI_Aint size;
+    MPI_Win win;
+    MPI_Win_create(&own, sizeof own, 1, MPI_INFO_NULL, node, &win);
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &first);
+    CHECK_EQ(size, rank_in(node) == 0 ? sizeof own : 0);
+    CHECK(first == (rank_in(node) == 0 ? &own : NULL));
+    MPI_Win_free(&win);
+}
+
 int main(void) {
     MPI_Comm node;
     MPI_Init(NULL, NULL);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     parts_follow_each_other(node);
     hints_are_followed(node);
+    private_memory_is_not_shared(node);
     MPI_Comm_free(&node);
     return MPI_Finalize();
 }
