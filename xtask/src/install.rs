@@ -12,12 +12,18 @@ use crate::process::Run;
 use crate::{descriptions, fortran, system, workspace};
 
 /// The packages that are installed. They are built with all their features.
-const PACKAGES: &[&str] = &["libmpi-mpich", "libmpi-standard", "methane-launch"];
+const PACKAGES: &[&str] = &[
+    "libmpi-mpich",
+    "libmpi-openmpi",
+    "libmpi-standard",
+    "methane-launch",
+];
 
 /// Cargo's products, and where each goes.
 const BUILT: &[(&str, &str)] = &[
     ("libmpi.so", "lib/libmpi.so.12"),
     ("libmpi_abi.so", "lib/libmpi_abi.so.1"),
+    ("libmpi_openmpi.so", "lib/libmpi.so.40"),
     ("methane", "bin/methane"),
     ("mpicc", "bin/mpicc"),
     ("mpicxx", "bin/mpicxx"),

@@ -394,4 +394,5 @@ pub const ABI: Abi = Abi {
         ("MPIX_ERR_PROC_FAILED_PENDING", Raw::from_bits(102)),
         ("MPIX_ERR_REVOKED", Raw::from_bits(103)),
     ],
+    objects: &[],
 };

@@ -40,6 +40,13 @@ impl Raw {
     pub fn value(self) -> i64 {
         self.0.addr() as i64
     }
+
+    /// The `int` that stands for this handle in Fortran.
+    #[inline]
+    pub fn to_integer(self) -> i32 {
+        let object = abi().objects.iter().find(|&&(.., raw)| raw == self);
+        object.map_or(self.value() as i32, |&(_, integer, _)| integer)
+    }
 }
 
 impl fmt::Debug for Raw {
@@ -60,6 +67,8 @@ macro_rules! constants {
             $(#[doc = concat!("`", stringify!($name), "`")] pub $field: $type,)*
             /// The predefined datatypes and operations and the error classes, by their C names.
             pub listed: &'static [(&'static str, Raw)],
+            /// The predefined handles that are addresses, each with its value in Fortran.
+            pub objects: &'static [(crate::handles::Kind, i32, Raw)],
         }
     };
 }

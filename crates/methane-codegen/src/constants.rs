@@ -23,6 +23,8 @@ pub enum Value<'a> {
     Variable(&'a str),
     /// The address of an exported function.
     Function(&'a str),
+    /// The address of an exported object, and the handle's value in Fortran.
+    Object(&'a str, &'a str),
 }
 
 pub fn read() -> Result<Constants> {
@@ -50,6 +52,9 @@ pub fn read() -> Result<Constants> {
 impl Constant {
     pub fn value(&self, column: usize) -> Value<'_> {
         let value = &*self.values[column];
+        if let Some((symbol, integer)) = value.strip_prefix('&').and_then(|it| it.split_once('=')) {
+            return Value::Object(symbol, integer);
+        }
         match value.strip_prefix("extern:") {
             Some(number) => Value::Variable(number),
             None if value == "-" => Value::Missing,
@@ -78,6 +83,7 @@ impl Constant {
             (Value::Missing, "Raw") => "Raw::new(-1)".to_owned(),
             (Value::Missing, _) => "-1".to_owned(),
             (Value::Function(name), _) => format!("Raw::at(crate::{name} as _)"),
+            (Value::Object(symbol, _), _) => format!("Raw::at((&raw const {symbol}).cast())"),
             (Value::Number(number) | Value::Variable(number), "Raw") => {
                 format!("Raw::from_bits({number})")
             }
@@ -116,13 +122,34 @@ impl Constants {
                     &format!("\n#[unsafe(no_mangle)]\nstatic mut {name}: Raw = {value};\n");
             }
         }
+        let objects = match self.objects(column) {
+            lines if lines.is_empty() => "&[]",
+            lines => {
+                variables += &format!("\nobjects! {{\n{lines}}}\n");
+                "OBJECTS"
+            }
+        };
         let text = format!(
             "//! {NOTICE}\n\nuse methane_abi::{{Abi, Raw}};\n\n\
-             pub const ABI: Abi = Abi {{\n{fields}    listed: &[\n{listed}    ],\n}};\n{variables}"
+             pub const ABI: Abi = Abi {{\n{fields}    listed: &[\n{listed}    ],\n    \
+             objects: {objects},\n}};\n{variables}"
         );
         Output::new(
             &format!("libmpi-{}/src/generated.rs", self.abis[column]),
             text,
         )
+    }
+
+    /// The list of the handles that are addresses. The library's `objects!` defines the symbols.
+    fn objects(&self, column: usize) -> String {
+        let mut lines = Vec::new();
+        for row in &self.rows {
+            if let Value::Object(symbol, integer) = row.value(column) {
+                let kind = row.c_type.trim_start_matches("MPI_");
+                let line = format!("    {kind} {symbol} = {integer},\n");
+                lines.extend((!lines.contains(&line)).then_some(line));
+            }
+        }
+        String::from_iter(lines)
     }
 }

@@ -155,6 +155,8 @@ fn named_kind(call: &Call) -> &str {
         "Type" => "Datatype",
         "Register" => "File",
         kind @ ("Win" | "File" | "Session") => kind,
+        // The conversions of handles exist for every kind.
+        kind if call.result.is_some() => kind,
         _ => "Comm",
     }
 }

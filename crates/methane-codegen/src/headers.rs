@@ -45,7 +45,7 @@ pub fn generate(
 fn definition(constant: &Constant, column: usize) -> String {
     let Constant { name, c_type, .. } = constant;
     match constant.value(column) {
-        Value::Missing => String::new(),
+        Value::Missing | Value::Object(..) => String::new(),
         Value::Variable(_) => format!("extern {c_type} const {name};\n"),
         Value::Number(number) if c_type == "int" && number.starts_with('-') => {
             format!("#define {name} ({number})\n")

@@ -55,7 +55,10 @@ pub fn generate() -> Result<Vec<Output>> {
     outputs.push(fortran::for_converter(&constants)?);
     for (column, abi) in constants.abis.iter().enumerate() {
         outputs.push(constants.definitions(column));
-        outputs.push(headers::generate(abi, column, &constants, &chapters)?);
+        // An ABI that has no prelude serves prebuilt programs alone.
+        if table().join(format!("preludes/{abi}.h")).exists() {
+            outputs.push(headers::generate(abi, column, &constants, &chapters)?);
+        }
     }
     Ok(outputs)
 }

@@ -2,7 +2,8 @@
 //!
 //! A code of Methane's is a class in its low 7 bits and a serial number above, under which the
 //! message is kept until newer ones crowd it out. Users' classes and codes lie above
-//! `MPI_ERR_LASTCODE`.
+//! `MPI_ERR_LASTCODE`. Open MPI's ABI has no room below that for serial numbers, so there a code is
+//! its class, and leads to the latest message of that class.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
@@ -59,8 +60,9 @@ pub(super) fn record(call: &str, error: &Error) -> i32 {
     }
     let mut messages = lock(&MESSAGES);
     let next = messages.back().map(|(code, _)| (code >> CLASS_BITS) + 1);
-    let serial = next.filter(|&next| next <= abi().err_lastcode >> CLASS_BITS);
-    let code = serial.unwrap_or(FIRST_SERIAL) << CLASS_BITS | class;
+    let fits = |serial: &i32| *serial <= abi().err_lastcode >> CLASS_BITS;
+    let serial = next.into_iter().chain([FIRST_SERIAL]).find(fits);
+    let code = serial.unwrap_or(0) << CLASS_BITS | class;
     if messages.len() == KEPT {
         messages.pop_front();
     }
@@ -96,7 +98,7 @@ pub fn describe(code: i32) -> Result<String> {
         return Ok(added.text.clone().unwrap_or_default());
     }
     let messages = lock(&MESSAGES);
-    let kept = messages.iter().find(|(known, _)| *known == code);
+    let kept = messages.iter().rfind(|(known, _)| *known == code);
     let text = kept.map(|(_, text)| &**text).or(fixed_text(class));
     Ok(text.unwrap_or_default().to_owned())
 }

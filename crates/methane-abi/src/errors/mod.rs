@@ -25,8 +25,17 @@ impl Owner {
     /// No object.
     pub const NONE: Self = Self(Subject::Comm, Raw::new(0));
 
+    /// A communicator's handle in 32 bits. It is never 0, which is Open MPI's world in Fortran but
+    /// here means no communicator.
+    pub(crate) fn cookie_of(comm: Raw) -> u32 {
+        !comm.to_integer() as u32
+    }
+
     pub(crate) fn of_cookie(cookie: u32) -> Self {
-        Self(Subject::Comm, Raw::from_bits(cookie.into()))
+        match cookie {
+            0 => Self::NONE,
+            _ => Self(Subject::Comm, Kind::Comm.handle_of(!cookie as i32)),
+        }
     }
 }
 

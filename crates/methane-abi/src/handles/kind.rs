@@ -82,6 +82,14 @@ impl Kind {
         Ok(unsafe { self.entry(handle, "the handle")?.cast().as_ref() })
     }
 
+    /// The handle that an `int` stands for in Fortran.
+    #[inline]
+    pub fn handle_of(self, integer: i32) -> Raw {
+        let mut objects = abi().objects.iter();
+        let object = objects.find(|&&(kind, number, _)| (kind, number) == (self, integer));
+        object.map_or(Raw::new(integer.into()), |&(.., raw)| raw)
+    }
+
     /// Whether a handle is live and is one of the ABI's constants.
     pub fn is_predefined(self, handle: Raw) -> bool {
         self.table().is_predefined(handle)

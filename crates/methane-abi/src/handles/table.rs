@@ -13,13 +13,15 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicPtr};
 
-use crate::{Raw, lock};
+use crate::{Raw, abi, lock};
 
 const INDEX_BITS: u32 = 21;
 const GENERATION_BITS: u32 = 6;
 const GENERATIONS: i64 = ((1 << GENERATION_BITS) - 1) << INDEX_BITS;
 const CHUNK: usize = 1024;
-const PREDEFINED: usize = 256;
+const HASHES: usize = 256;
+/// One run of slots for the library's own constants, and one for the program's copies of them.
+const PREDEFINED: usize = 2 * HASHES;
 
 /// How many freed slots wait before the oldest is reused. A stale handle can be taken for a new one
 /// only after 64 times as many objects have come and gone.
@@ -29,7 +31,7 @@ const QUARANTINE: usize = 64;
 pub const CAPACITY: usize = 1 << INDEX_BITS;
 
 pub struct Table {
-    /// Open addressing, by a hash that is perfect for the ABIs whose handles are numbers.
+    /// Open addressing, by a hash that is perfect for the datatypes and operations of each ABI.
     predefined: [Slot; PREDEFINED],
     /// Each is null or a leaked array of `CHUNK` slots.
     chunks: [AtomicPtr<Slot>; CAPACITY / CHUNK],
@@ -113,9 +115,8 @@ impl Table {
     /// Gives one of the ABI's constants its entry.
     pub fn predefine(&self, handle: Raw, entry: NonNull<()>) {
         let _one_at_a_time = lock(&self.unused);
-        let (before, after) = self.predefined.split_at(hash(handle));
-        let mut slots = after.iter().chain(before);
-        publish(slots.find(|slot| slot.holds(Raw::new(0))), handle, entry);
+        let empty = self.probes(handle).find(|slot| slot.holds(Raw::new(0)));
+        publish(empty, handle, entry);
     }
 
     /// Ends a handle, and gives its entry to the one thread that did so.
@@ -158,7 +159,13 @@ impl Table {
 
     #[cold]
     fn search(&self, handle: Raw) -> Option<&Slot> {
-        self.predefined.iter().find(|slot| slot.holds(handle))
+        self.probes(handle).find(|slot| slot.holds(handle))
+    }
+
+    /// The slots that a constant may be in, the likeliest first.
+    fn probes(&self, handle: Raw) -> impl Iterator<Item = &Slot> {
+        let (before, after) = self.predefined.split_at(hash(handle));
+        after.iter().chain(before)
     }
 
     /// The slot that a handle's index names.
@@ -179,7 +186,15 @@ fn publish(slot: Option<&Slot>, handle: Raw, entry: NonNull<()>) {
 
 #[inline(always)]
 fn hash(handle: Raw) -> usize {
-    (handle.value() ^ handle.value() >> 24) as usize % PREDEFINED
+    let value = handle.value() as usize;
+    // The unit tests are linked into no library, and so have no ABI.
+    if cfg!(test) || abi().objects.is_empty() {
+        return (value ^ value >> 24) % HASHES;
+    }
+    // Such objects lie side by side, mostly 512 bytes apart: in the library's zeroed data, or below
+    // the library if the program has copied them.
+    let is_copy = value < ptr::from_ref(abi()).addr();
+    (value >> 9) % HASHES + usize::from(is_copy) * HASHES
 }
 
 #[cfg(test)]

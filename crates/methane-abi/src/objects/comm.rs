@@ -3,6 +3,7 @@
 use methane_mpir::{Comm, Message};
 
 use crate::Raw;
+use crate::errors::Owner;
 use crate::handles::{Kind, Object};
 
 // SAFETY: the only type of this kind.
@@ -11,7 +12,7 @@ unsafe impl Object for Comm {
 
     /// The cookie leads from a request back to the error handler.
     fn note_handle(&self, handle: Raw) {
-        self.set_cookie(handle.value() as u32);
+        self.set_cookie(Owner::cookie_of(handle));
     }
 }
 

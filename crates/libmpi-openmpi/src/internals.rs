@@ -1,0 +1,16 @@
+//! The private variables that Open MPI's C++ library binds as it loads.
+//!
+//! Open MPI's compiler wrappers link that library into programs that only ever call C, so it
+//! has to load. The private functions are bound on first use, and a program that does reach one is
+//! stopped by the loader, which names it.
+
+use methane_abi::handles::Kind;
+
+use crate::objects::size;
+
+opaque! {
+    ompi_errcode_intern_lastused: 16,
+    ompi_errcodes_intern: 128,
+    ompi_mpi_errors_throw_exceptions: size(Kind::Errhandler),
+    ompi_registered_datareps: 64,
+}
