@@ -50,13 +50,26 @@ pub struct Program {
 impl Program {
     /// Compiles `source`, a path within this package's `tests`, unless that is already done.
     pub fn compile(source: impl AsRef<Path>, abi: Abi) -> Self {
+        let wrapper = if is_c(source.as_ref()) {
+            "mpicc"
+        } else {
+            "mpifort"
+        };
+        let mut mpicc = Installation::staged().command(wrapper);
+        mpicc.args(abi.flags());
+        Self::compile_with(source, abi.name(), mpicc)
+    }
+
+    /// The same with any compiler, whose programs are kept apart from others' under `flavour`.
+    pub fn compile_with(source: impl AsRef<Path>, flavour: &str, mut compiler: Command) -> Self {
         let path = temporary()
             .join("programs")
-            .join(abi.name())
+            .join(flavour)
             .join(&source)
             .with_extension("");
         let source = sources().join(source);
-        let mpicc = &mut compiler(&source, abi, &path);
+        let mpicc = &mut compiler;
+        add_arguments(mpicc, &source, &path);
         let fingerprint = fingerprint(mpicc, &source);
 
         fs::create_dir_all(path.parent().expect("it has a directory")).expect("cannot create it");
@@ -93,17 +106,15 @@ impl Program {
     }
 }
 
-fn compiler(source: &Path, abi: Abi, output: &Path) -> Command {
+fn add_arguments(mpicc: &mut Command, source: &Path, output: &Path) {
     let installation = Installation::staged();
-    let is_c = source.extension().is_some_and(|it| it == "c");
-    let mut mpicc = installation.command(if is_c { "mpicc" } else { "mpifort" });
+    let is_c = is_c(source);
     if !is_c {
         // A C file of the same name is a part of the program. Modules are written beside the output.
         mpicc.args(Some(source.with_extension("c")).filter(|half| half.exists()));
         mpicc.current_dir(output.with_file_name(""));
     }
     mpicc
-        .args(abi.flags())
         .args(if is_c { FLAGS } else { FORTRAN_FLAGS })
         .arg("-I")
         .arg(sources().join("c"));
@@ -117,7 +128,10 @@ fn compiler(source: &Path, abi: Abi, output: &Path) -> Command {
         .arg("-o")
         .arg(output)
         .arg("-lm");
-    mpicc
+}
+
+fn is_c(source: &Path) -> bool {
+    source.extension().is_some_and(|it| it == "c")
 }
 
 fn witness() -> PathBuf {

@@ -45,6 +45,10 @@ pub(super) fn for_rank(plan: &Plan, local: usize, address: &str) -> Result<Comma
     Ok(command)
 }
 
+/// Open MPI's own library would run each rank as a world of one. Asked for this component, it stops
+/// in `MPI_Init` instead, and prints the name.
+const NO_OPEN_MPI_COMPONENT: &str = "not_Methane__try_mpiexec_--preload_openmpi";
+
 /// Tells the rank who it is, also under the names that scripts for other launchers read.
 fn introduce(command: &mut Command, plan: &Plan, local: usize, address: &str) {
     let numbers: [(&[&str], usize); 4] = [
@@ -64,6 +68,9 @@ fn introduce(command: &mut Command, plan: &Plan, local: usize, address: &str) {
     }
     command.env(protocol::ADDRESS, address);
     command.env("PMI_FD", protocol::NO_PMI_FD);
+    if plan.size() > 1 {
+        command.env("OMPI_MCA_pml", NO_OPEN_MPI_COMPONENT);
+    }
 }
 
 /// What to execute from `directory`. If a shell there would not find the program, it may be in

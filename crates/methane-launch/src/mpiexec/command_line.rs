@@ -31,6 +31,8 @@ pub(super) struct CommandLine {
     pub environment: BTreeMap<OsString, OsString>,
     pub directory: Option<OsString>,
     pub policy: Policy,
+    /// The libraries to load ahead of the program's own.
+    pub preload: &'static [&'static str],
     pub withholds_stdin: bool,
     /// The options that go straight into the job's description.
     pub spec: Spec,

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod host_list;
+mod libraries;
 mod mapping;
 mod options;
 mod reach;
@@ -9,7 +10,7 @@ mod scheduler;
 mod signals;
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
@@ -54,7 +55,7 @@ fn plan(arguments: impl IntoIterator<Item = OsString>) -> Result<Option<(Spec, W
         let own = std::mem::replace(&mut program.environment, line.environment.clone());
         program.environment.extend(own);
         program.directory = program.directory.or(line.directory.clone());
-        put_libraries_first(&mut program.environment, &prefix);
+        libraries::select(&mut program.environment, &prefix, line.preload)?;
         if spec.hosts.iter().all(|host| host.agent.is_empty()) && spec.hosts.len() > 1 {
             keep_to_loopback(&mut program.environment);
         }
@@ -81,21 +82,6 @@ fn run((mut spec, wanted): (Spec, Wanted)) -> Result<u8> {
         Err(error) if status == 0 => Err(error),
         _ => Ok(status),
     }
-}
-
-/// Lets a program that was built against another MPI of the same ABI find Methane's library.
-fn put_libraries_first(environment: &mut BTreeMap<OsString, OsString>, prefix: &Prefix) {
-    const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
-    let given = environment.get(OsStr::new(SEARCH_PATH)).cloned();
-    let mut path = OsString::from(&prefix.lib);
-    // An empty entry would stand for the working directory.
-    if let Some(rest) = given
-        .or(std::env::var_os(SEARCH_PATH))
-        .filter(|it| !it.is_empty())
-    {
-        path.extend([":".as_ref(), rest.as_os_str()]);
-    }
-    environment.insert(SEARCH_PATH.into(), path);
 }
 
 /// Nodes that this machine only plays need not be reachable from others.

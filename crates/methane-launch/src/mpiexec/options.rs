@@ -36,6 +36,8 @@ const FLAGS: &[Flag] = flags! {
     ["-genv"], "NAME VALUE", "Set a variable for every program",
         |line, words| words.variable().map(|it| line.environment.extend([it]));
     ["-x"], "NAME[=VALUE]", "Set or pass on a variable; before the first program, for all", export;
+    ["--preload"], "ABI", "Use Methane even where a run path names another library of this ABI: mpich, openmpi or standard",
+        |line, words| set(&mut line.preload, super::libraries::of_abi(&words.text()?)?);
 
     ["-host", "-hosts", "-H"], "A,B:4", "Run on these hosts, with this many slots",
         |line, words| host_list::parse_list(&words.text()?).map(|it| line.section.hosts.extend(it));

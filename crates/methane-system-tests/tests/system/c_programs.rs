@@ -8,22 +8,40 @@ use libtest_mimic::Trial;
 use methane_system_tests::{Abi, Cluster, Directives, Program, Run, scratch_directory, sources};
 
 pub fn tests() -> Vec<Trial> {
-    let mut trials = Vec::new();
-    for area in entries(&sources().join("c")).filter(|path| path.is_dir()) {
-        for source in entries(&area).filter(|path| path.extension().is_some_and(|it| it == "c")) {
-            trials.extend(Abi::ALL.map(|abi| trial(stem(&area), stem(&source), abi)));
-        }
-    }
-    trials
+    let trials = |(area, name): (String, String)| {
+        Abi::ALL.map(|abi| {
+            trial(&area, &name, abi.name(), move |it| {
+                Program::compile(it, abi)
+            })
+        })
+    };
+    all().into_iter().flat_map(trials).collect()
 }
 
-fn trial(area: String, name: String, abi: Abi) -> Trial {
+/// The area and the name of each C test.
+pub fn all() -> Vec<(String, String)> {
+    let mut tests = Vec::new();
+    for area in entries(&sources().join("c")).filter(|path| path.is_dir()) {
+        for source in entries(&area).filter(|path| path.extension().is_some_and(|it| it == "c")) {
+            tests.push((stem(&area), stem(&source)));
+        }
+    }
+    tests
+}
+
+/// One of them, for the ABI that `compile` builds for.
+pub fn trial(
+    area: &str,
+    name: &str,
+    abi: &str,
+    compile: impl FnOnce(&Path) -> Program + Send + 'static,
+) -> Trial {
     let source = PathBuf::from(format!("c/{area}/{name}.c"));
-    let scratch = format!("{area}/{name}-{}", abi.name());
-    crate::trial(&area, &format!("{name}::{}", abi.name()), move || {
+    let scratch = format!("{area}/{name}-{abi}");
+    crate::trial(area, &format!("{name}::{abi}"), move || {
         let text = fs::read_to_string(sources().join(&source)).expect("cannot read the test");
         let directives = Directives::parse(&text).unwrap_or_else(|why| panic!("{source:?}: {why}"));
-        let program = Program::compile(&source, abi);
+        let program = compile(&source);
         let cluster = test_hosts();
         for environment in &directives.environments {
             for &ranks in &directives.ranks {

@@ -20,6 +20,7 @@ mod headers;
 mod launchers;
 mod layers;
 mod library;
+mod open_mpi;
 mod profiles;
 mod transports;
 mod windows;
@@ -39,6 +40,7 @@ fn main() {
         layers::tests(),
         profiles::tests(),
         library::tests(),
+        open_mpi::tests(),
         transports::tests(),
         windows::tests(),
         worlds::tests(),
