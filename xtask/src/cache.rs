@@ -14,7 +14,7 @@ use crate::workspace::{self, once};
 pub const MPICH_VERSION: &str = "5.0.2";
 pub const OPEN_MPI_VERSION: &str = "5.0.11";
 const INTEL_MPI_VERSION: &str = "2021.18.1";
-const MPI4PY: &str = "mpi4py==4.1.2";
+pub const MPI4PY: &str = "mpi4py==4.1.2";
 
 /// The directory that holds it all.
 pub struct Cache(PathBuf);
@@ -35,9 +35,14 @@ impl Cache {
 
     /// The prefix of a package from conda-forge.
     pub fn conda(&self, package: &str, version: &str) -> Result<PathBuf> {
-        let (directory, wanted) = (self.path(package), format!("{package}={version}"));
+        self.conda_environment(package, &format!("{package}={version}"))
+    }
+
+    /// A prefix that holds the `wanted` packages from conda-forge, separated by spaces.
+    pub fn conda_environment(&self, name: &str, wanted: &str) -> Result<PathBuf> {
+        let directory = self.path(name);
         let prefix = directory.join("prefix");
-        once(&directory, &wanted, || {
+        once(&directory, wanted, || {
             eprintln!("Getting {wanted} from conda-forge");
             let mut micromamba = Command::new("micromamba");
             micromamba.args([
@@ -47,7 +52,11 @@ impl Cache {
                 "--channel",
                 "conda-forge",
             ]);
-            let created = micromamba.arg("--prefix").arg(&prefix).arg(&wanted).read();
+            let created = micromamba
+                .arg("--prefix")
+                .arg(&prefix)
+                .args(wanted.split(' '))
+                .read();
             created
                 .map(drop)
                 .context("this needs micromamba, or an installation named by --prefix")

@@ -13,6 +13,12 @@ xflags::xflags! {
             optional --debug
         }
 
+        /// Makes a tarball and a wheel in target/dist, and tries each away from the checkout.
+        cmd dist {
+            /// Uses the dev profile.
+            optional --debug
+        }
+
         /// Runs every linter and every test.
         cmd test {}
 
@@ -68,11 +74,11 @@ xflags::xflags! {
 
         /// Runs other people's test suites on Methane.
         cmd conformance {
-            /// One of mpi4py, mpich and imb. The default is all three.
+            /// One of mpi4py, mpi4py-openmpi, mpich, imb and applications. The default is all.
             optional suite: String
             /// Runs only these directories or tests, as in pt2pt, coll/allred2 or test_comm.
             repeated --only names: String
-            /// The rank counts for mpi4py and imb. The default is 2.
+            /// The rank counts for all suites but MPICH's. The default is 2.
             repeated --ranks n: usize
             /// How many tests run at once. The default is 1.
             optional --jobs n: usize

@@ -7,6 +7,7 @@ mod compare;
 mod conformance;
 mod demo;
 mod descriptions;
+mod dist;
 mod flags;
 mod fortran;
 mod install;
@@ -36,6 +37,7 @@ fn run(task: XtaskCmd) -> anyhow::Result<()> {
         XtaskCmd::Install(flags) => {
             install::install(&flags.prefix, Profile::from_flag(flags.debug))
         }
+        XtaskCmd::Dist(flags) => dist::run(&flags),
         XtaskCmd::Test(Test) => test::run(),
         XtaskCmd::TestMatrix(flags) => matrix::run(&flags),
         XtaskCmd::Demo(flags) => demo::run(&flags),

@@ -43,12 +43,25 @@ packages! {
     SLURMCTLD: "slurmctld", "slurm-slurmctld", ["test", "-x", "/usr/sbin/slurmctld"];
     SLURMD: "slurmd", "slurm-slurmd", ["test", "-x", "/usr/sbin/slurmd"];
     HYDRA: "mpich", "mpich", ["mpiexec.hydra", "--version"];
+    PATCHELF: "patchelf", "patchelf", ["patchelf", "--version"];
+    OPEN_MPI_HEADER: "libopenmpi-dev", "openmpi-devel", ["pkg-config", "--exists", "ompi-c"];
     MPIRUN: "openmpi-bin", "openmpi", ["mpirun.openmpi", "--version"];
 }
 
-/// What the tests of launching run: test hosts, Slurm, and other implementations' launchers.
+/// What the tests of launching run: test hosts, Slurm, and other implementations.
 pub const CLUSTER: &[Package] = &[
-    IPROUTE, STRACE, PMIX, SSH, SSHD, MUNGE, SLURM, SLURMCTLD, SLURMD, HYDRA, MPIRUN,
+    IPROUTE,
+    STRACE,
+    PMIX,
+    SSH,
+    SSHD,
+    MUNGE,
+    SLURM,
+    SLURMCTLD,
+    SLURMD,
+    HYDRA,
+    MPIRUN,
+    OPEN_MPI_HEADER,
 ];
 
 /// What the tests of Fortran, of build systems and of the manual run.
@@ -85,6 +98,17 @@ pub fn require(packages: &[Package]) -> Result<()> {
         // One unreachable repository fails the update, and the install may well not need it.
         let _ = privileged(manager).arg("update").read();
     }
+    install.read().map(drop).context(advice)
+}
+
+/// Like [`require`], for a package that only Debian and its kin have, and that holds `file`.
+pub fn require_debian(name: &str, file: &str) -> Result<()> {
+    if Path::new(file).exists() {
+        return Ok(());
+    }
+    let mut install = privileged("apt-get");
+    install.args(["install", "-y", "--no-install-recommends", name]);
+    let advice = format!("{file} is missing; run: sudo apt-get install {name}");
     install.read().map(drop).context(advice)
 }
 

@@ -25,11 +25,18 @@ struct Job {
     main: PathBuf,
     /// Where mpi4py is, if it is not the wheel.
     package: Option<PathBuf>,
+    library: PathBuf,
     name: String,
     ranks: usize,
 }
 
-pub fn trials(bench: &Bench, options: Options) -> Result<Vec<Trial<'_>>> {
+/// The wheel has an extension for each ABI, and takes the one that fits `library`.
+pub fn trials<'a>(
+    bench: &'a Bench,
+    options: Options,
+    suite: &str,
+    library: &str,
+) -> Result<Vec<Trial<'a>>> {
     let tests = bench.cache.mpi4py_sources()?.join("test");
     let files = workspace::files(&tests, "py")?;
     let modules = files.iter().filter_map(|file| file.file_stem()?.to_str());
@@ -45,11 +52,12 @@ pub fn trials(bench: &Bench, options: Options) -> Result<Vec<Trial<'_>>> {
             let job = Job {
                 main: tests.join("main.py"),
                 package: package.clone(),
+                library: bench.prefix.join("lib").join(library),
                 name: name.into(),
                 ranks,
             };
             trials.push(Trial {
-                group: format!("mpi4py on {ranks}"),
+                group: format!("{suite} on {ranks}"),
                 name: name.into(),
                 variant: format!("on {ranks}"),
                 large: false,
@@ -72,6 +80,7 @@ impl Job {
             .arg(&self.main)
             .args(["--verbose", "--no-builddir"])
             .args(selection)
+            .env("MPI4PY_LIBMPI", &self.library)
             .env("OPENBLAS_NUM_THREADS", "1")
             // The tests of files sync thousands of times. Python falls back if it cannot write here.
             .env("TMPDIR", "/dev/shm")

@@ -29,9 +29,14 @@ pub struct Bench {
 }
 
 impl Bench {
+    /// `env`, under the time limit of a test that may have its own.
+    pub fn bounded(&self, seconds: Option<u64>) -> Command {
+        bounded(self.seconds.or(seconds).unwrap_or(DEFAULT_SECONDS), "env")
+    }
+
     /// `mpiexec` for the test called `name`, which may have a time limit of its own.
     pub fn mpiexec(&self, name: &str, ranks: usize, seconds: Option<u64>) -> Result<Command> {
-        let mut command = bounded(self.seconds.or(seconds).unwrap_or(DEFAULT_SECONDS), "env");
+        let mut command = self.bounded(seconds);
         if ISOLATED.contains(&name) {
             isolate(&mut command)?;
         }

@@ -1,0 +1,122 @@
+//! `cargo xtask dist`: packages that run on a machine with neither Rust nor hwloc.
+
+mod wheel;
+
+use std::env::consts::ARCH;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::flags::Dist;
+use crate::install::{self, Profile};
+use crate::process::{Run, bounded};
+use crate::{system, workspace};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const TRIAL_SECONDS: u64 = 300;
+
+/// Not `lib` itself, which `mpiexec` puts on the search path of users' programs.
+const BUNDLED: &str = "lib/methane";
+
+/// Where distributions keep hwloc's licence.
+const HWLOC_LICENCES: [&str; 2] = [
+    "/usr/share/doc/libhwloc-dev/copyright",
+    "/usr/share/licenses/hwloc-libs/COPYING",
+];
+
+pub fn run(flags: &Dist) -> Result<()> {
+    system::require(&[system::PATCHELF])?;
+    let output = workspace::scratch("dist")?;
+    let name = format!("methane-{VERSION}-linux-{ARCH}");
+    let prefix = output.join(&name);
+    install::install(&prefix, Profile::from_flag(flags.debug))?;
+    bundle_hwloc(&prefix)?;
+
+    let tarball = output.join(format!("{name}.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.args(["--owner=0", "--group=0", "--sort=name", "-czf"]);
+    tar.arg(&tarball).arg("-C").arg(&output).arg(name).run()?;
+    let wheel = wheel::build(&prefix, &output)?;
+    fs::remove_dir_all(prefix)?;
+
+    let away = std::env::temp_dir().join(format!("methane-dist-{}", std::process::id()));
+    fs::create_dir(&away).with_context(|| format!("cannot create {away:?}"))?;
+    let tried = try_tarball(&tarball, &away).and_then(|()| wheel::try_out(&wheel, &away));
+    fs::remove_dir_all(away)?;
+    tried?;
+    println!("{}\n{}", tarball.display(), wheel.display());
+    Ok(())
+}
+
+/// The programs and libraries in a prefix, and the links to them.
+fn binaries(prefix: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for directory in ["bin", "lib"] {
+        for entry in prefix.join(directory).read_dir()? {
+            found.extend(Some(entry?.path()).filter(|path| path.is_file()));
+        }
+    }
+    Ok(found)
+}
+
+/// The libhwloc that a program or library loads, if any.
+fn hwloc_of(binary: &Path) -> Result<Option<PathBuf>> {
+    let libraries = bounded(TRIAL_SECONDS, "ldd").arg(binary).read()?;
+    let line = libraries.lines().find(|line| line.contains("libhwloc.so"));
+    let path = line.and_then(|line| Some(line.split_once("=> ")?.1.rsplit_once(" (")?.0));
+    Ok(path.map(PathBuf::from))
+}
+
+fn bundle_hwloc(prefix: &Path) -> Result<()> {
+    let hwloc = hwloc_of(&prefix.join("bin/mpiexec"))?.context("mpiexec loads no libhwloc")?;
+    let copy = prefix
+        .join(BUNDLED)
+        .join(hwloc.file_name().unwrap_or_default());
+    workspace::create_parent(&copy)?;
+    fs::copy(hwloc, copy)?;
+    let licence = HWLOC_LICENCES.into_iter().find(|it| Path::new(it).exists());
+    let licence =
+        licence.with_context(|| format!("hwloc's licence is not in {HWLOC_LICENCES:?}"))?;
+    fs::copy(licence, prefix.join("share/doc/methane/LICENSE-hwloc"))?;
+
+    for binary in binaries(prefix)?.iter().filter(|it| !it.is_symlink()) {
+        Command::new("strip")
+            .arg("--strip-debug")
+            .arg(binary)
+            .run()?;
+        let mut patchelf = Command::new("patchelf");
+        patchelf.args(["--add-rpath", &format!("$ORIGIN/../{BUNDLED}")]);
+        patchelf.arg(binary).run()?;
+    }
+    Ok(())
+}
+
+fn try_tarball(tarball: &Path, away: &Path) -> Result<()> {
+    let prefix = away.join("unpacked");
+    fs::create_dir(&prefix)?;
+    let mut tar = Command::new("tar");
+    tar.args(["--strip-components=1", "-xf"]).arg(tarball);
+    tar.current_dir(&prefix).run()?;
+    try_prefix(&prefix).context("the tarball does not work")
+}
+
+/// Checks that an installation uses its own hwloc, and can compile and run the demonstration.
+fn try_prefix(prefix: &Path) -> Result<()> {
+    for binary in binaries(prefix)?
+        .iter()
+        .filter(|it| it.ends_with("mpiexec") || it.ends_with("libmpi.so.12"))
+    {
+        let hwloc = hwloc_of(binary)?;
+        let is_bundled = hwloc.as_ref().is_some_and(|it| it.starts_with(prefix));
+        ensure!(is_bundled, "{binary:?} loads {hwloc:?}");
+    }
+    let program = prefix.join("heat");
+    let mut mpicc = bounded(TRIAL_SECONDS, prefix.join("bin/mpicc"));
+    mpicc.arg(workspace::root().join("xtask/demo/heat.c"));
+    mpicc.args(["-O2", "-lm", "-o"]).arg(&program).read()?;
+    crate::linking::ensure_bound(&program, prefix)?;
+    let mut mpiexec = bounded(TRIAL_SECONDS, prefix.join("bin/mpiexec"));
+    mpiexec.args(["-n", "2"]).arg(program).read().map(drop)
+}
