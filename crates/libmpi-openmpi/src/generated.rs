@@ -400,16 +400,16 @@ pub const ABI: Abi = Abi {
 };
 
 #[unsafe(no_mangle)]
-static MPI_F_STATUS_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F_STATUS_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_F_STATUSES_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F_STATUSES_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_F08_STATUS_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F08_STATUS_IGNORE: Raw = Raw::from_bits(1);
 
 #[unsafe(no_mangle)]
-static MPI_F08_STATUSES_IGNORE: Raw = Raw::from_bits(1);
+static mut MPI_F08_STATUSES_IGNORE: Raw = Raw::from_bits(1);
 
 objects! {
     Op ompi_mpi_op_null = 0,
