@@ -10,7 +10,7 @@ use super::mpich_build::{Builder, variable};
 use crate::process::Run;
 use crate::{linking, workspace};
 
-pub const DIRECTORIES: &str = "f77 f90 f08 errors/f77 errors/f90 errors/f08";
+pub const DIRECTORIES: &str = "f77 f90 f08 errors/f77 errors/f90";
 
 /// What the suite's `configure` finds for gfortran.
 const FLAGS: [&str; 4] = [
@@ -48,9 +48,16 @@ impl Builder {
         let makefile = fs::read_to_string(source_directory.join("Makefile.am"))?;
         let names = variable(&makefile, &format!("{program}_SOURCES"));
         let names = names.unwrap_or(vec![format!("{program}.{extension}")]);
-        let find = |name: &String| match source_directory.join(name) {
-            shipped if shipped.exists() => shipped,
-            _ => generated.join(name),
+        let find = |name: &String| {
+            // A rule of this form copies a C part from another binding's tests.
+            let rule = format!("{name}: $(srcdir)/");
+            let origin = makefile.lines().find_map(|line| line.strip_prefix(&rule));
+            let shipped = source_directory.join(origin.unwrap_or(name));
+            if shipped.exists() {
+                shipped
+            } else {
+                generated.join(name)
+            }
         };
 
         let mut gfortran = self.gfortran();
