@@ -19,9 +19,9 @@ use crate::workspace;
 const COMPILER: &str = "gfortran";
 const LIBRARY: &str = "libmpifort.so.12";
 
-const COMPILE_MODULES: &str = "gfortran -c -O2 -fPIC -ffree-line-length-none -Wall -Werror \
+const COMPILE_MODULES: &str = "gfortran -c -O2 -fPIC -ffree-line-length-none -Wall \
     -Wno-c-binding-type modules.f90";
-const COMPILE_STUBS: &str = "cc -c -O1 -fPIC -Wall -Wextra -Werror -I. stubs.c";
+const COMPILE_STUBS: &str = "cc -c -O1 -fPIC -Wall -Wextra -I. stubs.c";
 
 /// The library exports nothing of Rust's, and finds the C library beside itself.
 const LINK: &str = "-shared -pthread -ldl -lm \
@@ -37,8 +37,15 @@ pub fn build(prefix: &Path, profile: Profile) -> Result<Vec<(PathBuf, PathBuf)>>
     let mut sources = methane_codegen::fortran()?;
     let header = fs::read_to_string(prefix.join("include/mpi.h"))?;
     sources.stubs.push(("mpi.h", header));
-    let modules = compile(&sources.modules, COMPILE_MODULES, &version)?;
-    let stubs = compile(&sources.stubs, COMPILE_STUBS, &version)?;
+    // A newer compiler's warnings should stop the tests, but not a user's installation.
+    let strictness = if profile == Profile::Dev {
+        " -Werror"
+    } else {
+        ""
+    };
+    let compile = |files, command| compile(files, &format!("{command}{strictness}"), &version);
+    let modules = compile(&sources.modules, COMPILE_MODULES)?;
+    let stubs = compile(&sources.stubs, COMPILE_STUBS)?;
     let objects = [modules.join("modules.o"), stubs.join("stubs.o")];
 
     let mut files = vec![(

@@ -4,7 +4,8 @@ use std::slice;
 
 use crate::Conversion::{self, *};
 use crate::c::Raised;
-use crate::frame::{Frame, MOST, Reference, Word};
+use crate::conversion::MOST;
+use crate::frame::{Frame, Reference, Word};
 use crate::layout::Descriptor;
 use crate::{attributes, callbacks, deferred, integers, sections, sentinels, strings};
 

@@ -1,5 +1,8 @@
 //! The ways in which a Fortran argument becomes a C argument. The generator compiles this file too.
 
+/// The most parameters that a call may have.
+pub const MOST: usize = 13;
+
 /// What is done to one argument. Fortran passes each by reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

@@ -3,13 +3,10 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use crate::Conversion;
+use crate::conversion::{Conversion, MOST};
 
 /// One argument of a C function: an integer or an address.
 pub type Word = isize;
-
-/// The most parameters that a call has.
-pub const MOST: usize = 13;
 
 /// One argument of a Fortran call. One is made only by a stub, whose caller promises that it is what
 /// the standard asks for. That promise is what makes the methods safe, so each conversion reads its

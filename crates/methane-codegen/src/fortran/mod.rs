@@ -10,7 +10,7 @@ mod parameters;
 mod stubs;
 mod types;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 pub use constants::for_converter;
 use parameters::Dummy;
@@ -56,6 +56,14 @@ struct Procedure<'a> {
 pub fn fortran() -> Result<Fortran> {
     let (chapters, constants) = (calls::read()?, crate::constants::read()?);
     let procedures = procedures(&chapters);
+    for Procedure { call, .. } in &procedures {
+        let fits = call.parameters.len() <= conversion::MOST;
+        ensure!(
+            fits,
+            "{} has too many parameters for the converter",
+            call.name
+        );
+    }
     let behaviours = crate::behaviours::find(&chapters)?;
     let served = Vec::from_iter(
         behaviours
@@ -155,5 +163,18 @@ impl Procedure<'_> {
     fn has_pointer_twin(&self) -> bool {
         let mut parameters = self.call.parameters.iter();
         self.binding == Binding::Integers && parameters.any(|it| it.name == "baseptr")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_header_fits_fixed_form() {
+        let files = super::fortran().unwrap().modules;
+        let (_, header) = files.iter().find(|(name, _)| *name == "mpif.h").unwrap();
+        for line in header.lines().filter(|line| !line.is_empty()) {
+            let is_placed = line.starts_with('!') || line.starts_with("      ");
+            assert!(is_placed && line.len() <= 72, "{line}");
+        }
     }
 }
