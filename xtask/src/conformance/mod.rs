@@ -100,7 +100,7 @@ pub fn mpi4py_on_two_ranks(prefix: PathBuf) -> Result<()> {
         ranks: vec![2],
         seconds: None,
     };
-    let trials = mpi4py::trials(&bench, mpi4py::Options::default())?;
+    let trials = mpi4py::trials(&bench, mpi4py::Options::default(), "mpi4py", "libmpi.so")?;
     judge(&trials, 1, false)
 }
 
