@@ -9,6 +9,7 @@ macro_rules! tests {
     };
 }
 
+mod bad_arguments;
 mod build_systems;
 mod c_programs;
 mod deaths;
@@ -29,6 +30,7 @@ mod worlds;
 fn main() {
     let modules = [
         build_systems::tests(),
+        bad_arguments::tests(),
         c_programs::tests(),
         deaths::tests(),
         directives::tests(),
