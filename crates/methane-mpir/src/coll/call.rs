@@ -58,7 +58,9 @@ impl Comm {
     /// The memory of the call's buffers stays valid until the request is over.
     pub unsafe fn start<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
         // SAFETY: the caller's promise.
-        Ok(spawn(self, unsafe { self.own(call, Self::ticket_for) }?))
+        Ok(spawn(self, unsafe {
+            self.own(call, Self::nonblocking_ticket_for)
+        }?))
     }
 
     /// The persistent form. It takes its place in the order of collectives now.

@@ -59,9 +59,14 @@ signatures! {
     Scatterv<'_> by root,
 }
 
-/// One word for each call: 24 bits of its sequence number, 8 of its kind and 32 of its root.
 #[derive(Default)]
-pub(crate) struct History([AtomicU64; KEPT]);
+pub(crate) struct History {
+    /// One word for each call: 24 bits of its sequence number, 8 of its kind and 32 of its root.
+    calls: [AtomicU64; KEPT],
+    /// How many nonblocking calls there have been, and the sequence numbers of the latest.
+    nonblocking: AtomicU64,
+    nonblocking_sequences: [AtomicU64; KEPT],
+}
 
 impl History {
     #[inline(always)]
@@ -71,12 +76,34 @@ impl History {
             _ => NO_ROOT,
         };
         let word = sequence << 40 | u64::from(C::KIND) << 32 | u64::from(root);
-        self.0[sequence as usize % KEPT].store(word, Ordering::Relaxed);
+        self.calls[sequence as usize % KEPT].store(word, Ordering::Relaxed);
+    }
+
+    /// As [`note`](Self::note). Returns the call's number among the nonblocking ones.
+    #[inline(always)]
+    pub(super) fn note_nonblocking(&self, sequence: u64, call: &impl Signature) -> u64 {
+        self.note(sequence, call);
+        let number = self.nonblocking();
+        self.nonblocking_sequences[number as usize % KEPT].store(sequence, Ordering::Relaxed);
+        self.nonblocking.store(number + 1, Ordering::Relaxed);
+        number
+    }
+
+    #[inline(always)]
+    pub(super) fn nonblocking(&self) -> u64 {
+        self.nonblocking.load(Ordering::Relaxed)
+    }
+
+    /// Nonblocking calls that are no longer remembered are taken to have been made in a row.
+    pub(super) fn sequence_of_nonblocking(&self, number: u64) -> u64 {
+        let known = number.max(self.nonblocking().saturating_sub(KEPT as u64));
+        let sequence = self.nonblocking_sequences[known as usize % KEPT].load(Ordering::Relaxed);
+        sequence.saturating_sub(known - number)
     }
 
     /// The call with this sequence number, if it is remembered.
     fn recall(&self, sequence: u64) -> Option<(u8, u32)> {
-        let word = self.0[sequence as usize % KEPT].load(Ordering::Relaxed);
+        let word = self.calls[sequence as usize % KEPT].load(Ordering::Relaxed);
         (word != 0 && word >> 40 << 40 == sequence << 40)
             .then_some(((word >> 32) as u8, word as u32))
     }
@@ -94,7 +121,7 @@ impl crate::Comm {
 
     /// The collective whose messages bear `tag`.
     pub(crate) fn collective_tagged(&self, tag: u32) -> Collective {
-        let (sequence, kind) = Ticket(tag).decode(self.collectives_started());
+        let (sequence, kind) = Ticket(tag).decode(self);
         self.collective(sequence, kind)
     }
 

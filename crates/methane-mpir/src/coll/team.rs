@@ -13,7 +13,10 @@ const SEQUENCE: u32 = (1 << 28) - 1;
 /// Unless it is reserved, the call's kind takes the number's bits from this one up. So mismatched
 /// collectives wait, and are reported, in place of taking each other's data.
 const KIND_SHIFT: u32 = 23;
-const SHORT_SEQUENCE: u32 = (1 << KIND_SHIFT) - 1;
+/// Nonblocking calls are numbered apart from the rest. Other libraries let ranks disagree on the
+/// order of a blocking and a nonblocking call, and programs such as mpi4py count on that.
+const NONBLOCKING: u32 = 1 << (KIND_SHIFT - 1);
+const SHORT_SEQUENCE: u32 = NONBLOCKING - 1;
 /// Keeps a ticket that is held for long apart from the numbers that wrap round meanwhile.
 const RESERVED: u32 = 1 << 28;
 /// Ranks are numbered afresh in these two circles, so their messages need tags of their own.
@@ -33,15 +36,22 @@ impl Ticket {
         tag & !(ON_NODE | AMONG_LEADERS) == self.0
     }
 
-    /// Its sequence number, which is below `started`, and its kind or else zero.
-    pub(super) fn decode(self, started: u64) -> (u64, u8) {
-        let (bits, kind) = match self.0 & RESERVED {
-            0 => (SHORT_SEQUENCE, (self.0 & SEQUENCE) >> KIND_SHIFT),
-            _ => (SEQUENCE, 0),
+    /// Its sequence number on `comm`, which has started it, and its kind or else zero.
+    pub(super) fn decode(self, comm: &Comm) -> (u64, u8) {
+        let latest_below = |count: u64, bits: u32| {
+            let last = count.saturating_sub(1);
+            last.saturating_sub(((last as u32).wrapping_sub(self.0) & bits).into())
         };
-        let last = started.saturating_sub(1);
-        let age = (last as u32).wrapping_sub(self.0) & bits;
-        (last.saturating_sub(age.into()), kind as u8)
+        let (started, history) = (comm.collectives_started(), comm.history());
+        if self.0 & RESERVED != 0 {
+            return (latest_below(started, SEQUENCE), 0);
+        }
+        let apart = history.nonblocking();
+        let sequence = match self.0 & NONBLOCKING {
+            0 => latest_below(started.saturating_sub(apart), SHORT_SEQUENCE) + apart,
+            _ => history.sequence_of_nonblocking(latest_below(apart, SHORT_SEQUENCE)),
+        };
+        (sequence, ((self.0 & SEQUENCE) >> KIND_SHIFT) as u8)
     }
 }
 
@@ -84,8 +94,15 @@ impl Comm {
     }
 
     #[inline(always)]
+    pub(super) fn nonblocking_ticket_for<C: Signature>(&self, call: &C) -> Ticket {
+        let number = self.history().note_nonblocking(self.next_sequence(), call);
+        Ticket(number as u32 & SHORT_SEQUENCE | NONBLOCKING | u32::from(C::KIND) << KIND_SHIFT)
+    }
+
+    #[inline(always)]
     fn next_ticket(&self) -> Ticket {
-        Ticket(self.next_sequence() as u32 & SHORT_SEQUENCE)
+        let number = self.next_sequence() - self.history().nonblocking();
+        Ticket(number as u32 & SHORT_SEQUENCE)
     }
 
     /// The team for a place that was [reserved](Self::reserve).
