@@ -71,7 +71,7 @@ pub fn trials<'a>(
 impl Job {
     fn run(&self, bench: &Bench, directory: &Path) -> Result<Cases> {
         let (selection, seconds) = match self.name == TOGETHER.0 {
-            true => (vec!["--exclude", APART], Some(TOGETHER.1)),
+            true => (vec!["-e", APART], Some(TOGETHER.1)),
             false => (vec![self.name.as_str()], None),
         };
         let mut command = bench.mpiexec(&self.name, self.ranks, seconds)?;
