@@ -117,7 +117,8 @@ impl Controller {
         let _ = self.0.send(Input::Signal(signal));
     }
 
-    /// What the ranks of each world are doing, or nothing if the job is over.
+    /// What the ranks of each world are doing, as lines that each follow a newline. Nothing, if the
+    /// job is over.
     pub fn describe(&self) -> Vec<String> {
         let (asker, answers) = crossbeam_channel::unbounded();
         let _ = self.0.send(Input::Describe(Some(asker)));

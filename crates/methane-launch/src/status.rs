@@ -32,8 +32,8 @@ fn check_user(socket: &UnixStream) -> io::Result<()> {
 /// What a job runs, in a few words.
 pub(crate) fn title(spec: &Spec) -> String {
     let programs = spec.programs.iter();
-    let words = programs.map(|it| format!("{} of {:?}", it.ranks, it.path));
-    Vec::from_iter(words).join(" and ")
+    let words = programs.map(|it| format!("-n {} {:?}", it.ranks, it.path));
+    Vec::from_iter(words).join(" : ")
 }
 
 /// Answers questions about `job` for as long as this process lives.
@@ -43,10 +43,10 @@ pub(crate) fn serve(title: String, job: Controller) -> io::Result<()> {
     let answer = move |mut asker: UnixStream| {
         check_user(&asker)?;
         asker.set_write_timeout(Some(PATIENCE))?;
-        let (seconds, worlds) = (start.elapsed().as_secs(), job.describe().join("\n"));
+        let (seconds, worlds) = (start.elapsed().as_secs(), job.describe().concat());
         write!(
             asker,
-            "mpiexec {pid} has run {title} for {seconds} s; {worlds}"
+            "mpiexec {title}, process {pid}, after {seconds} s:{worlds}"
         )
     };
     let serve = move || {

@@ -34,6 +34,6 @@ pub use process::Process;
 pub use recovery::Agreed;
 pub use request::Request;
 pub use session::{ProcessSet, Session};
-pub use stall::{Binding, Expectation};
+pub use stall::{Binding, Bystander};
 pub use status::{Outcome, Status};
 pub use world::World;

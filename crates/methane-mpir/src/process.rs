@@ -191,11 +191,6 @@ impl Process {
     /// The context of the next world communicator, the same in every process of the world.
     pub(crate) fn next_world_context(&self) -> Context {
         let serial = self.0.worlds_opened.fetch_add(1, Ordering::Relaxed);
-        self.world_context(serial)
-    }
-
-    /// That of the world communicator that was opened after `serial` others.
-    pub(crate) fn world_context(&self, serial: u64) -> Context {
         Context::of_world(self.device().me().world).derive(serial)
     }
 

@@ -17,10 +17,13 @@ impl World {
     pub fn open(process: &Process) -> Result<Self> {
         let everyone = process.world_group();
         let me = crate::Group::new(everyone.map().strided(process.world_rank(), 1, 1));
-        Ok(Self {
+        let world = Self {
             comm: Comm::intra(process, process.next_world_context(), everyone.clone())?,
             self_comm: Comm::intra(process, process.mint_context(), me)?,
-        })
+        };
+        world.comm.set_name("MPI_COMM_WORLD");
+        world.self_comm.set_name("MPI_COMM_SELF");
+        Ok(world)
     }
 
     /// Waits until no process of the world, or of one connected to it, needs this one any more. A

@@ -66,8 +66,6 @@ pub enum Prospect {
     Transfer,
     /// A port is open, or another world is connected.
     Outside,
-    /// The library is at work on something that is no message, such as a file.
-    Work,
 }
 
 /// How many frames have passed between a rank and one other.

@@ -113,6 +113,9 @@ fn be_rank(body: fn(&World) -> ExitCode) -> ! {
         eprintln!("{error}");
         exit(1)
     });
+    // The harness's main thread only waits for the test's, unless it is the test's.
+    let is_main = std::thread::current().name() == Some("main");
+    let _harness = (!is_main).then(|| crate::runtime::process().note_bystander());
     let report = catch_unwind(std::panic::AssertUnwindSafe(|| body(&world)));
     if !report.is_ok_and(|code| code == ExitCode::SUCCESS) {
         world.abort(101, &format!("rank {} failed the test", world.rank()));

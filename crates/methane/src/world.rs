@@ -64,14 +64,11 @@ impl World {
     fn open(launch: impl FnOnce() -> Result<Process>) -> Result<Self> {
         let inner = methane_mpir::World::open(runtime::retain(launch)?);
         let inner = inner.inspect_err(|_| runtime::release())?;
-        let world = Self {
+        Ok(Self {
             comm: Comm::new(inner.comm.clone()),
             self_comm: Comm::new(inner.self_comm.clone()),
             inner,
-        };
-        world.comm.set_name("MPI_COMM_WORLD");
-        world.self_comm.set_name("MPI_COMM_SELF");
-        Ok(world)
+        })
     }
 
     /// The communicator of this rank alone.

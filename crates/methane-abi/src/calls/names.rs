@@ -5,8 +5,12 @@ use crate::prelude::*;
 /// `MPI_*_set_name`.
 pub fn set_name(kind: Kind, object: Raw, name: String) -> Result<()> {
     let end = name.floor_char_boundary(abi().max_object_name as usize - 1);
-    kind.annex(object)?
-        .set_name(name[..end].trim_end_matches(' '));
+    let name = name[..end].trim_end_matches(' ');
+    kind.annex(object)?.set_name(name);
+    if kind == Kind::Comm {
+        // For reports of hangs, which cannot reach the annex.
+        Handle::<Comm>::find(object).inspect(|comm| comm.set_name(name));
+    }
     Ok(())
 }
 

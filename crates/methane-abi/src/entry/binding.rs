@@ -1,13 +1,11 @@
-//! What a report of a hang needs to know of a C program: its call, its names and its threads.
+//! What a report of a hang needs to know of a C program: its call and its threads.
 
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
-use methane_mpir::{Binding, Comm};
+use methane_mpir::Binding;
 
 use super::recorder;
-use crate::Raw;
 use crate::calls::lifecycle;
-use crate::handles::Handle;
 
 /// One for all threads, since a shared library reaches a thread's own variables only by a call.
 static LATEST: AtomicPtr<&'static str> = AtomicPtr::new(std::ptr::null_mut());
@@ -31,11 +29,6 @@ impl Binding for CBinding {
     fn latest_call(&self) -> &'static str {
         // SAFETY: only static references are stored.
         unsafe { LATEST.load(Relaxed).as_ref() }.map_or("MPI_Init", |name| name)
-    }
-
-    fn name_of(&self, comm: &Comm) -> Option<String> {
-        let handle = Handle::<Comm>::find(Raw::new(i64::from(comm.cookie() as i32)))?;
-        Some(handle.annex().name()).filter(|name| handle.is(comm) && !name.is_empty())
     }
 
     fn has_concurrent_threads(&self) -> bool {

@@ -51,7 +51,8 @@ impl Coordinator {
             number => format!(" in spawned world {number}"),
         };
         match &asker {
-            Some(asker) => _ = asker.send(format!("the ranks{title}:{}", self.picture())),
+            Some(asker) if title.is_empty() => _ = asker.send(self.picture()),
+            Some(asker) => _ = asker.send(format!("\nand{title}:{}", self.picture())),
             None if standings
                 .iter()
                 .any(|it| matches!(it, Standing::Stalled(_))) =>

@@ -234,7 +234,7 @@ mod tests {
         assert_eq!(hear(it, 1, stall(|it| it.traffic = traffic(0, 1, 4))), None);
         assert_eq!(hear(it, 1, stall(|it| it.traffic = traffic(0, 2, 4))), None);
         let hopeful =
-            stall(|it| (it.traffic, it.prospect) = (traffic(0, 2, 5), Some(Prospect::Work)));
+            stall(|it| (it.traffic, it.prospect) = (traffic(0, 2, 5), Some(Prospect::Threads)));
         assert_eq!(hear(it, 1, hopeful), None);
         assert!(hear(it, 1, stall(|it| it.traffic = traffic(0, 2, 5))).is_some());
     }

@@ -181,6 +181,5 @@ fn prospect(prospect: Prospect) -> &'static str {
         Prospect::Threads => "another thread may still call MPI",
         Prospect::Transfer => "data is still on its way",
         Prospect::Outside => "a port is open, or another world is connected",
-        Prospect::Work => "an operation is under way in the background",
     }
 }

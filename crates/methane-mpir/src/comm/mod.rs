@@ -20,6 +20,7 @@ pub use courier::Courier;
 pub use inter::Meeting;
 pub use split_type::{RESOURCE_TYPE, SplitType};
 
+use crate::coll::History;
 use crate::recovery::Recovery;
 use crate::topology::Attached;
 use crate::{Group, Info, Process, Result, SendBuffer, error};
@@ -40,7 +41,8 @@ struct Inner {
     local: Option<Group>,
     /// How many collective operations have been started.
     sequence: AtomicU64,
-    history: crate::coll::History,
+    history: History,
+    name: Mutex<Box<str>>,
     recovery: Recovery,
     process: Process,
     send_buffer: SendBuffer,
@@ -98,7 +100,8 @@ impl Comm {
             peers,
             local,
             sequence: AtomicU64::new(0),
-            history: Default::default(),
+            history: History::default(),
+            name: Mutex::default(),
             recovery: Recovery::default(),
             process: process.clone(),
             send_buffer: SendBuffer::default(),
@@ -167,6 +170,16 @@ impl Comm {
         &self.0.send_buffer
     }
 
+    /// What the program calls it in this process, which is empty until it is named.
+    pub fn name(&self) -> String {
+        self.0.name.lock().to_string()
+    }
+
+    /// Names it, also for reports of hangs.
+    pub fn set_name(&self, name: &str) {
+        *self.0.name.lock() = name.into();
+    }
+
     /// Sets a number that comes back in the [`Outcome`](crate::Outcome) of its requests, by which
     /// a binding can find its own handle.
     pub fn set_cookie(&self, cookie: u32) {
@@ -196,7 +209,7 @@ impl Comm {
     }
 
     #[inline]
-    pub(crate) fn history(&self) -> &crate::coll::History {
+    pub(crate) fn history(&self) -> &History {
         &self.0.history
     }
 

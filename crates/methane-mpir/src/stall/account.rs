@@ -8,18 +8,13 @@ use methane_pmi::testimony::{Communicator, Message, Peer, Prospect, Stall, Traff
 use methane_settings::{DEADLOCK, DEADLOCK_SECONDS};
 
 use crate::coll::Ticket;
-use crate::{Binding, Comm, Plane, Process};
+use crate::{Comm, Plane, Process};
 
 const MOST_WAITS: usize = 8;
 const MOST_UNRECEIVED: usize = 4;
 const MOST_COMMUNICATORS: usize = 32;
 
-pub(super) fn stall(
-    process: &Process,
-    threads: usize,
-    prospect: Option<Prospect>,
-    namer: Option<&dyn Binding>,
-) -> Stall {
+pub(super) fn stall(process: &Process, threads: usize, prospect: Option<Prospect>) -> Stall {
     let snapshot = process.device().snapshot();
     let call = process.binding().map(|binding| binding.latest_call());
     let mut waits = waits(process, &snapshot, call);
@@ -34,7 +29,7 @@ pub(super) fn stall(
         prospect: prospect.or(snapshot.is_moving.then_some(Prospect::Transfer)),
         communicators: communicators(process, &waits, &unreceived)
             .iter()
-            .map(|comm| communicator(comm, namer))
+            .map(communicator)
             .collect(),
         waits,
         unreceived,
@@ -157,12 +152,10 @@ fn communicators(process: &Process, waits: &[Wait], unreceived: &[Message]) -> V
     comms
 }
 
-fn communicator(comm: &Comm, namer: Option<&dyn Binding>) -> Communicator {
-    let given = namer.and_then(|binding| binding.name_of(comm));
-    let is_world = comm.context() == comm.process().world_context(0);
+fn communicator(comm: &Comm) -> Communicator {
     Communicator {
         id: id(comm.context()),
-        name: given.unwrap_or_else(|| if is_world { "the world" } else { "" }.to_owned()),
+        name: comm.name(),
         size: comm.peers().size() as u32,
         rank: comm.rank() as u32,
         started: comm.collectives_started(),

@@ -4,25 +4,22 @@
 
 mod account;
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::thread::{self, ThreadId};
 
 use methane_device::Witness;
 use methane_pmi::testimony::{Prospect, Testimony};
 use parking_lot::Mutex;
 
+use crate::Process;
 use crate::process::WeakProcess;
-use crate::{Comm, Process};
 
 /// What only a binding knows of its program. Without one, calls have no names and any thread may
 /// call MPI.
 pub trait Binding: Sync {
     /// The call that the program made last.
     fn latest_call(&self) -> &'static str;
-
-    /// What the program has named a communicator, if anything. No other thread is calling MPI.
-    fn name_of(&self, comm: &Comm) -> Option<String>;
 
     /// Whether a thread could end the wait of another.
     fn has_concurrent_threads(&self) -> bool;
@@ -35,7 +32,7 @@ pub trait Binding: Sync {
 #[derive(Default)]
 pub(crate) struct Vigil {
     binding: OnceLock<&'static dyn Binding>,
-    expectations: Arc<AtomicUsize>,
+    bystanders: AtomicUsize,
     state: Mutex<State>,
 }
 
@@ -55,11 +52,11 @@ struct Sleeper {
     outlasted: u64,
 }
 
-/// While one of these lives, its process is not taken to be deadlocked.
+/// While one of these lives, some thread of its process is known not to call MPI.
 #[must_use]
-pub struct Expectation(Arc<AtomicUsize>);
+pub struct Bystander<'a>(&'a AtomicUsize);
 
-impl Drop for Expectation {
+impl Drop for Bystander<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::SeqCst);
     }
@@ -71,12 +68,11 @@ impl Process {
         self.vigil().binding.get_or_init(|| binding);
     }
 
-    /// Says that something other than a message may end a wait. Drop the result only after that
-    /// has [notified](methane_device::Device::notify) the device or woken its task.
-    pub fn expect_news(&self) -> Expectation {
-        let expectations = self.vigil().expectations.clone();
-        expectations.fetch_add(1, Ordering::SeqCst);
-        Expectation(expectations)
+    /// Says that one more of its threads, which outlives the result, cannot end a wait. Any thread
+    /// that is neither that nor waiting keeps a deadlock from being declared.
+    pub fn note_bystander(&self) -> Bystander<'_> {
+        self.vigil().bystanders.fetch_add(1, Ordering::SeqCst);
+        Bystander(&self.vigil().bystanders)
     }
 
     /// Only Methane's launcher listens.
@@ -105,15 +101,10 @@ impl Process {
     fn note_stall(&self, census: u64) {
         let state = &mut *self.vigil().state.lock();
         state.note_beat(census);
-        let threads = state.sleepers.len();
-        // In this order, since a thread may open a port or start work before it ends.
-        let has_free_threads = self.has_free_threads(threads);
-        let prospect = self.prospect(has_free_threads);
+        let (threads, prospect) = (state.sleepers.len(), self.prospect(state.sleepers.len()));
         if state.told.replace((threads, prospect)) != Some((threads, prospect)) {
             self.binding().into_iter().for_each(Binding::before_report);
-            // The other stalled threads cannot resume while the state is locked.
-            let namer = self.binding().filter(|_| !has_free_threads);
-            let stall = account::stall(self, threads, prospect, namer);
+            let stall = account::stall(self, threads, prospect);
             return self.testify(Testimony::Stalled(stall.into()));
         }
         let outlasted = state.sleepers.iter().map(|it| it.outlasted).min();
@@ -134,19 +125,19 @@ impl Process {
     /// Whether any thread but these stalled ones may call MPI.
     fn has_free_threads(&self, stalled: usize) -> bool {
         const THREADS_FIELD: usize = 20;
-        let known = (stalled + self.device().own_threads()) as u64;
+        let bystanders = self.vigil().bystanders.load(Ordering::SeqCst);
+        let known = (stalled + bystanders + self.device().own_threads()) as u64;
         self.binding().is_none_or(Binding::has_concurrent_threads)
             && methane_pmi::process_statistic(std::process::id(), THREADS_FIELD) != Some(known)
     }
 
-    fn prospect(&self, has_free_threads: bool) -> Option<Prospect> {
-        if self.may_be_woken_from_outside() {
-            Some(Prospect::Outside)
-        } else if self.vigil().expectations.load(Ordering::SeqCst) > 0 {
-            Some(Prospect::Work)
-        } else {
-            has_free_threads.then_some(Prospect::Threads)
-        }
+    fn prospect(&self, stalled: usize) -> Option<Prospect> {
+        // In this order, since a thread may open a port before it ends.
+        let threads = self.has_free_threads(stalled).then_some(Prospect::Threads);
+        let outside = self
+            .may_be_woken_from_outside()
+            .then_some(Prospect::Outside);
+        outside.or(threads)
     }
 }
 

@@ -8,7 +8,6 @@ use super::Comm;
 
 #[derive(Default)]
 pub(super) struct Notes {
-    name: String,
     attributes: BTreeMap<TypeId, Attribute>,
 }
 
@@ -23,8 +22,7 @@ impl Notes {
     pub fn inherit(&self) -> Self {
         let mut attributes = self.attributes.clone();
         attributes.retain(|_, attribute| attribute.inherited);
-        let name = String::new();
-        Self { name, attributes }
+        Self { attributes }
     }
 }
 
@@ -32,12 +30,12 @@ impl Notes {
 impl Comm {
     /// Its name, which is empty until one is set.
     pub fn name(&self) -> String {
-        self.notes.lock().name.clone()
+        self.inner.name()
     }
 
-    /// Names it.
+    /// Names it, also for reports of hangs.
     pub fn set_name(&self, name: &str) {
-        name.clone_into(&mut self.notes.lock().name);
+        self.inner.set_name(name);
     }
 
     /// Its attribute of type `T`.

@@ -61,6 +61,7 @@ fn start() -> Option<Thread> {
     let drive = || {
         loop {
             device().wait_until(|| when(DEMANDS.load(SeqCst) == 0));
+            let _parked = process().note_bystander();
             thread::park();
         }
     };

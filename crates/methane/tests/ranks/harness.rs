@@ -26,6 +26,14 @@ fn an_error_fails_even_a_job_that_keeps_survivors(world: &Comm) -> Result<()> {
     world.send(&0, 7 * world.rank(), 0)
 }
 
+#[methane::test(ranks = 2, env = [("METHANE_DEADLOCK_SECONDS", "0")])]
+#[should_panic(expected = "rank 1 waits\n    for collective 1 (Barrier) on halo")]
+fn a_deadlock_is_explained(world: &Comm) -> Result<()> {
+    let halo = world.dup()?;
+    halo.set_name("halo");
+    [world, &halo][world.rank()].barrier()
+}
+
 #[methane::test(ranks = 1, timeout = 1)]
 #[should_panic(expected = "time limit")]
 fn a_job_that_hangs_runs_out_of_time(_world: &Comm) {
