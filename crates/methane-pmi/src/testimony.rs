@@ -2,7 +2,7 @@
 //!
 //! A rank that has waited for a while gives a [`Stall`], and takes it back when anything moves.
 //! When every rank has one, the launcher raises the *census* number in the card file. A rank that
-//! has read that number, and then looked at everything once more in vain, confirms it.
+//! has read that number, and then checked its waits once more in vain, confirms it.
 
 use std::time::Duration;
 

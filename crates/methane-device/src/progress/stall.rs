@@ -13,7 +13,7 @@ const SLOWEST_BEAT: Duration = Duration::from_millis(800);
 /// Is told of stalls by the thread that waits, with no lock held.
 pub trait Witness: Send + Sync {
     /// Nothing has moved since this thread began to rest, and no task is ready or being run by the
-    /// helper. Between two of these calls the thread has polled everything and checked its wait.
+    /// helper. Between two of these calls the thread has woken and checked its wait.
     fn stalled(&self);
 
     /// This thread's stall is over.
@@ -66,6 +66,6 @@ impl Device {
     fn is_still(&self, since: Activity) -> bool {
         !self.tasks.has_ready(Runs::OnUserThreads)
             && !self.helper.is_working()
-            && self.with(|engine| !engine.progress(true) && engine.activity() == since)
+            && self.locked.lock().engine.activity() == since
     }
 }
