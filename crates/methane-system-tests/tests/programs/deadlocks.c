@@ -7,7 +7,7 @@
 
 enum { LARGE = 1 << 20 };
 
-static int rank, size;
+static int me, ranks;
 static char bytes[LARGE];
 
 static void receive(int from, int tag, MPI_Comm comm) {
@@ -22,24 +22,24 @@ static MPI_Comm named_duplicate(const char *name) {
     return comm;
 }
 
-static void both_receive(void) { receive(1 - rank, 7, MPI_COMM_WORLD); }
+static void both_receive(void) { receive(1 - me, 7, MPI_COMM_WORLD); }
 
-static void both_send(void) { MPI_Send(bytes, LARGE, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD); }
+static void both_send(void) { MPI_Send(bytes, LARGE, MPI_BYTE, 1 - me, 0, MPI_COMM_WORLD); }
 
-static void ring(void) { MPI_Ssend(&rank, 1, MPI_INT, (rank + 1) % size, 3, MPI_COMM_WORLD); }
+static void ring(void) { MPI_Ssend(&me, 1, MPI_INT, (me + 1) % ranks, 3, MPI_COMM_WORLD); }
 
 static void after_traffic(void) {
     static char room[LARGE];
     for (int length = 1; length <= LARGE; length *= 4) {
-        MPI_Sendrecv(bytes, length, MPI_BYTE, 1 - rank, 0, room, length, MPI_BYTE, 1 - rank, 0,
+        MPI_Sendrecv(bytes, length, MPI_BYTE, 1 - me, 0, room, length, MPI_BYTE, 1 - me, 0,
                      MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
     both_receive();
 }
 
 static void wrong_tag(void) {
-    if (rank == 0) {
-        MPI_Send(&rank, 1, MPI_INT, 1, 8, MPI_COMM_WORLD);
+    if (me == 0) {
+        MPI_Send(&me, 1, MPI_INT, 1, 8, MPI_COMM_WORLD);
     } else {
         receive(0, 9, MPI_COMM_WORLD);
     }
@@ -47,27 +47,27 @@ static void wrong_tag(void) {
 
 static void wrong_communicator(void) {
     MPI_Comm halo = named_duplicate("halo");
-    MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, halo);
-    receive(1 - rank, 0, MPI_COMM_WORLD);
+    MPI_Send(&me, 1, MPI_INT, 1 - me, 0, halo);
+    receive(1 - me, 0, MPI_COMM_WORLD);
 }
 
 static void nobody_sends(void) { receive(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD); }
 
-static void probe(void) { MPI_Probe(rank, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
+static void probe(void) { MPI_Probe(me, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
 
 static void wait_for_all(void) {
     int values[2];
     MPI_Request requests[2];
     MPI_Status statuses[2];
     for (int tag = 0; tag < 2; tag++) {
-        MPI_Irecv(&values[tag], 1, MPI_INT, 1 - rank, tag, MPI_COMM_WORLD, &requests[tag]);
+        MPI_Irecv(&values[tag], 1, MPI_INT, 1 - me, tag, MPI_COMM_WORLD, &requests[tag]);
     }
-    MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD);
+    MPI_Send(&me, 1, MPI_INT, 1 - me, 0, MPI_COMM_WORLD);
     MPI_Waitall(2, requests, statuses);
 }
 
 static void skipped_barrier(void) {
-    if (rank != 2) {
+    if (me != 2) {
         MPI_Barrier(MPI_COMM_WORLD);
     }
 }
@@ -75,31 +75,31 @@ static void skipped_barrier(void) {
 static void different_collectives(void) {
     int sum;
     MPI_Barrier(MPI_COMM_WORLD);
-    if (rank == 3) {
+    if (me == 3) {
         MPI_Barrier(MPI_COMM_WORLD);
     } else {
-        MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        MPI_Allreduce(&me, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     }
 }
 
-static void different_roots(void) { MPI_Bcast(bytes, 1, MPI_BYTE, 1 - rank, MPI_COMM_WORLD); }
+static void different_roots(void) { MPI_Bcast(bytes, 1, MPI_BYTE, 1 - me, MPI_COMM_WORLD); }
 
 static void crossed_communicators(void) {
     MPI_Comm comms[] = {named_duplicate("rows"), named_duplicate("columns")};
     MPI_Request request;
-    MPI_Ibarrier(comms[rank], &request);
+    MPI_Ibarrier(comms[me], &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void reversed_ranks(void) {
     MPI_Comm reversed;
-    MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
-    receive(rank, 0, reversed);
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -me, &reversed);
+    receive(me, 0, reversed);
 }
 
 static void skipped_split(void) {
     MPI_Comm half;
-    if (rank == 0) {
+    if (me == 0) {
         MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &half);
     }
 }
@@ -108,11 +108,11 @@ static void held_lock(void) {
     void *base;
     MPI_Win window;
     MPI_Win_allocate(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
-    if (rank == 0) {
+    if (me == 0) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
     }
     MPI_Barrier(MPI_COMM_WORLD);
-    if (rank == 0) {
+    if (me == 0) {
         receive(1, 0, MPI_COMM_WORLD);
     } else {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
@@ -122,7 +122,7 @@ static void held_lock(void) {
 }
 
 static void *receive_in_thread(void *unused) {
-    receive(1 - rank, 8, MPI_COMM_WORLD);
+    receive(1 - me, 8, MPI_COMM_WORLD);
     return unused;
 }
 
@@ -133,7 +133,7 @@ static void two_threads(void) {
 }
 
 static void survivors(void) {
-    if (rank == 2) {
+    if (me == 2) {
         raise(SIGKILL);
     }
     both_receive();
@@ -146,9 +146,9 @@ static void exited_peer(void) {
     MPI_Comm comm;
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Group_rank(group, &rank);
+    MPI_Group_rank(group, &me);
     MPI_Comm_create_from_group(group, "pair", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    if (rank == 0) {
+    if (me == 0) {
         receive(1, 0, comm);
     }
     MPI_Comm_free(&comm);
@@ -181,8 +181,8 @@ int main(int argc, char **argv) {
     }
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Comm_rank(MPI_COMM_WORLD, &me);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     for (int i = 0; i < LENGTH(cases); i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -6,22 +6,22 @@
 #include <signal.h>
 #include <unistd.h>
 
-static int rank;
+static int me;
 
 // About twice as long as it takes to confirm a deadlock with no delay.
 static void linger(void) { sleep(2); }
 
-static void send_to_other(void) { MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD); }
+static void send_to_other(void) { MPI_Send(&me, 1, MPI_INT, 1 - me, 0, MPI_COMM_WORLD); }
 
 static int receive_from_other(void) {
     int value;
-    MPI_Recv(&value, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(&value, 1, MPI_INT, 1 - me, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     return value;
 }
 
 // Rank 1 waits for rank 0, which does something else first.
 static void after(void (*first)(void)) {
-    if (rank == 0) {
+    if (me == 0) {
         first();
         send_to_other();
     } else {
@@ -39,7 +39,7 @@ static void *send_late(void *unused) {
 
 static void late_thread(void) {
     pthread_t thread;
-    if (rank == 0) {
+    if (me == 0) {
         CHECK_EQ(pthread_create(&thread, NULL, send_late, NULL), 0);
         receive_from_other();
         CHECK_EQ(pthread_join(thread, NULL), 0);
@@ -95,7 +95,7 @@ static void polling(void) { after(poll_and_give_up); }
 static void message_in_flight(void) {
     int pid = getpid();
     MPI_Bcast(&pid, 1, MPI_INT, 1, MPI_COMM_WORLD);
-    if (rank == 1) {
+    if (me == 1) {
         receive_from_other();
         send_to_other();
         return;
@@ -113,7 +113,7 @@ static void message_in_flight(void) {
 // Each rank stalls in turn, so the launcher often holds a stall of both.
 static void slow_rally(void) {
     for (int turn = 0; turn < 6; turn++) {
-        if (turn % 2 == rank) {
+        if (turn % 2 == me) {
             usleep(300000);
             send_to_other();
         } else {
@@ -153,7 +153,7 @@ int main(int argc, char **argv) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             int level = cases[i].is_threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
             MPI_Init_thread(NULL, NULL, level, &level);
-            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            MPI_Comm_rank(MPI_COMM_WORLD, &me);
             cases[i].run();
             return MPI_Finalize();
         }
