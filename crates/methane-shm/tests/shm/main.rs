@@ -7,4 +7,5 @@ mod node;
 mod processes;
 mod rank;
 mod resources;
+mod shuttles;
 mod spawn;
