@@ -96,6 +96,20 @@ impl Device {
         result
     }
 
+    /// As [`with`](Self::with), for work that may send a frame, if only an answer. The caller may
+    /// never poll again, so what a transport holds back is left to the helper.
+    #[inline(always)]
+    pub(crate) fn with_sends<T>(&self, work: impl FnOnce(&mut Engine) -> T) -> T {
+        self.with(
+            #[inline(always)]
+            |engine| {
+                let result = work(engine);
+                self.helper.ask_if_urgent(engine.need());
+                result
+            },
+        )
+    }
+
     /// The process that it serves.
     #[inline]
     pub fn me(&self) -> ProcessId {
@@ -170,7 +184,7 @@ impl Device {
 
     /// Disconnects from the worlds whose tables have gone.
     pub fn release_tables(&self) {
-        self.with(Engine::release_tables);
+        self.with_sends(Engine::release_tables);
     }
 
     /// How many tables are alive, counting the launch world's.
@@ -203,7 +217,7 @@ impl Device {
 
     /// Tells the transports that a communicator has gone, and drops its unreceived messages.
     pub fn communicator_freed(&self, context: Context) {
-        self.with(|engine| {
+        self.with_sends(|engine| {
             engine.discard(context);
             let transports = engine.transports();
             transports.for_each(|transport| transport.communicator_freed(context.id()));
@@ -219,13 +233,9 @@ impl Device {
         buffer: Buffer<'a>,
         options: SendOptions,
     ) -> Transfer<'a> {
-        let started = self.with(
+        let started = self.with_sends(
             #[inline(always)]
-            |engine| {
-                let started = engine.send(to, envelope, buffer, options);
-                self.helper.ask_if_urgent(engine.need());
-                started
-            },
+            |engine| engine.send(to, envelope, buffer, options),
         );
         Transfer::new(self, started)
     }
@@ -240,7 +250,7 @@ impl Device {
         buffer: BufferMut<'a>,
         cookie: u32,
     ) -> Transfer<'a> {
-        let started = self.with(
+        let started = self.with_sends(
             #[inline(always)]
             |engine| engine.receive(from, pattern, buffer, cookie),
         );
@@ -254,7 +264,7 @@ impl Device {
         pattern: Pattern,
         fold: Fold<'a>,
     ) -> Transfer<'a> {
-        let started = self.with(|engine| engine.receive_folding(from, pattern, fold));
+        let started = self.with_sends(|engine| engine.receive_folding(from, pattern, fold));
         Transfer::new(self, started)
     }
 
@@ -279,7 +289,7 @@ impl Device {
         buffer: BufferMut<'a>,
         cookie: u32,
     ) -> Transfer<'a> {
-        let started = self.with(|engine| engine.receive_claimed(message, buffer, cookie));
+        let started = self.with_sends(|engine| engine.receive_claimed(message, buffer, cookie));
         Transfer::new(self, started)
     }
 
@@ -308,7 +318,7 @@ impl Device {
 
     /// Cancels a request if it is not too late. Either way it still has to be waited for.
     pub fn cancel(&self, id: RequestId) {
-        self.with(|engine| engine.cancel(id));
+        self.with_sends(|engine| engine.cancel(id));
     }
 
     /// Lets a request run to its end unobserved.

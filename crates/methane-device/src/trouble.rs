@@ -26,7 +26,7 @@ impl Device {
 
     /// Takes a process to be dead, on the word of another.
     pub fn declare_lost(&self, process: ProcessId, cause: impl Display) {
-        self.with(|engine| engine.declare_lost(process, &cause));
+        self.with_sends(|engine| engine.declare_lost(process, &cause));
     }
 
     /// The processes that are known to be lost, in the order in which that became known.
@@ -42,7 +42,7 @@ impl Device {
     /// Ends every transfer on the [revocable](Context::is_revocable) planes of a context with a
     /// fault, until its communicator is freed. Returns whether it was not revoked before.
     pub fn revoke(&self, context: Context) -> bool {
-        self.with(|engine| engine.revoke(context))
+        self.with_sends(|engine| engine.revoke(context))
     }
 
     /// Whether this process or another has revoked a context.
@@ -52,7 +52,7 @@ impl Device {
 
     /// Has another process revoke a context too.
     pub fn tell_revoked(&self, to: Member<'_>, context: Context) {
-        self.with(|engine| engine.tell_revoked(to, context));
+        self.with_sends(|engine| engine.tell_revoked(to, context));
     }
 
     /// The contexts that other processes have revoked since the last call.

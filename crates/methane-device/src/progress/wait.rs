@@ -14,7 +14,7 @@ impl Device {
     /// Makes what progress can be made at once. Returns whether anything moved.
     pub fn progress(&self) -> bool {
         self.helper.note_poll();
-        self.with(|engine| engine.progress(true)) | self.run_tasks(Runs::OnUserThreads)
+        self.with_sends(|engine| engine.progress(true)) | self.run_tasks(Runs::OnUserThreads)
     }
 
     /// Blocks until a request is over, and frees it. `None` if there is no such request.
@@ -156,8 +156,9 @@ impl Device {
     /// Says that the program may now stay away, so that the helper takes over what is under way.
     #[inline(always)]
     pub fn leave(&self) {
-        let need = self.locked.lock().engine.need();
-        self.helper.ask(need);
+        // Under the lock, or a stale need could overwrite that of another thread's send.
+        let locked = self.locked.lock();
+        self.helper.ask(locked.engine.need());
     }
 
     /// Polls, spins and sleeps until `over` gives a result. That runs under the lock, and may

@@ -11,8 +11,9 @@ use methane_device::{
     Card, Device, Directory, Node, Parts, ProcessId, Runs, SendOptions, Service, WorldId,
 };
 use methane_shm::SharedMemory;
-use methane_transport::Error;
+use methane_transport::{Error, Shm};
 
+use crate::holding::Holding;
 use crate::{envelope, member, pattern};
 
 struct Cards(Arc<OnceLock<[Card; 2]>>);
@@ -33,6 +34,13 @@ impl Directory for Cards {
 
 /// Runs `test` on two new devices, and fails if it takes over a minute.
 fn with_pair(test: impl FnOnce([Arc<Device>; 2]) + Send + 'static) {
+    with_pair_over(|shm| Box::new(shm), test);
+}
+
+fn with_pair_over(
+    wrap: fn(SharedMemory) -> Box<dyn Shm>,
+    test: impl FnOnce([Arc<Device>; 2]) + Send + 'static,
+) {
     let (cards, world) = (Arc::new(OnceLock::new()), WorldId(fastrand::u64(..)));
     let devices = [0, 1].map(|index| {
         let me = ProcessId { world, index };
@@ -44,9 +52,7 @@ fn with_pair(test: impl FnOnce([Arc<Device>; 2]) + Send + 'static) {
                 id: 0,
                 crowded: true,
             },
-            shm: Some(Box::new(
-                SharedMemory::open(me, Default::default()).unwrap(),
-            )),
+            shm: Some(wrap(SharedMemory::open(me, Default::default()).unwrap())),
             netmod: None,
             helper_thread: true,
         })
@@ -170,5 +176,21 @@ fn a_service_answers_while_its_program_is_away() {
             send(&client, 1, 0, word);
             assert_eq!(receive(&client, 1, 0, 4), word);
         }
+    });
+}
+
+#[test]
+fn a_synchronous_send_ends_though_its_receiver_leaves_with_the_answer_held_back() {
+    with_pair_over(Holding::around, |[sender, receiver]| {
+        let options = SendOptions {
+            synchronous: true,
+            ..SendOptions::default()
+        };
+        let data = Buffer::from_bytes(b"early");
+        let early = sender.send(member(&sender, 1), envelope(0, 0), data, options);
+        send(&sender, 1, 1, b"late");
+        assert_eq!(receive(&receiver, 0, 1, 4), b"late");
+        assert_eq!(receive(&receiver, 0, 0, 5), b"early");
+        assert_eq!(early.wait().fault, None);
     });
 }
