@@ -51,11 +51,14 @@ impl<'a> Transfer<'a> {
     #[inline(always)]
     pub fn finish(&mut self) -> Completion {
         let device = self.device;
-        match std::mem::replace(self, Self::done(device)).disown() {
-            Started::Done => Completion::default(),
+        let completion = match self.started {
+            Started::Done => return Completion::default(),
             Started::Pending(id) => conclude(device, id, device.wait(id)),
             Started::Refused => Completion::failed(Fault::TooManyRequests),
-        }
+        };
+        // Only now, so that a drop withdraws it if a task that the wait runs should panic.
+        self.started = Started::Done;
+        completion
     }
 
     /// Asks for it to be cancelled. Either way it still has to be awaited.

@@ -2,7 +2,9 @@
 
 #![cfg(feature = "shm")]
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock, mpsc};
+use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
@@ -192,5 +194,29 @@ fn a_synchronous_send_ends_though_its_receiver_leaves_with_the_answer_held_back(
         assert_eq!(receive(&receiver, 0, 1, 4), b"late");
         assert_eq!(receive(&receiver, 0, 0, 5), b"early");
         assert_eq!(early.wait().fault, None);
+    });
+}
+
+#[test]
+fn a_panic_during_a_wait_withdraws_the_receive() {
+    with_pair(|[device, _other]| {
+        let mut is_first = true;
+        let panics_later = std::future::poll_fn(move |context| {
+            if !std::mem::take(&mut is_first) {
+                resume_unwind(Box::new(()));
+            }
+            context.waker().wake_by_ref();
+            Poll::<()>::Pending
+        });
+        device.spawn(Runs::OnUserThreads, Box::pin(panics_later));
+        let mut room = [0; 4];
+        let buffer = BufferMut::from_bytes(&mut room);
+        let posted = device.receive(None, envelope(0, 0).into(), buffer, 0);
+        assert!(catch_unwind(AssertUnwindSafe(|| posted.wait())).is_err());
+
+        send(&device, 0, 0, b"late");
+        device.progress();
+        assert_eq!(room, [0; 4]);
+        assert_eq!(receive(&device, 0, 0, 4), b"late");
     });
 }
