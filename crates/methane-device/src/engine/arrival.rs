@@ -42,7 +42,12 @@ impl Sink for Arrivals<'_> {
             return Flow::Continue;
         };
         let state = &mut *self.state;
-        state.peers[peer].received += 1;
+        let sender = &mut state.peers[peer];
+        sender.received += 1;
+        // Receives have failed in place of its earlier messages, so a later one would be mistaken.
+        if sender.lost.is_some() {
+            return Flow::Continue;
+        }
         if header.0[0] as u8 == wire::WHOLE
             && let Some(Frame::Whole(envelope, mark)) = Frame::decode(header)
         {
@@ -105,7 +110,6 @@ impl State {
     fn on_protocol(&mut self, peer: PeerId, header: Header, payload: &[u8]) -> Flow {
         let events = self.events;
         match Frame::decode(header) {
-            _ if self.peers[peer].lost.is_some() => {}
             Some(Frame::Announce(envelope, mark)) => {
                 if let Some(announcement) = Announcement::decode(payload) {
                     self.on_announce(peer, envelope, mark, announcement);

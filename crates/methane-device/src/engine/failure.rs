@@ -16,6 +16,9 @@ use crate::{Context, Member, Obituaries};
 /// A process that stays awake reads its obituaries this often, since each look is a system call.
 const OBITUARY_INTERVAL: Duration = Duration::from_millis(2);
 
+/// The most polls spent on a dead process's last messages, since the living may never pause.
+const LAST_POLLS: usize = 64;
+
 /// All that has gone wrong.
 #[derive(Default)]
 pub(super) struct Trouble {
@@ -40,8 +43,12 @@ impl Engine {
     /// Takes a process to be dead, on somebody else's word.
     pub fn declare_lost(&mut self, process: ProcessId, cause: &dyn Display) {
         if process != self.me && !self.state.trouble.lost.contains_key(&process) {
-            // What it sent before it died may be waiting.
-            self.progress(true);
+            // What it sent before it died may be waiting, and one poll delivers only so much.
+            for _ in 0..LAST_POLLS {
+                if !self.progress(true) {
+                    break;
+                }
+            }
             self.state.lose(process, cause);
         }
     }

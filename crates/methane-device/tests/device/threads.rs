@@ -220,3 +220,24 @@ fn a_panic_during_a_wait_withdraws_the_receive() {
         assert_eq!(receive(&device, 0, 0, 4), b"late");
     });
 }
+
+#[test]
+fn the_messages_of_a_process_declared_lost_have_no_gap() {
+    const BACKLOG: usize = 500;
+    with_pair(|[sender, receiver]| {
+        (0..BACKLOG).for_each(|_| send(&sender, 1, 0, b"in time"));
+        receiver.declare_lost(sender.me(), "it is said to be dead");
+        send(&sender, 1, 0, &pattern(0, 40_000));
+        send(&sender, 1, 0, b"too late");
+        while receiver.progress() {}
+
+        let next = || {
+            let mut room = [0; 8];
+            let buffer = BufferMut::from_bytes(&mut room);
+            let posted = receiver.receive(Some(sender.me()), envelope(0, 0).into(), buffer, 0);
+            let completion = posted.wait();
+            completion.fault.is_none().then_some(completion.len)
+        };
+        assert_eq!(std::iter::from_fn(next).collect::<Vec<_>>(), [7; BACKLOG]);
+    });
+}
