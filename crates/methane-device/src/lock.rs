@@ -66,7 +66,7 @@ impl<T> BiasedLock<T> {
             compiler_fence(Ordering::SeqCst);
             if self.favoured.load(Ordering::Relaxed) == favoured {
                 return Guard {
-                    lock: self,
+                    value: &self.value,
                     held: Held::Seat(seat),
                 };
             }
@@ -86,7 +86,7 @@ impl<T> BiasedLock<T> {
         queue.last_thread = thread;
         if queue.turns < TURNS_TO_FAVOUR || !self.can_favour {
             return Guard {
-                lock: self,
+                value: &self.value,
                 held: Held::Queue { _turn: queue },
             };
         }
@@ -97,7 +97,7 @@ impl<T> BiasedLock<T> {
         let seat = unsafe { &*seat };
         seat.inside.store(true, Ordering::Relaxed);
         Guard {
-            lock: self,
+            value: &self.value,
             held: Held::Seat(seat),
         }
     }
@@ -140,8 +140,15 @@ enum Held<'a> {
 }
 
 /// Access to what a [`BiasedLock`] protects.
+///
+/// It stays with its thread, since the value need not be fit to share:
+///
+/// ```compile_fail,E0277
+/// fn share(_: &impl Sync) {}
+/// share(&methane_device::BiasedLock::new(std::cell::Cell::new(0)).lock());
+/// ```
 pub struct Guard<'a, T> {
-    lock: &'a BiasedLock<T>,
+    value: &'a UnsafeCell<T>,
     held: Held<'a>,
 }
 
@@ -151,7 +158,7 @@ impl<T> Deref for Guard<'_, T> {
     #[inline(always)]
     fn deref(&self) -> &T {
         // SAFETY: the lock is held.
-        unsafe { &*self.lock.value.get() }
+        unsafe { &*self.value.get() }
     }
 }
 
@@ -159,7 +166,7 @@ impl<T> DerefMut for Guard<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: the lock is held, and the guard is borrowed uniquely.
-        unsafe { &mut *self.lock.value.get() }
+        unsafe { &mut *self.value.get() }
     }
 }
 
