@@ -1,5 +1,7 @@
 //! Cancelling. A request either is cancelled and has moved nothing, or completes as usual.
 
+use std::collections::VecDeque;
+
 use super::peer::{Outgoing, PeerId};
 use super::request::Phase;
 use super::wire::{Delivery, Frame};
@@ -33,9 +35,9 @@ impl State {
             }
             (Phase::Queued | Phase::Announced | Phase::Writing, Some(peer)) => {
                 let outbox = &mut self.peers[peer].outbox;
-                let untouched =
-                    |next: &_| matches!(next, Outgoing::Message(send, _) if *send == id);
-                if let Some(at) = outbox.iter().rposition(untouched) {
+                if request.phase == Phase::Queued
+                    && let Some(at) = place_of(id, outbox)
+                {
                     outbox.remove(at);
                     self.complete_as_cancelled(id);
                 } else if request.phase != Phase::Writing || request.protocol.awaits_match {
@@ -79,4 +81,12 @@ impl State {
         completion.cancelled = completion.fault.is_none();
         self.complete(id);
     }
+}
+
+/// Where a send that is still untouched waits. Both ends are searched at once, so that to cancel a
+/// whole backlog, oldest or newest first, takes linear time.
+fn place_of(id: RequestId, outbox: &VecDeque<Outgoing>) -> Option<usize> {
+    (0..outbox.len().div_ceil(2))
+        .flat_map(|step| [step, outbox.len() - 1 - step])
+        .find(|&at| matches!(outbox[at], Outgoing::Message(send, _) if send == id))
 }

@@ -198,3 +198,18 @@ fn a_world_s_peers_go_with_its_table() {
         assert_eq!((device.table_count(), device.peer_count()), (1, 0));
     }
 }
+
+#[test]
+fn a_revocation_ends_a_whole_backlog() {
+    let (network, devices) = pair(5);
+    run(&network, &devices, async |device| {
+        if device.me().index == 0 {
+            let start = |tag| send(device, tag, b"unwanted", SYNCHRONOUS);
+            let backlog: Vec<_> = (0..50_000).map(start).collect();
+            device.revoke(Context::UNIVERSAL);
+            for send in backlog {
+                assert_eq!(send.await.fault.as_deref(), Some(&Fault::Revoked));
+            }
+        }
+    });
+}
