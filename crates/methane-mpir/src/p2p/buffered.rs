@@ -32,7 +32,7 @@ pub struct SendBuffer(Mutex<Option<Box<Attached>>>);
 struct Attached {
     attachment: Attachment,
     used: usize,
-    pending: VecDeque<(Task<()>, usize)>,
+    pending: VecDeque<(Task<bool>, usize)>,
 }
 
 impl SendBuffer {
@@ -109,8 +109,9 @@ impl Attached {
 }
 
 impl Comm {
+    /// Returns `false` if the send failed at once, as any other to that rank would.
     #[inline(never)]
-    pub(super) fn send_buffered(&self, data: Buffer<'_>, to: usize, tag: Tag) -> Result<()> {
+    pub(super) fn send_buffered(&self, data: Buffer<'_>, to: usize, tag: Tag) -> Result<bool> {
         let of_session = self.group().session().map(Session::send_buffer);
         let mut nearer = [self.send_buffer()].into_iter().chain(of_session);
         let own = nearer.find(|buffer| buffer.is_attached());
@@ -123,13 +124,15 @@ impl Comm {
         let (comm, copy) = (self.clone(), data.to_vec());
         let send = async move {
             let (channel, copy) = (comm.channel(Plane::PointToPoint), Buffer::from_bytes(&copy));
-            // The call has long returned, so a lost receiver is reported by the next operation.
-            channel.send(to, tag.0, copy, SendOptions::default()).await;
+            // Once the call has returned, a lost receiver is reported by the next operation.
+            let sent = channel.send(to, tag.0, copy, SendOptions::default()).await;
+            sent.fault.is_none()
         };
         let task = self.device().spawn(Runs::Anywhere, Box::pin(send));
+        let is_taken = task.output().unwrap_or(true);
         if let Some(attached) = &mut *buffer.0.lock() {
             attached.pending.push_back((task, data.len()));
         }
-        Ok(())
+        Ok(is_taken)
     }
 }

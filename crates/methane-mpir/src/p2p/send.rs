@@ -29,8 +29,8 @@ impl Comm {
         let Some(rank) = self.check_destination(to)? else {
             return Ok(Transfer::done(self.device()));
         };
-        if mode == Mode::Buffered {
-            self.send_buffered(data, rank, tag)?;
+        // One that fails goes on as a standard send, so that its completion reports why.
+        if mode == Mode::Buffered && self.send_buffered(data, rank, tag)? {
             return Ok(Transfer::done(self.device()));
         }
         let options = SendOptions {

@@ -40,3 +40,11 @@ fn an_interrupted_receive_lets_go_of_its_buffer(world: &Comm) -> Result<()> {
     assert_eq!(world.receive_value::<i32>(Source::Any, 0)?.0, 5);
     Ok(())
 }
+
+#[methane::test(ranks = 1)]
+fn a_buffered_send_fails_on_a_revoked_communicator(world: &Comm) -> Result<()> {
+    let comm = world.dup()?;
+    comm.revoke()?;
+    assert_eq!(class_of(comm.send_buffered(&1, 0, 0)), Class::Revoked);
+    Ok(())
+}
