@@ -162,11 +162,28 @@ fn of_closure<T: AnyBits>(
     commutative: bool,
     closure: impl Fn(T, T) -> T + Send + Sync + 'static,
 ) -> Cow<'static, Op> {
+    let kept = Kept(Some(closure));
     Cow::Owned(Op::user(commutative, move |left, right| {
-        if catch_unwind(AssertUnwindSafe(|| combine(&closure, left, right))).is_err() {
+        let apply = || kept.get().map(|closure| combine(closure, left, right));
+        if catch_unwind(AssertUnwindSafe(apply)).is_err() {
             runtime::abort(101, "the closure of a reduction panicked");
         }
     }))
+}
+
+/// A closure that is dropped by whichever call ends its reduction.
+struct Kept<F>(Option<F>);
+
+impl<F> Kept<F> {
+    fn get(&self) -> Option<&F> {
+        self.0.as_ref()
+    }
+}
+
+impl<F> Drop for Kept<F> {
+    fn drop(&mut self) {
+        runtime::contain(|| drop(self.0.take()));
+    }
 }
 
 /// Sets `right` to `closure(left, right)`. Scratch space may be aligned less than a `T`, and may

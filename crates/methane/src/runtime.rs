@@ -1,5 +1,6 @@
 //! This process's place in its job, which worlds and sessions share.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -94,4 +95,11 @@ pub fn abort(status: i32, message: &str) -> ! {
 pub fn block_on<T>(operation: impl Future<Output = Result<T>>) -> Result<T> {
     check_running()?;
     process().block_on(operation)
+}
+
+/// Runs code of the program's on behalf of one operation, in the midst of a call on another. A
+/// panic stops here, once it has been printed, since that call's buffers may still be in use.
+pub fn contain(work: impl FnOnce()) {
+    // Even to drop the payload might panic.
+    std::mem::forget(catch_unwind(AssertUnwindSafe(work)));
 }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll};
 use std::thread::{self, Thread};
 
+use super::relay::{self, Relay};
 use super::when;
 use crate::runtime::{device, process};
 
@@ -18,7 +19,10 @@ static DEMANDS: AtomicUsize = AtomicUsize::new(0);
 
 /// One future's need of the thread.
 #[derive(Default)]
-pub(super) struct Demand(bool);
+pub(super) struct Demand {
+    is_raised: bool,
+    relay: Option<Relay>,
+}
 
 impl Demand {
     /// Polls an operation, making progress if need be, and leaves it to the thread if it is
@@ -28,9 +32,10 @@ impl Demand {
         context: &mut Context<'_>,
         mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
-        let polled = process().test(|| poll(context));
+        let waker = self.relay.get_or_insert_default().to(context.waker());
+        let polled = process().test(|| poll(&mut Context::from_waker(&waker)));
         match polled {
-            Poll::Ready(_) => *self = Self(false),
+            Poll::Ready(_) => *self = Self::default(),
             Poll::Pending => self.raise(context),
         }
         polled
@@ -40,9 +45,10 @@ impl Demand {
         static DRIVER: OnceLock<Option<Thread>> = OnceLock::new();
         let Some(driver) = DRIVER.get_or_init(start) else {
             // With no thread to be had, the executor has to keep polling.
+            relay::pass_on();
             return context.waker().wake_by_ref();
         };
-        if !std::mem::replace(&mut self.0, true) && DEMANDS.fetch_add(1, SeqCst) == 0 {
+        if !std::mem::replace(&mut self.is_raised, true) && DEMANDS.fetch_add(1, SeqCst) == 0 {
             driver.unpark();
         }
     }
@@ -51,7 +57,7 @@ impl Demand {
 impl Drop for Demand {
     #[inline]
     fn drop(&mut self) {
-        if self.0 && DEMANDS.fetch_sub(1, SeqCst) == 1 {
+        if self.is_raised && DEMANDS.fetch_sub(1, SeqCst) == 1 {
             device().notify();
         }
     }
@@ -60,7 +66,11 @@ impl Drop for Demand {
 fn start() -> Option<Thread> {
     let drive = || {
         loop {
-            device().wait_until(|| when(DEMANDS.load(SeqCst) == 0));
+            // Whatever wakes a relay is also an event of the device.
+            device().wait_until(|| {
+                relay::pass_on();
+                when(DEMANDS.load(SeqCst) == 0)
+            });
             let _parked = process().note_bystander();
             thread::park();
         }

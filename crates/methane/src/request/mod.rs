@@ -7,6 +7,7 @@
 mod driver;
 mod owned;
 mod persistent;
+mod relay;
 mod scope;
 
 use std::mem::{ManuallyDrop, MaybeUninit};

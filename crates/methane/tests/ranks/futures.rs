@@ -1,7 +1,7 @@
 //! Requests as futures.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -81,5 +81,31 @@ fn a_future_is_woken_once_when_its_message_comes(world: &Comm) -> Result<()> {
     }
     assert!(matches!(poll(), Poll::Ready(Ok((room, _))) if room == [8]));
     assert_eq!(wakes.1.load(Ordering::SeqCst), 1);
+    Ok(())
+}
+
+/// Calls MPI as an executor that runs its tasks in `wake` would, and then panics.
+struct Unruly(Comm, mpsc::Sender<()>);
+
+impl Wake for Unruly {
+    fn wake(self: Arc<Self>) {
+        assert!(self.0.try_probe(0, 1).unwrap().is_none());
+        self.1.send(()).unwrap();
+        std::panic::resume_unwind(Box::new(()));
+    }
+}
+
+#[methane::test(ranks = 1)]
+fn a_waker_may_call_mpi_and_its_panic_reaches_no_other_call(world: &Comm) -> Result<()> {
+    let (woken, wakes) = mpsc::channel();
+    let waker = Waker::from(Arc::new(Unruly(world.clone(), woken)));
+    for value in [1, 2] {
+        let mut receive = world.ireceive(vec![0], 0, 0)?;
+        let polled = std::pin::Pin::new(&mut receive).poll(&mut Context::from_waker(&waker));
+        assert!(polled.is_pending());
+        world.send_synchronous(&value, 0, 0)?;
+        wakes.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert_eq!(receive.wait()?.0, [value]);
+    }
     Ok(())
 }

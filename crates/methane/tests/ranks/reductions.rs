@@ -116,3 +116,19 @@ fn a_local_reduction_needs_no_job() -> Result<()> {
     assert_eq!(class_of(reduce_local(&[1], &mut result, Sum)), Class::Count);
     Ok(())
 }
+
+struct PanicsWhenDropped(usize);
+
+impl Drop for PanicsWhenDropped {
+    fn drop(&mut self) {
+        std::panic::resume_unwind(Box::new(()));
+    }
+}
+
+#[methane::test(ranks = 2)]
+fn a_panic_in_dropping_a_closure_reaches_no_call(world: &Comm) -> Result<()> {
+    let captured = PanicsWhenDropped(0);
+    let add = move |a: usize, b: usize| a + b + std::convert::identity(&captured).0;
+    assert_eq!(world.iallreduce(vec![1], vec![0], add)?.wait()?.1, [2]);
+    Ok(())
+}
