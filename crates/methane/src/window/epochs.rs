@@ -1,5 +1,7 @@
 //! Epochs, as closures whose accesses are complete when they return.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use methane_mpir::rma;
 
 use super::{Epoch, Lock, Window};
@@ -13,6 +15,14 @@ impl Drop for Settle<'_> {
     fn drop(&mut self) {
         drop(self.0.settle());
     }
+}
+
+/// Gives up a lock that a panic would leave held, and other ranks waiting for.
+fn unlocking_on_panic<R>(unlock: impl FnOnce() -> Result<()>, body: impl FnOnce() -> R) -> R {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        drop(unlock());
+        resume_unwind(panic)
+    })
 }
 
 /// Epochs. Each calls `body`, whose accesses may borrow their buffers, and completes them.
@@ -33,7 +43,7 @@ impl<T: AnyBits> Window<T> {
         body: impl for<'s> FnOnce(Epoch<'s, 'env, T>) -> Result<R>,
     ) -> Result<R> {
         let open = |inner: &rma::Window| inner.lock(rank.into(), lock, false);
-        self.epoch(open, body, |inner| inner.unlock(rank.into()))
+        self.locked(open, body, |inner| inner.unlock(rank.into()))
     }
 
     /// An epoch with a shared lock on every rank.
@@ -41,7 +51,7 @@ impl<T: AnyBits> Window<T> {
         &'env self,
         body: impl for<'s> FnOnce(Epoch<'s, 'env, T>) -> Result<R>,
     ) -> Result<R> {
-        self.epoch(|inner| inner.lock_all(false), body, rma::Window::unlock_all)
+        self.locked(|inner| inner.lock_all(false), body, rma::Window::unlock_all)
     }
 
     /// An epoch to `targets`, each of which calls [`expose`](Self::expose): start and complete.
@@ -59,6 +69,22 @@ impl<T: AnyBits> Window<T> {
     pub fn expose<R>(&self, origins: &Group, body: impl FnOnce() -> Result<R>) -> Result<R> {
         let open = |inner: &rma::Window| inner.post(&origins.0, false);
         self.epoch(open, |_| body(), rma::Window::wait)
+    }
+
+    /// An epoch that this rank can close alone, and so closes after a panic too.
+    #[inline(always)]
+    fn locked<'env, R>(
+        &'env self,
+        lock: impl FnOnce(&rma::Window) -> Result<()>,
+        body: impl for<'s> FnOnce(Epoch<'s, 'env, T>) -> Result<R>,
+        unlock: impl Fn(&rma::Window) -> Result<()>,
+    ) -> Result<R> {
+        let release = || unlock(&self.parts.inner);
+        self.epoch(
+            lock,
+            |epoch| unlocking_on_panic(release, || body(epoch)),
+            &unlock,
+        )
     }
 
     /// A body that fails still closes its epoch, so that the window can be used again.

@@ -128,5 +128,7 @@ fn an_epoch_that_fails_or_panics_lets_go_of_its_buffers(world: &Comm) -> Result<
     }));
     assert!(unwound.is_err());
     assert_eq!(room, vec![3; LONG]);
-    Ok(())
+    // The panic has also given up the locks.
+    window.lock(other, Lock::Exclusive, |_| Ok(()))?;
+    window.close()
 }
