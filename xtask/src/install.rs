@@ -51,6 +51,11 @@ const LINKS: &[(&str, &str)] = &[
     ("lib/libmpi.so", "libmpi.so.12"),
     ("lib/libmpich.so.12", "libmpi.so.12"),
     ("lib/libmpi_abi.so", "libmpi_abi.so.1"),
+    // Open MPI's own Fortran libraries reach into its objects. With these in their place, a library
+    // such as PETSc loads, and the loader names the first Fortran call that is really made.
+    ("lib/libmpi_mpifh.so.40", "libmpi.so.40"),
+    ("lib/libmpi_usempi_ignore_tkr.so.40", "libmpi.so.40"),
+    ("lib/libmpi_usempif08.so.40", "libmpi.so.40"),
 ];
 
 /// Those that come with the Fortran interface.

@@ -32,6 +32,7 @@ pub fn tests() -> Vec<Trial> {
         the_objects_have_the_peers_sizes,
         a_prebuilt_program_runs_behind_a_script,
         a_run_path_fails_aloud_until_it_is_overridden,
+        the_libraries_of_other_languages_need_not_be_used,
     ];
     let wants_all = env::var_os("SYSTEM_TESTS_OPEN_MPI").is_some();
     for (area, name) in c_programs::all() {
@@ -238,4 +239,16 @@ fn a_run_path_fails_aloud_until_it_is_overridden() {
     assert_on_methane(two_ranks().args(["--preload", "OpenMPI"]).arg(&program));
     let mistaken = two_ranks().args(["--preload", "lam"]).arg(&program).run();
     mistaken.says("\"lam\" is not one of mpich, openmpi, standard");
+}
+
+/// Open MPI's C++ header makes a program import from its C++ library, here all at once.
+fn the_libraries_of_other_languages_need_not_be_used() {
+    let flags = "-xc++ -include mpi.h /dev/null -xnone -Wl,-z,now,--no-as-needed -lstdc++";
+    let mut flags = Vec::from_iter(flags.split(' ').map(String::from));
+    for language in ["ompi-cxx", "ompi-fort"] {
+        let libraries = bounded("pkg-config").args(["--libs", language]).run();
+        flags.extend(libraries.stdout.split_whitespace().map(String::from));
+    }
+    let flags = Vec::from_iter(flags.iter().map(String::as_str));
+    assert_on_methane(two_ranks().arg(prebuilt("open-mpi-languages", &flags)));
 }
