@@ -24,4 +24,6 @@ for method, preconditioner in (("preonly", "lu"), ("cg", "hypre")):
     if preconditioner == "lu":
         solver.getPC().setFactorSolverType("mumps")
     solver.solve(source, solution)
-    PETSc.Sys.Print(f"answer: {PETSc.COMM_WORLD.getSize()} {method} {solution.norm():.5f}")
+    PETSc.Sys.Print(
+        f"answer: {PETSc.COMM_WORLD.getSize()} {method} {solution.norm():.5f}"
+    )

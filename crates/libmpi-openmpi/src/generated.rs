@@ -3,8 +3,8 @@
 use methane_abi::{Abi, Raw};
 
 pub const ABI: Abi = Abi {
-    version: 5,
-    subversion: 0,
+    version: 3,
+    subversion: 1,
     abi_version: -1,
     abi_subversion: -1,
     op_null: Raw::at((&raw const ompi_mpi_op_null).cast()),
@@ -390,7 +390,7 @@ pub const ABI: Abi = Abi {
         ("MPI_ERR_PROC_ABORTED", Raw::from_bits(74)),
         ("MPI_ERR_VALUE_TOO_LARGE", Raw::from_bits(79)),
         ("MPI_ERR_SESSION", Raw::from_bits(78)),
-        ("MPI_ERR_ERRHANDLER", Raw::from_bits(80)),
+        ("MPI_ERR_ERRHANDLER", Raw::from_bits(13)),
         ("MPI_ERR_ABI", Raw::from_bits(83)),
         ("MPIX_ERR_PROC_FAILED", Raw::from_bits(75)),
         ("MPIX_ERR_PROC_FAILED_PENDING", Raw::from_bits(76)),

@@ -95,9 +95,8 @@ fn constants() -> Vec<[String; 3]> {
 
 /// Open MPI's header, followed by whatever of MPI 5.0 it lacks.
 fn completed_header() -> String {
-    let is_missing = |name: &str| name.ends_with("VERSION") || !THEIR_NAMES.contains(name);
+    let is_missing = |name: &str| !THEIR_NAMES.contains(name);
     let mut text = String::from("#pragma once\n#include_next <mpi.h>\n");
-    text += "#undef MPI_VERSION\n#undef MPI_SUBVERSION\n";
     for [name, c_type, value] in constants().iter().filter(|[name, ..]| is_missing(name)) {
         text += &match value.strip_prefix('&').and_then(|it| words(it).next()) {
             Some(symbol) => format!(
@@ -151,8 +150,7 @@ fn the_constants_are_the_peers() {
     let fortran = read(their_directory("includedir").join("mpif-handles.h"));
     let mut checks = String::from("CHECK_EQ(sizeof(MPI_Status), 6 * sizeof(int));\n");
     for [name, _, value] in constants() {
-        let is_ours = name.ends_with("VERSION") || value.starts_with("extern:");
-        if is_ours || !THEIR_NAMES.contains(&name) {
+        if value.starts_with("extern:") || !THEIR_NAMES.contains(&name) {
             continue;
         }
         let (value, integer) = value.split_once('=').unwrap_or((&value, ""));
