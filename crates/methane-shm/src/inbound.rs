@@ -23,6 +23,10 @@ const FRAMES_TO_HEAT: u64 = 128;
 /// How much of a payload to ask for before the sink starts on it.
 const READ_AHEAD: usize = 4096;
 
+/// Slots whose frames held nothing else are given back this many at a time. A writer that waits
+/// for room keeps taking the line of the count, and each store to it would stall the reader.
+const SLOTS_PER_RETURN: u64 = 32;
+
 /// How a turn ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Turn {
@@ -35,6 +39,10 @@ pub enum Turn {
 pub struct Inbound {
     pub reader: Reader,
     heat_at: u64,
+    /// Whether the last look found a frame, so that more are probably waiting.
+    behind: bool,
+    /// How many frames will have been read when slots are next given back.
+    publish_at: u64,
     /// Whether polls look at the ring.
     pub watched: bool,
     /// How many frames had been read at the last tick.
@@ -85,6 +93,8 @@ impl Inbound {
             // SAFETY: a channel is sent to one reader, and is dropped with it.
             reader: Reader::new(unsafe { channel.ring() }, barriers),
             heat_at: FRAMES_TO_HEAT,
+            behind: false,
+            publish_at: 0,
             watched: false,
             read_at_tick: 0,
             payloads: Payloads {
@@ -97,7 +107,15 @@ impl Inbound {
         }
     }
 
-    /// Delivers a bounded number of frames. The reader must publish afterwards.
+    /// The length of the next frame, if it is there.
+    #[inline(always)]
+    pub fn look(&mut self) -> Option<usize> {
+        let len = self.reader.arrived();
+        self.behind &= len.is_some();
+        len
+    }
+
+    /// Delivers a bounded number of frames. [`publish`](Self::publish) must follow.
     #[inline(always)]
     pub fn take_turn(
         &mut self,
@@ -106,8 +124,8 @@ impl Inbound {
         sink: &mut dyn Sink,
     ) -> Turn {
         let mut work = 0;
-        while let Some(len) = self.reader.arrived() {
-            if work > 0 {
+        while let Some(len) = self.look() {
+            if std::mem::replace(&mut self.behind, true) {
                 self.reader.prefetch(4);
             }
             if len > READ_AHEAD {
@@ -126,6 +144,9 @@ impl Inbound {
             if self.reader.read() == self.heat_at {
                 self.reader.heat();
             }
+            if len > INLINE {
+                self.publish_at = 0;
+            }
             work += 1 + (len & !PARCEL) / 2048;
             match flow {
                 Some(Flow::Continue) if work < TURN => {}
@@ -135,6 +156,17 @@ impl Inbound {
             }
         }
         Turn::Over
+    }
+
+    /// Gives back what has been read, if it is time. Returns whether the writer must be woken.
+    #[inline(always)]
+    #[must_use]
+    pub fn publish(&mut self) -> bool {
+        let due = self.reader.read() >= self.publish_at;
+        if due {
+            self.publish_at = self.reader.read() + SLOTS_PER_RETURN;
+        }
+        due && self.reader.publish()
     }
 
     /// See [`Reader::cool`].

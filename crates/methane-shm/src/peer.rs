@@ -61,7 +61,7 @@ impl Peer {
         transfers: &mut Transfers,
         sink: &mut dyn Sink,
     ) -> Option<Turn> {
-        let len = self.inbound.as_ref()?.reader.arrived()?;
+        let len = self.inbound.as_mut()?.look()?;
         // The line is taken back if it is not written soon, so a longer frame is read first.
         if len <= INLINE {
             self.expect_answer();
@@ -69,7 +69,7 @@ impl Peer {
         self.announce(endpoint, sink);
         let inbound = self.inbound.as_mut()?;
         let turn = inbound.take_turn(endpoint, transfers, sink);
-        let starved = inbound.reader.publish();
+        let starved = inbound.publish();
         if len > INLINE {
             self.expect_answer();
         }

@@ -139,10 +139,11 @@ impl Writer {
         self.consumed
     }
 
-    /// Whether there was a free slot at the last [`refresh`](Self::refresh).
+    /// Whether there was a free slot at the last [`refresh`](Self::refresh). A sixteenth is kept
+    /// empty, so that the lines fetched ahead are never ones that the reader has yet to read.
     #[inline(always)]
     pub fn has_room(&self) -> bool {
-        self.written - self.consumed <= self.ring.mask
+        self.written - self.consumed <= self.ring.mask - self.ring.mask / 16
     }
 
     /// Publishes a frame. If this returns `true`, [`knock`](Self::knock) must follow.

@@ -39,7 +39,7 @@ fn peers_that_do_not_poll_take_no_room_from_one_that_does() {
         let to = sender.connect(&peer.transport.address());
         for _ in 0..3 {
             let frames = flood(&mut sender, to, len);
-            assert!(frames >= if len == largest { 1 } else { 256 });
+            assert!(frames >= if len == largest { 1 } else { 241 });
             drain(&mut peer, frames, len);
         }
     }
