@@ -2,6 +2,7 @@
 
 use std::env::consts::ARCH;
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +21,8 @@ pub struct Setting<'a> {
 
 pub struct Application {
     pub name: &'static str,
+    /// The numbers of ranks that it can run on.
+    pub ranks: RangeInclusive<usize>,
     /// Installs it if need be, and writes its input.
     pub prepare: fn(&Setting) -> Result<Job>,
     /// The lines that must be the same on any MPI. An error if the application found one itself.
@@ -27,20 +30,22 @@ pub struct Application {
 }
 
 macro_rules! applications {
-    ($($name:literal: $prepare:expr, $answer:expr;)*) => {
-        &[$(Application { name: $name, prepare: $prepare, answer: $answer }),*]
+    ($($name:literal: $ranks:expr, $prepare:expr, $answer:expr;)*) => {
+        &[$(Application { name: $name, ranks: $ranks, prepare: $prepare, answer: $answer }),*]
     };
 }
 
+const ANY: RangeInclusive<usize> = 1..=usize::MAX;
+
 pub const ALL: &[Application] = applications! {
-    "netpipe/mpich": |_| netpipe("netpipe-mpich2", "/usr/bin/NPmpich2", Own::Mpich), netpipe_answer;
-    "netpipe/openmpi": |_| netpipe("netpipe-openmpi", "/usr/bin/NPopenmpi", Own::OpenMpi), netpipe_answer;
-    "hpcc": hpcc, hpcc_answer;
-    "h5py": h5py, marked_answer;
-    "scalapack/mpich": |setting| scalapack(setting, "mpich", Own::Mpich), scalapack_answer;
-    "scalapack/openmpi": |setting| scalapack(setting, "openmpi", Own::OpenMpi), scalapack_answer;
-    "lammps": lammps, marked_answer;
-    "petsc": petsc, marked_answer;
+    "netpipe/mpich": 2..=2, |_| netpipe("netpipe-mpich2", "/usr/bin/NPmpich2", Own::Mpich), netpipe_answer;
+    "netpipe/openmpi": 2..=2, |_| netpipe("netpipe-openmpi", "/usr/bin/NPopenmpi", Own::OpenMpi), netpipe_answer;
+    "hpcc": ANY, hpcc, hpcc_answer;
+    "h5py": ANY, h5py, marked_answer;
+    "scalapack/mpich": ANY, |setting| scalapack(setting, "mpich", Own::Mpich), scalapack_answer;
+    "scalapack/openmpi": ANY, |setting| scalapack(setting, "openmpi", Own::OpenMpi), scalapack_answer;
+    "lammps": ANY, lammps, marked_answer;
+    "petsc": ANY, petsc, marked_answer;
 };
 
 fn input(name: &str) -> PathBuf {

@@ -80,7 +80,8 @@ impl Job {
 pub fn trials(bench: &Bench) -> Vec<Trial<'_>> {
     let mut trials = Vec::new();
     for &ranks in &bench.ranks {
-        trials.extend(applications::ALL.iter().map(|application| Trial {
+        let able = applications::ALL.iter().filter(|it| it.ranks.contains(&ranks));
+        trials.extend(able.map(|application| Trial {
             group: format!("applications on {ranks}"),
             name: application.name.into(),
             variant: format!("on {ranks}"),
