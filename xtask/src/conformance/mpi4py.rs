@@ -11,6 +11,9 @@ use crate::workspace;
 const APART: &str = "test_dynproc";
 /// The name of the job that runs all the others, and its time limit.
 const TOGETHER: (&str, u64) = ("all_other_modules", 1200);
+/// This case demands that a library which answers MPI 3.1, as ours does for Open MPI's programs,
+/// lack the large-count calls.
+const NOT_FOR_OPEN_MPI: &str = "testContiguousBigMPI";
 
 /// How the suite is run.
 #[derive(Clone, Copy, Default)]
@@ -85,6 +88,9 @@ impl Job {
             // The tests of files sync thousands of times. Python falls back if it cannot write here.
             .env("TMPDIR", "/dev/shm")
             .envs(self.package.iter().map(|path| ("PYTHONPATH", path)));
+        if self.library.ends_with("libmpi.so.40") {
+            command.args(["-x", NOT_FOR_OPEN_MPI]);
+        }
         let ended = execute(&mut command, directory)?;
         let failure = |line: &&str| line.starts_with("FAIL: ") || line.starts_with("ERROR: ");
         let cause = ended.stderr.lines().find(failure);

@@ -80,7 +80,9 @@ impl Job {
 pub fn trials(bench: &Bench) -> Vec<Trial<'_>> {
     let mut trials = Vec::new();
     for &ranks in &bench.ranks {
-        let able = applications::ALL.iter().filter(|it| it.ranks.contains(&ranks));
+        let able = applications::ALL
+            .iter()
+            .filter(|it| it.ranks.contains(&ranks));
         trials.extend(able.map(|application| Trial {
             group: format!("applications on {ranks}"),
             name: application.name.into(),
