@@ -45,6 +45,9 @@ impl Comm {
     #[inline(always)]
     pub fn perform(&self, call: impl Call) -> Result<()> {
         let mut steps = Steps::new(self.checked_team(&call)?);
+        if self.peers().size() == 1 {
+            self.check_not_revoked()?;
+        }
         (steps.team.tag, steps.team.blocks) = (self.ticket_for(&call).0, true);
         // Steps that block are never pending, so one poll runs them all.
         let polled = pin!(call.run(&mut steps)).poll(&mut Context::from_waker(Waker::noop()));

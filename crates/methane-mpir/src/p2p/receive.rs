@@ -31,6 +31,7 @@ impl Comm {
     #[inline(always)]
     pub fn receive(&self, room: BufferMut<'_>, from: Source, tag: Option<Tag>) -> Outcome {
         match self.start_receive(room, from, tag) {
+            Ok(None) => self.check_not_revoked().map(|()| Status::FROM_NULL).into(),
             Ok(receive) => wait_for(receive),
             Err(error) => Err::<(), _>(error).into(),
         }

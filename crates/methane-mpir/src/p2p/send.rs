@@ -46,6 +46,9 @@ impl Comm {
     /// Sends, and blocks until that is over.
     #[inline(always)]
     pub fn send(&self, data: Buffer<'_>, to: Destination, tag: Tag, mode: Mode) -> Result<()> {
+        if to == Destination::Null {
+            return self.check_not_revoked();
+        }
         Outcome::from(self.start_send(data, to, tag, mode)?.wait()).result
     }
 

@@ -6,7 +6,9 @@
 
 use std::collections::HashSet;
 
-use crate::Comm;
+use methane_device::Fault;
+
+use crate::{Comm, Result};
 
 impl Comm {
     /// Ends every operation on the communicator with an error, on every member, except agreeing
@@ -30,6 +32,16 @@ impl Comm {
     pub fn is_revoked(&self) -> bool {
         self.device().progress();
         self.device().is_revoked(self.context())
+    }
+
+    /// For a blocking call that needs no message, and so would not otherwise find out.
+    #[cold]
+    pub(crate) fn check_not_revoked(&self) -> Result<()> {
+        if self.device().is_revoked(self.context()) {
+            Err(Fault::Revoked.into())
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn pass_on_revocation(&self) {

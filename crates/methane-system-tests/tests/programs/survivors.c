@@ -102,6 +102,11 @@ static void revoke_and_shrink(int rank) {
     MPIX_Comm_is_revoked(MPI_COMM_WORLD, &revoked);
     CHECK(revoked);
     CHECK_CLASS(MPI_Send(NULL, 0, MPI_INT, 0, 3, MPI_COMM_WORLD), MPIX_ERR_REVOKED);
+    CHECK_CLASS(MPI_Send(NULL, 0, MPI_INT, MPI_PROC_NULL, 3, MPI_COMM_WORLD), MPIX_ERR_REVOKED);
+    CHECK_OK(MPIX_Comm_revoke(MPI_COMM_SELF));
+    CHECK_CLASS(MPI_Barrier(MPI_COMM_SELF), MPIX_ERR_REVOKED);
+    CHECK_CLASS(MPI_Recv(NULL, 0, MPI_INT, MPI_PROC_NULL, 3, MPI_COMM_SELF, MPI_STATUS_IGNORE),
+                MPIX_ERR_REVOKED);
 
     MPI_Comm shrunk[2];
     MPI_Request request;
