@@ -54,7 +54,7 @@ impl<'a> Transfer<'a> {
         let completion = match self.started {
             Started::Done => return Completion::default(),
             Started::Pending(id) => conclude(device, id, device.wait(id)),
-            Started::Refused => Completion::failed(Fault::TooManyRequests),
+            Started::Refused => Completion::failed(Fault::TooManyRequests).take(),
         };
         // Only now, so that a drop withdraws it if a task that the wait runs should panic.
         self.started = Started::Done;
@@ -98,7 +98,7 @@ impl Future for Transfer<'_> {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
         let completion = match self.started {
             Started::Done => return Poll::Ready(Completion::default()),
-            Started::Refused => Completion::failed(Fault::TooManyRequests),
+            Started::Refused => Completion::failed(Fault::TooManyRequests).take(),
             Started::Pending(id) => conclude(
                 self.device,
                 id,
@@ -114,17 +114,14 @@ impl Future for Transfer<'_> {
 #[inline(always)]
 fn conclude(device: &Device, id: RequestId, completion: Option<Completion>) -> Completion {
     #[cold]
-    fn after_fault(device: &Device, id: RequestId, failed: Completion) -> Completion {
-        if failed.fault.as_deref() != Some(&Fault::WildcardPending) {
-            return failed;
-        }
+    fn withdraw(device: &Device, id: RequestId) -> Completion {
         device.cancel(id);
         let matched = device.wait(id).filter(|completion| !completion.cancelled);
         matched.unwrap_or_else(|| Completion::failed(Fault::Wildcard))
     }
     let completion = completion.unwrap_or_default();
-    if completion.fault.is_some() {
-        after_fault(device, id, completion)
+    if matches!(completion.fault.as_deref(), Some(Fault::WildcardPending)) {
+        withdraw(device, id).take()
     } else {
         completion
     }

@@ -84,7 +84,7 @@ impl Outbound {
         unsafe {
             self.writer.push(len, |body| {
                 fill(&mut body.inline[..len]);
-                body.header = header.0;
+                body.header = header.words();
             })
         }
     }
@@ -98,7 +98,7 @@ impl Outbound {
         // SAFETY: the caller's promise.
         unsafe {
             self.writer.push(len, |body| {
-                body.header = header.0;
+                body.header = header.words();
                 body.inline[..4].copy_from_slice(&(room.offset as u32).to_ne_bytes());
             })
         }

@@ -11,6 +11,18 @@ use crate::{Direct, Endpoint, Error, NodeMemory, ProcessId, Token};
 #[repr(C)]
 pub struct Header(pub [u64; 3]);
 
+impl Header {
+    /// Its words, read one at a time. The compiler would join two reads, and a read that spans two
+    /// recent writes waits until every earlier write has reached the cache.
+    #[inline(always)]
+    pub fn words(&self) -> [u64; 3] {
+        // SAFETY: a reference is valid to read.
+        self.0
+            .each_ref()
+            .map(|word| unsafe { std::ptr::read_volatile(word) })
+    }
+}
+
 /// The sizes that suit a transport, in bytes of payload. They are the same in every process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {

@@ -49,7 +49,7 @@ impl Sink for Arrivals<'_> {
             return Flow::Continue;
         }
         if header.0[0] as u8 == wire::WHOLE
-            && let Some(Frame::Whole(envelope, mark)) = Frame::decode(header)
+            && let Some(Frame::Whole(envelope, mark)) = Frame::decode(Header(header.words()))
         {
             return state.on_whole(peer, envelope, mark, payload);
         }

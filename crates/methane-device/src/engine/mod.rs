@@ -163,7 +163,7 @@ impl Engine {
         if self.state.requests[id].phase == Phase::Complete {
             self.state.requests.close(id)
         } else {
-            self.completion(id)
+            self.completion(id).take()
         }
     }
 

@@ -126,6 +126,22 @@ pub struct Completion {
 }
 
 impl Completion {
+    /// Moves it out a field at a time, which keeps it in registers. A copy of the whole would read
+    /// across the writes that have just filled it in, and stall.
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> Self {
+        use std::mem::take;
+        Self {
+            source: take(&mut self.source),
+            tag: take(&mut self.tag),
+            len: take(&mut self.len),
+            mark: take(&mut self.mark),
+            cancelled: take(&mut self.cancelled),
+            cookie: take(&mut self.cookie),
+            fault: take(&mut self.fault),
+        }
+    }
+
     #[cold]
     pub(crate) fn failed(fault: Fault) -> Self {
         Self {
@@ -354,7 +370,7 @@ impl Requests {
         request.id = id.next_generation();
         request.memory.layout = None;
         self.free.push(request.id);
-        std::mem::take(&mut request.completion)
+        request.completion.take()
     }
 
     /// The request, if this id from a caller or a peer names a live one.

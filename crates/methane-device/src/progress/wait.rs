@@ -20,18 +20,17 @@ impl Device {
     /// Blocks until a request is over, and frees it. `None` if there is no such request.
     #[inline(always)]
     pub fn wait(&self, id: RequestId) -> Option<Completion> {
-        match self.poll(id, None) {
-            Poll::Ready(completion) => completion,
-            Poll::Pending => self.wait_for_pending(id),
+        loop {
+            if let Poll::Ready(completion) = self.poll(id, None) {
+                return completion;
+            }
+            self.wait_for_pending(id);
         }
     }
 
     #[inline(never)]
-    fn wait_for_pending(&self, id: RequestId) -> Option<Completion> {
-        self.drive(|engine| match engine.is_complete(id) {
-            Some(false) => None,
-            known => Some(known.map(|_| engine.finish(id))),
-        })
+    fn wait_for_pending(&self, id: RequestId) {
+        self.drive(|engine| (engine.is_complete(id) != Some(false)).then_some(()));
     }
 
     /// Frees a request if it is over, without making progress; otherwise leaves `waker` with it.
