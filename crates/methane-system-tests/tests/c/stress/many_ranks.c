@@ -1,4 +1,7 @@
 // What a large job does first: split, reduce, and exchange with every other rank.
+// The number of ranks is a multiple of 16.
+//
+// ranks: 32
 
 #include "check.h"
 
