@@ -28,9 +28,10 @@ const COMPILE_MODULES: &str = "gfortran -c -O2 -fPIC -ffree-line-length-none -Wa
     -Wno-c-binding-type modules.f90";
 const COMPILE_STUBS: &str = "cc -c -O1 -fPIC -Wall -Wextra -I. stubs.c";
 
-/// The library exports nothing of Rust's, and finds the C library beside itself.
+/// The library exports nothing of Rust's, and finds the C library beside itself. It is never
+/// unloaded, since that one keeps its callbacks.
 const LINK: &str = "-shared -pthread -ldl -lm \
-    -Wl,-rpath,$ORIGIN,-z,defs,--gc-sections,--exclude-libs,ALL,--strip-debug";
+    -Wl,-rpath,$ORIGIN,-z,defs,-z,nodelete,--gc-sections,--exclude-libs,ALL,--strip-debug";
 
 /// Files that have been built, and where in a prefix each goes.
 type Built = Vec<(PathBuf, PathBuf)>;

@@ -1,7 +1,9 @@
-//! What the libraries say when a program goes wrong, and what they log.
+//! What the libraries say when a program goes wrong, what they log, and how they may be hosted.
 
 use libtest_mimic::Trial;
-use methane_system_tests::{Abi, Installation, Outcome, Program, Run, scratch_directory, sources};
+use methane_system_tests::{
+    Abi, Installation, Outcome, Program, Run, bounded, scratch_directory, sources,
+};
 
 pub fn tests() -> Vec<Trial> {
     tests![
@@ -12,6 +14,7 @@ pub fn tests() -> Vec<Trial> {
         the_log_shows_each_call,
         a_bad_setting_is_named,
         an_error_handler_may_throw,
+        a_program_may_unload_it,
     ]
 }
 
@@ -60,7 +63,7 @@ fn the_log_shows_each_call() {
 }
 
 fn a_bad_setting_is_named() {
-    let mut alone = methane_system_tests::bounded(program().path());
+    let mut alone = bounded(program().path());
     let outcome = alone.env("METHANE_LOGG", "debug").run();
     assert!(!outcome.status.success(), "{outcome}");
     outcome.says("METHANE_LOGG is not a setting; the nearest is METHANE_LOG");
@@ -80,4 +83,19 @@ fn an_error_handler_may_throw() {
         .run()
         .succeeds();
     installation.command("mpiexec").arg(binary).run().succeeds();
+}
+
+fn a_program_may_unload_it() {
+    let installation = Installation::staged();
+    let binary = scratch_directory("unloading").join("unloading");
+    let mut cc = bounded("cc");
+    cc.args(["-Wall", "-Wextra", "-Werror", "-pthread", "-o"]);
+    cc.arg(&binary).arg(sources().join("programs/unloading.c"));
+    cc.arg("-ldl").run().succeeds();
+    for name in ["libmpi.so.12", "libmpi_abi.so.1", "libmpi.so.40"] {
+        let mut job = installation.command("mpiexec");
+        job.args(["-n", "2"]).arg(&binary);
+        job.arg(installation.prefix().join("lib").join(name));
+        assert_eq!(job.run().succeeds().stdout, "unloaded\n".repeat(2));
+    }
 }
