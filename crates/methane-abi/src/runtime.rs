@@ -16,10 +16,38 @@ use crate::{abi, entry, errors, lock, objects};
 /// Whether MPI is running and nobody watches the calls: all that a call checks on its way in.
 static GATE: AtomicBool = AtomicBool::new(false);
 
-/// How many of the world and the sessions are open.
-static USERS: Mutex<usize> = Mutex::new(0);
+static USERS: Mutex<Users> = Mutex::new(Users {
+    count: 0,
+    departure: Departure::Unplanned,
+});
 
 static LAUNCHED: OnceLock<Launched> = OnceLock::new();
+
+struct Users {
+    /// How many of the world and the sessions are open.
+    count: usize,
+    departure: Departure,
+}
+
+/// Where the process stands with leaving its job.
+#[derive(PartialEq)]
+enum Departure {
+    Unplanned,
+    /// [`leave`] is among the exit handlers that are still to run.
+    Planned,
+    Made,
+}
+
+impl Users {
+    fn plan_departure(&mut self) {
+        if self.departure == Departure::Unplanned {
+            self.departure = Departure::Planned;
+            // SAFETY: any function may be registered, also during the exit, and this one does not
+            // unwind.
+            unsafe { libc::atexit(leave) };
+        }
+    }
+}
 
 struct Launched {
     process: Process,
@@ -50,22 +78,26 @@ pub(crate) fn ensure_running() -> Result<()> {
     } else {
         "before MPI was initialised"
     };
-    ensure!(*lock(&USERS) > 0, Other, "called {when}");
+    ensure!(lock(&USERS).count > 0, Other, "called {when}");
     Ok(())
 }
 
 /// Keeps MPI running for the world or for a session. The first call joins the job.
 pub fn retain() -> Result<&'static Process> {
     let mut users = lock(&USERS);
+    ensure!(
+        users.departure != Departure::Made,
+        Other,
+        "the process is exiting, and has already left its job"
+    );
     if LAUNCHED.get().is_none() {
         // SAFETY: no call leaks a future, and the standard has the program leave a buffer, and a
         // request, to the operation that has it.
         let launched = launch(|| unsafe { Process::launch() })?;
         LAUNCHED.get_or_init(|| launched);
-        // SAFETY: any function may be registered, and this one does not unwind.
-        unsafe { libc::atexit(leave) };
+        users.plan_departure();
     }
-    *users += 1;
+    users.count += 1;
     announce(true);
     Ok(process())
 }
@@ -81,15 +113,18 @@ pub fn adopt(process: &Process) -> Result<()> {
     );
     let launched = launch(|| Ok(process.clone()))?;
     LAUNCHED.get_or_init(|| launched);
-    *users += 1;
+    users.count += 1;
     Ok(())
 }
 
 /// Undoes one [`retain`].
 pub fn release() {
     let mut users = lock(&USERS);
-    *users -= 1;
-    announce(*users > 0);
+    users.count -= 1;
+    announce(users.count > 0);
+    if users.count == 0 {
+        users.plan_departure();
+    }
 }
 
 fn announce(running: bool) {
@@ -147,9 +182,16 @@ fn predefined_attributes(process: &Process) -> Annex {
     annex
 }
 
-/// Leaves the job at exit. A process that exits with MPI running has failed, and says nothing.
+/// Leaves the job at exit. With MPI still running it says nothing: either the process has failed,
+/// or a later exit handler will finalise, and so plan the departure again.
 extern "C" fn leave() {
-    let is_idle = USERS.try_lock().is_ok_and(|users| *users == 0);
+    let is_idle = USERS.try_lock().is_ok_and(|mut users| {
+        users.departure = match users.count {
+            0 => Departure::Made,
+            _ => Departure::Unplanned,
+        };
+        users.count == 0
+    });
     if is_idle && launched().pid == std::process::id() {
         drop(std::panic::catch_unwind(|| {
             process().leave();

@@ -1,6 +1,7 @@
 // Spawns two of itself, on the hosts that a second argument names. The first says what they do:
 //
 //   linger    disconnect, finalise, and speak only after their parents have had time to end
+//   at_exit   linger, while their parents finalise in an exit handler from before MPI_Init
 //   stay      stay connected, and speak just before they finalise
 //   descend   spawn a child of their own, which lingers
 //   exit      rank 1 exits with 3 while the parents wait for it; likewise abort, and kill
@@ -65,7 +66,19 @@ static void leave_orphans(MPI_Comm children) {
     raise(SIGKILL);
 }
 
+static void finalize_if_need_be(void) {
+    int is_finalized;
+    MPI_Finalized(&is_finalized);
+    if (!is_finalized) {
+        MPI_Finalize();
+    }
+}
+
 int main(int argc, char **argv) {
+    int finalizes_at_exit = strcmp(argv[1], "at_exit") == 0;
+    if (finalizes_at_exit) {
+        atexit(finalize_if_need_be);
+    }
     MPI_Init(&argc, &argv);
     if (parent_comm() != MPI_COMM_NULL) {
         return child(parent_comm(), argv[0], argv[1]);
@@ -83,6 +96,8 @@ int main(int argc, char **argv) {
     if (!stays) {
         MPI_Comm_disconnect(&children);
     }
-    MPI_Finalize();
+    if (!finalizes_at_exit) {
+        MPI_Finalize();
+    }
     return stays && access("children-were-here", F_OK) != 0;
 }

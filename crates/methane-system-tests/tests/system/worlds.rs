@@ -13,6 +13,7 @@ pub fn tests() -> Vec<Trial> {
     tests![
         a_job_lasts_as_long_as_its_descendants,
         finalizing_waits_for_connected_worlds,
+        an_exit_handler_may_finalize,
         a_failed_child_ends_the_job_and_is_blamed,
         a_killed_parent_leaves_no_child,
         children_run_on_the_hosts_that_are_named_or_spare,
@@ -60,6 +61,13 @@ fn finalizing_waits_for_connected_worlds() {
     for mut job in launched_and_alone() {
         job.current_dir(scratch_directory("worlds/stay"));
         job.arg("stay").run().succeeds();
+    }
+}
+
+fn an_exit_handler_may_finalize() {
+    for mut job in launched_and_alone() {
+        let outcome = job.arg("at_exit").run().succeeds();
+        assert_eq!(outcome.says("child 0 on").says("child 1 on").stderr, "");
     }
 }
 
