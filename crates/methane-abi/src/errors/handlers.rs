@@ -198,19 +198,6 @@ pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
     if failure.is_deliberate() { 0 } else { code }
 }
 
-/// Calls an object's handler now, as the call is about to free it. The result only gives the code.
-pub(crate) fn raise_early(owner: impl Into<Owner>, call: &str, failure: Failure) -> Failure {
-    let (Owner(subject, handle), mut code) = (owner.into(), failure.code(call));
-    let (handler, handle) = choose(subject, handle);
-    invoke(
-        &handler,
-        handle,
-        &mut code,
-        &format!("{call}: {}", failure.error()),
-    );
-    Failure::with_code(code, call).on(Owner(Subject::Errhandler, abi().errors_return))
-}
-
 /// A user's handler may change the code that the call returns.
 fn invoke(handler: &Handler, handle: Raw, code: &mut i32, message: &str) {
     let action = Handle::<Errhandler>::find(handler.0).map(|handler| handler.action);

@@ -3,11 +3,14 @@
 pub mod codes;
 mod handlers;
 
+use std::any::Any;
+use std::sync::Arc;
+
 use methane_mpir::{Comm, Error};
 
 pub use handlers::{Errhandler, Handler};
 pub(crate) use handlers::{
-    default_file_annex, handler_of, initial_name, introduce, predefine, raise, raise_early,
+    default_file_annex, handler_of, initial_name, introduce, predefine, raise,
 };
 
 use crate::Raw;
@@ -68,6 +71,7 @@ struct Details {
     code: Option<i32>,
     owner: Option<Owner>,
     deliberate: bool,
+    kept: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Failure {
@@ -116,6 +120,12 @@ impl Failure {
         self
     }
 
+    /// Has `value` dropped only after the error handler has run.
+    pub(crate) fn keeping(mut self, value: impl Any + Send + Sync) -> Self {
+        self.0.kept = Some(Arc::new(value));
+        self
+    }
+
     /// The object that it was sent to.
     pub fn owner(&self) -> Option<Owner> {
         self.0.owner
@@ -143,6 +153,7 @@ impl From<Error> for Failure {
             code: None,
             owner: None,
             deliberate: false,
+            kept: None,
         }))
     }
 }

@@ -130,6 +130,11 @@ impl<T: Object> Handle<T> {
         Ok(unsafe { Box::from_raw(entry.cast::<Entry<T>>().as_ptr()) }.object)
     }
 
+    /// [Removes](Self::remove) the handle with this value, unless that has already been done.
+    pub fn discard(raw: Raw) {
+        drop(Self::find(raw).map(Self::remove));
+    }
+
     #[inline(always)]
     fn of(raw: Raw, entry: NonNull<()>) -> Self {
         let entry = entry.cast();
@@ -269,6 +274,13 @@ impl<T: Object> Owned<T> {
         Ok(self.give_up()?.remove()?)
     }
 
+    /// Frees an object that has been closed, however that went. After a failure the handle lasts
+    /// until its error handler has run.
+    pub fn free_after(self, closed: Result<(), Failure>) -> Result<(), Failure> {
+        let ending = Ending::<T>(self.give_up()?.raw, PhantomData);
+        closed.map_err(|failure| failure.keeping(ending))
+    }
+
     /// As [`free`](Self::free), but leaves the handle live.
     pub fn give_up(self) -> Result<Handle<T>, Failure> {
         let (handle, kind) = (self.handle, T::KIND);
@@ -284,6 +296,15 @@ impl<T: Object> Owned<T> {
     /// Only nulls the variable.
     pub fn forget(self) {
         self.variable.set(T::KIND.null());
+    }
+}
+
+/// Ends a handle when it is dropped.
+struct Ending<T: Object>(Raw, PhantomData<T>);
+
+impl<T: Object> Drop for Ending<T> {
+    fn drop(&mut self) {
+        Handle::<T>::discard(self.0);
     }
 }
 

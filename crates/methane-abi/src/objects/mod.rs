@@ -16,7 +16,6 @@ pub(crate) use datatype::Lease;
 pub use datatype::Type;
 pub use info::InfoObject;
 pub use operation::Operation;
-pub(crate) use request::unlist;
 pub use request::{Listed, NewRequest, RequestHandle};
 pub use window::Window;
 

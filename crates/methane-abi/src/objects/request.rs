@@ -214,15 +214,10 @@ impl RequestHandle {
             freed
         });
         if let (Self::Listed(handle), false) = (self, stays) {
-            unlist(handle.raw());
+            Handle::<Listed>::discard(handle.raw());
         }
         freed
     }
-}
-
-/// Ends a request's handle, unless another thread just has.
-pub(crate) fn unlist(handle: Raw) {
-    drop(Handle::<Listed>::find(handle).map(Handle::remove));
 }
 
 #[inline(never)]

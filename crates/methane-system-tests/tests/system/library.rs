@@ -74,7 +74,8 @@ fn an_error_handler_may_throw() {
         Installation::staged(),
         sources().join("programs/throwing.cpp"),
     );
-    let binary = scratch_directory("throwing").join("throwing");
+    let directory = scratch_directory("throwing");
+    let binary = directory.join("throwing");
     let mut compiler = installation.command("mpicxx");
     compiler
         .args(["-Wall", "-Wextra", "-Werror", "-o"])
@@ -82,7 +83,9 @@ fn an_error_handler_may_throw() {
         .arg(source)
         .run()
         .succeeds();
-    installation.command("mpiexec").arg(binary).run().succeeds();
+    let mut job = installation.command("mpiexec");
+    job.args(["-n", "1"]).arg(binary).current_dir(directory);
+    job.run().succeeds();
 }
 
 fn a_program_may_unload_it() {

@@ -31,7 +31,8 @@ pub fn file_open(
 
 /// `MPI_File_close`: the handle goes even if the call fails.
 pub fn file_close(fh: Owned<File>) -> Result<()> {
-    complete(fh.free()?.close())
+    let closed = complete(File::clone(&fh).close());
+    fh.free_after(closed)
 }
 
 /// `MPI_File_delete`.

@@ -137,6 +137,6 @@ fn with_handle(datatype: &Datatype, function: impl FnOnce(i64) -> i32) -> Result
     }
     let raw = Type::insert_committed(datatype)?;
     let code = function(raw.value());
-    Handle::<Type>::find(raw).map(Handle::remove).transpose()?;
+    Handle::<Type>::discard(raw);
     Ok(code)
 }

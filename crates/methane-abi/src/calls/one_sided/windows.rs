@@ -6,7 +6,6 @@ use methane_mpir::Group;
 use methane_mpir::device::Region;
 use methane_mpir::rma::{Flavor, Memory};
 
-use crate::errors::raise_early;
 use crate::prelude::*;
 
 /// `MPI_Alloc_mem`.
@@ -165,14 +164,10 @@ pub fn win_set_info(win: &Window, info: Info) -> Result<()> {
     Ok(())
 }
 
-/// `MPI_Win_free`: the window goes even if a rank has failed, which its handler hears of first.
+/// `MPI_Win_free`: the window goes even if a rank has failed.
 pub fn win_free(win: Owned<Window>) -> Result<()> {
     match win.close() {
         Err(error) if error.class() == Class::RmaSync => Err(error.into()),
-        Err(error) => {
-            let raised = raise_early(win.handle, "MPI_Win_free", error.into());
-            win.free().and(Err(raised))
-        }
-        Ok(()) => win.free().map(drop),
+        closed => win.free_after(closed.map_err(Failure::from)),
     }
 }

@@ -7,7 +7,6 @@ use methane_mpir::Outcome;
 use methane_mpir::request::{Callbacks, Generalized};
 
 use crate::lock;
-use crate::objects::unlist;
 use crate::prelude::*;
 
 type QueryFunction = unsafe extern "C-unwind" fn(*mut c_void, *mut i32) -> i32;
@@ -110,7 +109,7 @@ pub fn complete(handle: Raw) -> Result<()> {
             generalized.ok_or_else(|| error!(Request, "the request is not generalised"))?;
         let completed = generalized.complete(runtime::device());
         if generalized.is_freed() {
-            unlist(handle);
+            Handle::<Listed>::discard(handle);
         }
         completed
     })

@@ -93,10 +93,28 @@ static void filling_the_disk(void) {
     CHECK_OK(MPI_File_close(&file));
 }
 
+static void closing(void) {
+    MPI_File file;
+    MPI_Errhandler handler;
+    CHECK_OK(open_as("doomed", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, &file));
+    MPI_File_create_errhandler(count_error, &handler);
+    MPI_File_set_errhandler(file, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Barrier(MPI_COMM_WORLD);
+    remove("doomed");
+    MPI_File stale = file;
+    handled = 0;
+    CHECK_CLASS(MPI_File_close(&file), MPI_ERR_NO_SUCH_FILE);
+    CHECK_EQ(handled, 1);
+    CHECK(file == MPI_FILE_NULL);
+    CHECK_CLASS(MPI_File_sync(stale), MPI_ERR_FILE);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     opening(rank_in(MPI_COMM_WORLD));
     accessing(rank_in(MPI_COMM_WORLD));
     filling_the_disk();
+    closing();
     return MPI_Finalize();
 }
