@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use methane_mpir::device::{Device, RequestId};
-use methane_mpir::request::{Generalized, State};
+use methane_mpir::request::State;
 use methane_mpir::{Error, Outcome, Request, Status};
 
 use crate::arguments::{Argument, Name, Out, StatusOut, convert};
@@ -204,20 +204,33 @@ impl RequestHandle {
         Ok(())
     }
 
-    /// Gives it up. A generalised request keeps its handle until it is also complete.
-    pub fn free(self, device: &Device) -> Result<()> {
-        let mut stays = false;
-        let freed = self.with(|request| {
-            let freed = request.free(device);
-            stays = request.downcast::<Generalized>().is_some()
-                && request.state(device) == State::Pending;
-            freed
-        });
-        if let (Self::Listed(handle), false) = (self, stays) {
+    /// Gives it up and nulls the caller's variable, unless the request refuses.
+    pub fn free(self, device: &Device, variable: Out) -> Result<()> {
+        if let Self::Listed(handle) = self
+            && handle.program.is_some()
+        {
+            // First, since the variable may be in the state that the callback frees.
+            variable.set(abi().request_null);
+            return free_generalized(handle, device);
+        }
+        self.with(|request| request.free(device))?;
+        variable.set(abi().request_null);
+        if let Self::Listed(handle) = self {
+            handle.remove()?;
+        }
+        Ok(())
+    }
+}
+
+/// It keeps its handle until it is also complete. An error is only that of its callback.
+fn free_generalized(handle: Handle<Listed>, device: &Device) -> Result<()> {
+    RequestHandle::Listed(handle).with(|request| {
+        let freed = request.free(device);
+        if request.state(device) != State::Pending {
             Handle::<Listed>::discard(handle.raw());
         }
         freed
-    }
+    })
 }
 
 #[inline(never)]

@@ -64,7 +64,7 @@ pub fn cancel(request: Out) -> Result<()> {
 
 /// `MPI_Request_free`.
 pub fn free(request: Out) -> Result<()> {
-    let handle: RequestHandle = request.get()?;
-    request.set(abi().request_null);
-    handle.free(runtime::device())
+    request
+        .get::<RequestHandle>()?
+        .free(runtime::device(), request)
 }

@@ -84,6 +84,8 @@ static void mistakes_are_errors(void) {
     CHECK_CLASS(MPI_Pready(0, send), MPI_ERR_REQUEST);
     CHECK_OK(MPI_Start(&send));
     CHECK_OK(MPI_Start(&receive));
+    CHECK_CLASS(MPI_Request_free(&send), MPI_ERR_REQUEST);
+    CHECK(send != MPI_REQUEST_NULL);
     CHECK_CLASS(MPI_Pready(0, receive), MPI_ERR_REQUEST);
     CHECK_CLASS(MPI_Pready_range(1, 2, send), MPI_ERR_ARG);
     CHECK_OK(MPI_Pready_range(0, 1, send));
