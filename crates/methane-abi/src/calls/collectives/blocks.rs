@@ -94,6 +94,11 @@ impl<'a> Varying<'a> {
                 }
             }
             Types::Each(types) => {
+                ensure!(
+                    !self.address.is_in_place(),
+                    Buffer,
+                    "the buffer of the blocks cannot be MPI_IN_PLACE here"
+                );
                 for ((count, displacement), datatype) in places.zip(types.elements(ranks)?) {
                     let address = self.address.offset(displacement.get()?);
                     take(match count.get()? {

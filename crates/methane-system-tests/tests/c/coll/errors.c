@@ -15,6 +15,10 @@ static void bad_arguments(MPI_Comm world) {
     CHECK_CLASS(MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BXOR, world), MPI_ERR_OP);
     CHECK_CLASS(MPI_Allgatherv(in, 1, MPI_INT, out, negative, places, MPI_INT, world),
                 MPI_ERR_COUNT);
+    const int ones[] = {1, 1, 1}, bytes[] = {8, 4, 12};
+    const MPI_Datatype types[] = {MPI_INT, MPI_INT, MPI_INT};
+    CHECK_CLASS(MPI_Alltoallw(in, ones, places, types, MPI_IN_PLACE, ones, bytes, types, world),
+                MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Neighbor_allgather(in, 1, MPI_INT, out, 1, MPI_INT, world), MPI_ERR_TOPOLOGY);
 }
 
