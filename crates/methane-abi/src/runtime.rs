@@ -225,6 +225,14 @@ pub fn device() -> &'static Device {
     &launched().device
 }
 
+/// The name of the machine, which is known before the launch too.
+pub(crate) fn host_name() -> String {
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
+}
+
 /// Holds the predefined attributes of communicators.
 pub(crate) fn attributes() -> &'static Annex {
     &launched().attributes

@@ -20,15 +20,8 @@ pub fn get_library_version(version: Text, length: Out) -> Result<()> {
 
 /// `MPI_Get_processor_name`.
 pub fn get_processor_name(name: Text, length: Out) -> Result<()> {
-    length.set(name.write(&host_name(), abi().max_processor_name)?);
+    length.set(name.write(&runtime::host_name(), abi().max_processor_name)?);
     Ok(())
-}
-
-pub(crate) fn host_name() -> String {
-    rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned()
 }
 
 /// `MPI_Wtime`: seconds on a clock that all the processes of a machine share.

@@ -1,7 +1,5 @@
 //! Info objects.
 
-use std::sync::LazyLock;
-
 use crate::prelude::*;
 
 /// `MPI_Info_create`.
@@ -12,7 +10,7 @@ pub fn info_create(info: New<InfoObject>) -> Result<()> {
 
 /// `MPI_Info_create_env`: the arguments come from the system, and the result is always the same.
 pub fn info_create_env(_argc: i32, _argv: Address, info: New<InfoObject>) -> Result<()> {
-    info.set(environment())?;
+    info.set(InfoObject::environment())?;
     Ok(())
 }
 
@@ -95,23 +93,18 @@ pub fn info_get_nthkey(info: &InfoObject, n: usize, key: Text) -> Result<()> {
             hints.len()
         )
     };
-    key.write(
-        hints.iter().nth(n).ok_or_else(missing)?.0,
-        KEY_LIMIT as i32 + 1,
-    )?;
+    let (found, _) = hints.iter().nth(n).ok_or_else(missing)?;
+    key.write(found, InfoObject::key_limit() as i32 + 1)?;
     Ok(())
 }
 
-/// The longest key. `MPI_MAX_INFO_KEY` is this in MPICH's ABI, and one more in the standard's.
-const KEY_LIMIT: usize = 255;
-
 fn checked(key: &str) -> Result<&str> {
-    let length = key.len();
-    let fits = (1..=KEY_LIMIT).contains(&length);
+    let (length, limit) = (key.len(), InfoObject::key_limit());
+    let fits = (1..=limit).contains(&length);
     ensure!(
         fits,
         InfoKey,
-        "the key has {length} characters, but must have 1 to {KEY_LIMIT}"
+        "the key has {length} characters, but must have 1 to {limit}"
     );
     Ok(key)
 }
@@ -126,28 +119,4 @@ fn look_up(
     let found = hints.get(checked(key)?);
     flag.set(found.is_some());
     Ok(found.map_or(Ok(()), give)?)
-}
-
-/// What `MPI_INFO_ENV` can say before MPI is initialised.
-pub(crate) fn environment() -> Info {
-    static FIRST_SEEN: LazyLock<Info> = LazyLock::new(read_environment);
-    FIRST_SEEN.clone()
-}
-
-fn read_environment() -> Info {
-    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
-    let directory = std::env::current_dir().unwrap_or_default();
-    let hints = [
-        ("command", words.next().unwrap_or_default()),
-        ("argv", Vec::from_iter(words).join(" ")),
-        ("host", super::environment::host_name()),
-        ("arch", std::env::consts::ARCH.to_owned()),
-        ("wdir", directory.display().to_string()),
-        (
-            "mpi_initial_errhandler",
-            crate::errors::initial_name().to_owned(),
-        ),
-    ];
-    let fits = |value: &String| (1..abi().max_info_val as usize).contains(&value.len());
-    hints.into_iter().filter(|(_, value)| fits(value)).collect()
 }

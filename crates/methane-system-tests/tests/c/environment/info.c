@@ -48,6 +48,28 @@ static void misuse_one(void) {
     MPI_Info_free(&info);
 }
 
+// Open MPI's ABI has too little room for some of the standard's own keys.
+static void every_key_fits_and_is_found(void) {
+    MPI_Info info;
+    int count, length, found;
+    char key[4 * MPI_MAX_INFO_KEY];
+    MPI_Comm_get_info(MPI_COMM_WORLD, &info);
+    memset(key, 'x', sizeof key);
+    key[MPI_MAX_INFO_KEY + 1] = '\0';
+    CHECK_CLASS(MPI_Info_set(info, key, "value"), MPI_ERR_INFO_KEY);
+    key[MPI_MAX_INFO_KEY - 1] = '\0';
+    CHECK_OK(MPI_Info_set(info, key, "value"));
+    MPI_Info_get_nkeys(info, &count);
+    CHECK(count > 1);
+    for (int n = 0; n < count; n++) {
+        CHECK_OK(MPI_Info_get_nthkey(info, n, key));
+        CHECK(strlen(key) < MPI_MAX_INFO_KEY);
+        CHECK_OK(MPI_Info_get_valuelen(info, key, &length, &found));
+        CHECK(found);
+    }
+    MPI_Info_free(&info);
+}
+
 static int keys_of_the_environment(void) {
     int count;
     MPI_Info info;
@@ -66,6 +88,7 @@ int main(int argc, char **argv) {
     CHECK_EQ(keys_of_the_environment(), keys);
     return_errors();
     misuse_one();
+    every_key_fits_and_is_found();
     MPI_Info_get(MPI_INFO_ENV, "command", sizeof text - 1, text, &found);
     CHECK_STR(text, argv[0]);
     MPI_Info_get(MPI_INFO_ENV, "maxprocs", sizeof text - 1, text, &found);
