@@ -8,9 +8,9 @@
 //! ```
 //! use methane_fortran::Conversion;
 //!
-//! // How `MPI_Wait(request, status, ierror)` is described to the converter.
-//! let wait = [Conversion::Request, Conversion::Status].map(|conversion| conversion as u8);
-//! assert_ne!(wait[0], wait[1]);
+//! // The arguments of `MPI_Info_set(info, key, value)`, after which gfortran passes two lengths.
+//! let info_set = [Conversion::Integer, Conversion::Stripped, Conversion::Stripped];
+//! assert_eq!(info_set.map(Conversion::has_length), [false, true, true]);
 //! ```
 
 mod attributes;

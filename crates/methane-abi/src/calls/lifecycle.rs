@@ -29,24 +29,23 @@ pub fn init(_argc: Option<Out>, _argv: Address) -> Result<()> {
 
 /// `MPI_Init_thread`: every level is as fast as the others, so the caller gets the one it asks for.
 pub fn init_thread(_argc: Option<Out>, _argv: Address, required: i32, provided: Out) -> Result<()> {
-    let level = thread_levels()
-        .into_iter()
-        .find(|&(level, _)| level >= required);
-    open(level.map_or(abi().thread_multiple, |(level, _)| level))?;
+    open(required)?;
     query_thread(provided)
 }
 
-/// The thread levels in rising order, with their names.
-pub(crate) fn thread_levels() -> [(i32, &'static str); 4] {
-    [
+/// The lowest thread level that is at least `required`, or else the highest, and its name.
+pub(super) fn thread_level(required: i32) -> (i32, &'static str) {
+    let lower = [
         (abi().thread_single, "MPI_THREAD_SINGLE"),
         (abi().thread_funneled, "MPI_THREAD_FUNNELED"),
         (abi().thread_serialized, "MPI_THREAD_SERIALIZED"),
-        (abi().thread_multiple, "MPI_THREAD_MULTIPLE"),
-    ]
+    ];
+    let found = lower.into_iter().find(|&(level, _)| level >= required);
+    found.unwrap_or((abi().thread_multiple, "MPI_THREAD_MULTIPLE"))
 }
 
-fn open(thread_level: i32) -> Result<()> {
+fn open(required: i32) -> Result<()> {
+    let (thread_level, level_name) = thread_level(required);
     let mut slot = lock(&WORLD);
     ensure!(
         OPENED.get().is_none(),
@@ -62,14 +61,8 @@ fn open(thread_level: i32) -> Result<()> {
     }
 
     let environment: &InfoObject = convert(abi().info_env.value(), "MPI_INFO_ENV")?;
-    let level = thread_levels()
-        .into_iter()
-        .filter(|&(level, _)| level == thread_level);
     environment.hints().set("maxprocs", world.comm.size());
-    environment
-        .hints()
-        .extend(level.map(|(_, name)| ("thread_level", name)));
-
+    environment.hints().set("thread_level", level_name);
     *slot = Some(world);
     let main_thread = thread::current();
     OPENED.get_or_init(|| Opening {
@@ -143,16 +136,4 @@ pub fn is_thread_main(flag: Out) -> Result<()> {
 /// `MPI_Abort`: ends the whole job, whatever the communicator.
 pub fn abort(_comm: Raw, code: i32) -> Result<()> {
     runtime::abort(code, &format!("MPI_Abort was called with code {code}"))
-}
-
-/// `MPI_Comm_rank`.
-pub fn comm_rank(comm: &Comm, rank: Out) -> Result<()> {
-    rank.set(comm.rank());
-    Ok(())
-}
-
-/// `MPI_Comm_size`.
-pub fn comm_size(comm: &Comm, size: Out) -> Result<()> {
-    size.set(comm.size());
-    Ok(())
 }

@@ -7,6 +7,7 @@
 )]
 
 pub mod attributes;
+pub mod binary_interface;
 pub mod collectives;
 pub mod communicators;
 pub mod conversions;

@@ -10,8 +10,8 @@ use methane_mpir::device::{Device, RequestId};
 use methane_mpir::request::State;
 use methane_mpir::{Error, Outcome, Request, Status};
 
+use super::Program;
 use crate::arguments::{Argument, Name, Out, StatusOut, convert};
-use crate::calls::requests::generalized::Program;
 use crate::entry::Pointer;
 use crate::errors::{Failure, Owner, Result};
 use crate::handles::{Handle, Kind, Object};
@@ -40,7 +40,7 @@ unsafe impl Object for Listed {
 
 impl Listed {
     #[inline(never)]
-    pub(crate) fn insert(
+    pub(super) fn insert(
         request: Request,
         owner: Owner,
         program: Option<Arc<Program>>,

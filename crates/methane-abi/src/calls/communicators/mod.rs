@@ -50,6 +50,18 @@ impl New<Comm> {
     }
 }
 
+/// `MPI_Comm_rank`.
+pub fn comm_rank(comm: &Comm, rank: Out) -> Result<()> {
+    rank.set(comm.rank());
+    Ok(())
+}
+
+/// `MPI_Comm_size`.
+pub fn comm_size(comm: &Comm, size: Out) -> Result<()> {
+    size.set(comm.size());
+    Ok(())
+}
+
 /// `MPI_Comm_group`.
 pub fn comm_group(comm: &Comm, group: New<Group>) -> Result<()> {
     Ok(group.set_group(comm.group().clone())?)

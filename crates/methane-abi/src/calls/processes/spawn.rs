@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 use methane_mpir::device::Context;
 use methane_mpir::dynamic::{Command, Spawned};
 
-use crate::errors::codes;
-use crate::errors::introduce;
+use crate::errors::{codes, introduce};
 use crate::prelude::*;
 
 /// `MPI_Comm_spawn`.

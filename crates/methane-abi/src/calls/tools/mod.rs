@@ -54,7 +54,7 @@ fn refusal(code: i32) -> Failure {
 /// `MPI_T_init_thread`: every level is provided.
 pub fn init_thread(required: i32, provided: Out) -> Result<()> {
     lock(&TOOLS).initializations += 1;
-    provided.set(required.clamp(abi().thread_single, abi().thread_multiple));
+    provided.set(super::lifecycle::thread_level(required).0);
     Ok(())
 }
 
