@@ -103,7 +103,8 @@ impl Copying {
     }
 }
 
-/// Accesses a window, on buffers that outlive the epoch.
+/// Accesses a window, on buffers that outlive the epoch. A vector that is moved in is freed only
+/// when the epoch ends, unless a request gives it back.
 #[derive(Clone, Copy)]
 pub struct Epoch<'s, 'env: 's, T> {
     scope: Scope<'s, 'env>,

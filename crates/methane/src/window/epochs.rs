@@ -21,7 +21,8 @@ impl Drop for Settle<'_> {
 /// Epochs in which the target takes no part. Each calls `body`, whose accesses may borrow their
 /// buffers, and completes them and gives up its locks, even if `body` fails or panics.
 impl<T: AnyBits> Window<T> {
-    /// An epoch to one rank. Those to different ranks may be open at once.
+    /// An epoch to one rank. Those to different ranks may be open at once, but a second to the
+    /// same rank is an error, even on another thread.
     pub fn lock<'env, R>(
         &'env self,
         rank: impl Into<Destination>,

@@ -24,14 +24,14 @@ use std::mem::ManuallyDrop;
 
 use methane_mpir::device::Region;
 use methane_mpir::{error, rma};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub use access::{Epoch, Target};
 pub use methane_mpir::rma::{Flavor, Lock};
 
 use crate::data::{clear_padding, zeroed_vec};
 use crate::watch::call;
-use crate::{AnyBits, Comm, Data, Group, Info, Result, Room};
+use crate::{AnyBits, Comm, Data, Destination, Group, Info, Result, Room};
 use access::Copying;
 
 /// Elements that the ranks of a group open to each other. All ranks make it and
@@ -49,6 +49,8 @@ struct Parts<T> {
     comm: Comm,
     /// The vectors that it was given. They go after `inner`.
     given: Mutex<Vec<Vec<T>>>,
+    /// For each rank, held during a load or a store: a process has only one epoch to it at a time.
+    turns: Vec<Mutex<()>>,
 }
 
 impl<T: AnyBits> Window<T> {
@@ -99,6 +101,7 @@ impl<T: AnyBits> Window<T> {
             comm: Comm::new(comm.inner.dup()?),
             inner: ManuallyDrop::into_inner(inner),
             given: Mutex::default(),
+            turns: (0..comm.size()).map(|_| Mutex::new(())).collect(),
         });
         let copying = Copying::Atomic;
         Ok(Self { parts, copying })
@@ -173,13 +176,15 @@ impl<T: AnyBits> Window<T> {
     }
 
     /// Fills the room from a rank's elements, in an epoch of its own with a shared
-    /// [`lock`](Self::lock).
+    /// [`lock`](Self::lock). Threads that load from or store to one rank take turns. It is an error
+    /// while any other epoch to that rank is open.
     pub fn load<'t>(
         &self,
         room: impl Room<Item = T>,
         target: impl Into<Target<'t, T>>,
     ) -> Result<()> {
         let target = target.into();
+        let _turn = self.take_turn(target.rank);
         self.lock(target.rank, Lock::Shared, |epoch| epoch.get(room, target))
     }
 
@@ -190,7 +195,15 @@ impl<T: AnyBits> Window<T> {
         target: impl Into<Target<'t, T>>,
     ) -> Result<()> {
         let target = target.into();
+        let _turn = self.take_turn(target.rank);
         self.lock(target.rank, Lock::Shared, |epoch| epoch.put(data, target))
+    }
+
+    fn take_turn(&self, target: Destination) -> Option<MutexGuard<'_, ()>> {
+        match target {
+            Destination::Rank(rank) => self.parts.turns.get(rank).map(Mutex::lock),
+            Destination::Null => None,
+        }
     }
 
     /// A copy of this rank's elements.

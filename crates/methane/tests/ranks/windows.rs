@@ -105,6 +105,25 @@ fn neighbours_expose_and_access_each_other(world: &Comm) -> Result<()> {
     Ok(())
 }
 
+#[methane::test(ranks = 2)]
+fn threads_load_and_store_at_one_rank(world: &Comm) -> Result<()> {
+    let (window, other) = (Window::create(world, vec![0; 2])?, 1 - world.rank());
+    let count_up = |place| {
+        for step in 1..50_u32 {
+            let mut seen = 0_u32;
+            window.store(&step, (other, place)).unwrap();
+            window.load(&mut seen, (other, place)).unwrap();
+            assert_eq!(seen, step);
+        }
+    };
+    std::thread::scope(|threads| {
+        threads.spawn(|| count_up(0));
+        count_up(1);
+    });
+    assert_eq!(window.into_vec()?, [49, 49]);
+    Ok(())
+}
+
 fn unwind() -> Result<()> {
     std::panic::resume_unwind(Box::new(()))
 }
