@@ -1,9 +1,11 @@
 //! The portable representation external32 (MPI 5.0, 15.5.2): big-endian, unpadded, with fixed sizes.
 
+use std::collections::HashMap;
+
 use crate::predefined::{Form, Scalar};
 use crate::{Buffer, BufferMut, Datatype, Predefined, Result};
 
-/// About how many packed bytes are converted at a time.
+/// The most packed bytes that are converted at a time, however long an element is.
 const BATCH: usize = 64 << 10;
 
 impl Datatype {
@@ -15,21 +17,42 @@ impl Datatype {
     /// The layout of this type in a file whose representation gives each basic type the size
     /// `size_of`, as bytes. Displacements in elements scale with it, and those in bytes do not.
     pub fn represented(&self, size_of: &dyn Fn(Predefined) -> usize) -> Result<Self> {
-        let Some(recipe) = self.recipe().filter(|recipe| !recipe.children().is_empty()) else {
-            if self.size() == 0 {
-                return Ok(self.clone());
-            }
-            let mut size = 0_usize;
-            self.for_each_basic(1, &mut |basic, _| {
-                size = size.saturating_add(size_of(basic))
-            });
-            return Self::contiguous(size, Self::of(Predefined::Byte));
-        };
-        let mut recipe = recipe.clone();
-        for child in recipe.children_mut() {
-            *child = child.represented(size_of)?;
+        self.represented_once(size_of, &mut HashMap::new())
+    }
+
+    /// `done` has the results so far by identity, since a type may be a part many times over.
+    fn represented_once(
+        &self,
+        size_of: &dyn Fn(Predefined) -> usize,
+        done: &mut HashMap<usize, Self>,
+    ) -> Result<Self> {
+        if let Some(known) = done.get(&self.identity()) {
+            return Ok(known.clone());
         }
-        Self::new(recipe)
+        let laid = match self.recipe() {
+            Some(recipe) if !recipe.children().is_empty() => {
+                let mut recipe = recipe.clone();
+                for child in recipe.children_mut() {
+                    *child = child.represented_once(size_of, done)?;
+                }
+                Self::new(recipe)?
+            }
+            _ => self.as_bytes(size_of)?,
+        };
+        done.insert(self.identity(), laid.clone());
+        Ok(laid)
+    }
+
+    /// A type with no parts, as the bytes that it takes in a file.
+    fn as_bytes(&self, size_of: &dyn Fn(Predefined) -> usize) -> Result<Self> {
+        if self.size() == 0 {
+            return Ok(self.clone());
+        }
+        let mut size = 0_usize;
+        self.for_each_basic(1, &mut |basic, _| {
+            size = size.saturating_add(size_of(basic))
+        });
+        Self::contiguous(size, Self::of(Predefined::Byte))
     }
 }
 
@@ -39,19 +62,20 @@ impl Buffer<'_> {
     /// # Panics
     /// If `external` is shorter than the count times [`Datatype::external_size`].
     pub fn pack_external(&self, mut external: &mut [u8]) {
-        for (first, count) in batches(self) {
-            let packed = self.slice(first, count).to_vec();
-            let mut packed = packed.as_slice();
-            for_each_number(self.datatype(), count, &mut |scalar, width| {
-                let native = packed
-                    .split_off(..scalar.size())
-                    .expect("the signature fills the size");
-                let field = external
-                    .split_off_mut(..width)
-                    .expect("room for the external form");
-                field.copy_from_slice(&export(scalar, native).to_be_bytes()[16 - width..]);
-            });
-        }
+        // The batch holds a range of the packed form, of which the start has been converted.
+        let (mut batch, mut held, mut next) = (vec![0; BATCH.min(self.len())], 0..0, 0);
+        for_each_number(self.datatype(), self.count(), &mut |scalar, width| {
+            if next + scalar.size() > held.end {
+                held = next..self.len().min(next + BATCH);
+                self.pack(next, &mut batch[..held.len()]);
+            }
+            let native = &batch[next - held.start..][..scalar.size()];
+            let field = external
+                .split_off_mut(..width)
+                .expect("room for the external form");
+            field.copy_from_slice(&export(scalar, native).to_be_bytes()[16 - width..]);
+            next += scalar.size();
+        });
     }
 }
 
@@ -64,28 +88,24 @@ impl BufferMut<'_> {
     /// # Safety
     /// As for [`unpack`](Self::unpack).
     pub unsafe fn unpack_external(&self, mut external: &[u8]) {
-        for (first, count) in batches(&self.as_buffer()) {
-            let batch = self.slice(first, count);
-            let mut packed = Vec::with_capacity(batch.len());
-            for_each_number(self.datatype(), count, &mut |scalar, width| {
-                let field = external
-                    .split_off(..width)
-                    .expect("the whole external form");
-                packed.extend_from_slice(&import(scalar, field).to_le_bytes()[..scalar.size()]);
-            });
+        let (mut batch, mut done) = (Vec::with_capacity(BATCH.min(self.len())), 0);
+        let mut store = |batch: &mut Vec<u8>| {
             // SAFETY: the caller's promise.
-            unsafe { batch.unpack(0, &packed) };
-        }
+            unsafe { self.unpack(done, batch) };
+            done += batch.len();
+            batch.clear();
+        };
+        for_each_number(self.datatype(), self.count(), &mut |scalar, width| {
+            if batch.len() + scalar.size() > BATCH {
+                store(&mut batch);
+            }
+            let field = external
+                .split_off(..width)
+                .expect("the whole external form");
+            batch.extend_from_slice(&import(scalar, field).to_le_bytes()[..scalar.size()]);
+        });
+        store(&mut batch);
     }
-}
-
-/// The first element and the count of each batch.
-fn batches(buffer: &Buffer<'_>) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let count = if buffer.is_empty() { 0 } else { buffer.count() };
-    let step = BATCH.div_ceil(buffer.datatype().size().max(1));
-    (0..count)
-        .step_by(step)
-        .map(move |first| (first, step.min(count - first)))
 }
 
 /// Visits each real number or integer with its external width.

@@ -68,10 +68,11 @@ fn a_long_array_of_structs_round_trips() {
         Datatype::structure(&[1, 3, 1], &[0, 10, 16], &[Long, Short, DoubleInt].map(of)).unwrap();
     let mut external = vec![0; 3000 * (4 + 6 + 12)];
     fastrand::Rng::with_seed(1).fill(&mut external);
-    assert_eq!(
-        export(&record, 3000, &import(&record, 3000, &external)),
-        external
-    );
+    let native = import(&record, 3000, &external);
+    assert_eq!(export(&record, 3000, &native), external);
+    let whole = Datatype::contiguous(3000, &record).unwrap();
+    assert_eq!(import(&whole, 1, &external), native);
+    assert_eq!(export(&whole, 1, &native), external);
     let nothing = Scratch::new(0, &record).unwrap();
     // SAFETY: nothing else has the memory.
     unsafe { nothing.buffer().unpack_external(&[]) };
@@ -96,4 +97,18 @@ fn a_file_layout_scales_displacements_in_elements_only() {
         runs(Datatype::hvector(2, 1, 24, &of(Long))),
         [(0, 4), (24, 4)]
     );
+}
+
+#[test]
+fn a_part_that_recurs_is_laid_out_once() {
+    let doubled = |part: Datatype, _| {
+        let places = [0, part.extent()];
+        Datatype::structure(&[1, 1], &places, &[part.clone(), part]).unwrap()
+    };
+    let (tree, asked) = ((0..12).fold(of(Long), doubled), std::cell::Cell::new(0));
+    let laid = tree.represented(&|basic| {
+        asked.set(asked.get() + 1);
+        basic.external_size()
+    });
+    assert_eq!((laid.unwrap().size(), asked.get()), (4 << 12, 1));
 }
