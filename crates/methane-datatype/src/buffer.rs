@@ -184,6 +184,18 @@ impl<'a> Buffer<'a> {
         packed
     }
 
+    /// The same, with an error in place of an abort if there is no memory for it.
+    pub fn try_to_vec(&self) -> Result<Vec<u8>> {
+        let (mut packed, len) = (Vec::new(), self.len());
+        (packed.try_reserve_exact(len)).map_err(|_| Error::OutOfMemory(len))?;
+        // SAFETY: there is room for the packed form, which fills it.
+        unsafe {
+            self.pack_raw(0, packed.as_mut_ptr(), len);
+            packed.set_len(len);
+        }
+        Ok(packed)
+    }
+
     #[inline(always)]
     fn check_range(&self, offset: usize, len: usize) {
         assert!(

@@ -101,6 +101,13 @@ impl SendBuffer {
         attached.used += len;
         Ok(())
     }
+
+    /// Gives back room that no message has come to use.
+    fn release(&self, len: usize) {
+        if let Some(attached) = &mut *self.0.lock() {
+            attached.used -= len;
+        }
+    }
 }
 
 impl Attached {
@@ -131,8 +138,9 @@ impl Comm {
             buffer.reserve(data.len())
         })?;
 
+        let copy = (data.try_to_vec()).inspect_err(|_| buffer.release(data.len()))?;
         let recalled = Arc::<AtomicBool>::default();
-        let (comm, copy, flag) = (self.clone(), data.to_vec(), recalled.clone());
+        let (comm, flag) = (self.clone(), recalled.clone());
         let send = async move {
             let (channel, copy) = (comm.channel(Plane::PointToPoint), Buffer::from_bytes(&copy));
             let transfer = channel.send(to, tag.0, copy, SendOptions::default());

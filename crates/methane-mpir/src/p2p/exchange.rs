@@ -15,7 +15,11 @@ impl Comm {
         (data, to, send_tag): (Option<Buffer<'_>>, Destination, Tag),
         (room, from, receive_tag): (BufferMut<'_>, Source, Option<Tag>),
     ) -> Outcome {
-        let copy = data.is_none().then(|| room.as_buffer().to_vec());
+        let copy = data.is_none().then(|| room.as_buffer().try_to_vec());
+        let copy = match copy.transpose() {
+            Ok(copy) => copy,
+            Err(error) => return Err::<(), _>(error.into()).into(),
+        };
         let data = data.unwrap_or_else(|| Buffer::from_bytes(copy.as_deref().unwrap_or_default()));
         // The send goes first, since the peer is waiting for it and no poll comes in between.
         let started = self.check_source(from).and_then(|_| {

@@ -95,9 +95,15 @@ impl Round {
 
 /// The elements in each partition of a buffer.
 fn elements_per_partition(buffer: Buffer, partitions: usize) -> Result<usize> {
-    let (count, most) = (buffer.count(), Tag::MAX.get() as usize);
+    // The receiver needs a request for each of the sender's.
+    let (count, most) = (buffer.count(), RequestId::LIMIT);
     ensure!(
-        partitions <= most && count.is_multiple_of(partitions),
+        partitions <= most,
+        Arg,
+        "{partitions} partitions are more than the limit of {most}"
+    );
+    ensure!(
+        count.is_multiple_of(partitions),
         Arg,
         "{count} elements cannot be cut into {partitions} equal partitions"
     );

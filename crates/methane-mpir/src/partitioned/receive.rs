@@ -4,6 +4,7 @@
 //! introduced. If those would cut through its elements, they arrive in a packed copy first.
 
 use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
@@ -39,7 +40,8 @@ struct Progress {
 #[derive(Default)]
 struct Pairing {
     sender: Introduction,
-    packed: Option<Scratch>,
+    /// Boxed, since a short one holds its own bytes, which may have to outlive the request.
+    packed: Option<Box<Scratch>>,
 }
 
 impl Comm {
@@ -116,7 +118,7 @@ impl Receiver {
         let is_aligned = sender.len.is_multiple_of(room.datatype().size());
         let needs_copy = !is_aligned && len <= room.len();
         let packed = needs_copy.then(|| Scratch::new(len, Datatype::of(Predefined::Byte)));
-        let packed = packed.transpose()?;
+        let packed = packed.transpose()?.map(Box::new);
         Ok(Pairing { sender, packed })
     }
 
@@ -165,7 +167,7 @@ impl Receiver {
     fn room_for<'a>(&'a self, pairing: &'a Pairing, partition: usize) -> BufferMut<'a> {
         let whole = pairing
             .packed
-            .as_ref()
+            .as_deref()
             .map_or(self.room.get(), Scratch::buffer);
         let elements = pairing
             .sender
@@ -219,10 +221,12 @@ impl Receiver {
         };
         for partition in partitions {
             if !std::mem::replace(&mut progress.unpacked[partition], true) {
-                let bytes = self.room_for(pairing, partition).as_buffer().to_vec();
+                let arrived = self.room_for(pairing, partition);
+                // SAFETY: the copy is of plain bytes, and the device has finished with these.
+                let bytes = unsafe { slice::from_raw_parts(arrived.base(), arrived.len()) };
                 let start = partition * pairing.sender.len;
                 // SAFETY: lent memory is used by nothing else until its partition has arrived.
-                unsafe { self.room.get().unpack(start, &bytes) };
+                unsafe { self.room.get().unpack(start, bytes) };
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The upper layer, on simulated machines.
 
 mod communicators;
+mod shortage;
 
 use methane_mpir::simulation::Simulation;
 
