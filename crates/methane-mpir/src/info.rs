@@ -2,6 +2,11 @@
 
 use std::str::FromStr;
 
+/// The kinds of memory that buffers may be in, which every object with hints reports.
+pub const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
+/// The key under which a program promises to use only some of those.
+pub(crate) const MEMORY_ASSERTION: &str = "mpi_assert_memory_alloc_kinds";
+
 /// Hints, in the order in which their keys were first set. Keys are case-sensitive.
 ///
 /// ```

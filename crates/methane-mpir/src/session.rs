@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use methane_device::Member;
 
+use crate::info::MEMORY_KINDS;
 use crate::{Group, Info, Process, Result, SendBuffer, error};
-
-/// The kinds of memory that buffers may be in.
-pub(crate) const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
 
 const THREAD_LEVELS: [&str; 4] = [
     "MPI_THREAD_SINGLE",

@@ -2,7 +2,7 @@
 
 use super::Comm;
 use crate::Info;
-use crate::session::MEMORY_KINDS;
+use crate::info::{MEMORY_ASSERTION, MEMORY_KINDS};
 
 /// What a program may promise. Matching is as fast without these, so they are only recorded.
 const ASSERTIONS: [&str; 5] = [
@@ -12,8 +12,6 @@ const ASSERTIONS: [&str; 5] = [
     "mpi_assert_allow_overtaking",
     "mpi_assert_strict_persistent_collective_ordering",
 ];
-
-const MEMORY_ASSERTION: &str = "mpi_assert_memory_alloc_kinds";
 
 impl Comm {
     /// The hints in use.

@@ -2,7 +2,7 @@
 
 use super::{Flavor, Window};
 use crate::Info;
-use crate::session::MEMORY_KINDS;
+use crate::info::{MEMORY_ASSERTION, MEMORY_KINDS};
 
 pub(super) const NONCONTIGUOUS: &str = "alloc_shared_noncontig";
 
@@ -11,7 +11,6 @@ const ORDERING: &str = "accumulate_ordering";
 const ORDERINGS: [&str; 4] = ["rar", "raw", "war", "waw"];
 const OPS: &str = "accumulate_ops";
 const GRANULARITY: &str = "mpi_accumulate_granularity";
-const MEMORY_ASSERTION: &str = "mpi_assert_memory_alloc_kinds";
 
 impl Window {
     /// The hints in use.
