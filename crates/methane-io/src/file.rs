@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use methane_datatype::Datatype;
+use methane_mpir::info::MEMORY_KINDS;
 use methane_mpir::{Comm, Group, Info, Result, ensure, error};
 use parking_lot::Mutex;
 
@@ -63,12 +64,10 @@ impl File {
             .await?;
 
         // Rank 0 goes first, so that the file is made once and an exclusive open has one winner.
-        let open = |mode| Storage::open(without_prefix(name), mode, permissions(info));
-        let mut storage = None;
-        let size = ranks
-            .root_does(|| storage.insert(open(mode)?).size())
-            .await?;
-        let storage = storage.map_or_else(|| open(mode - Mode::CREATE), Ok);
+        let (path, mut storage) = (without_prefix(name), None);
+        let open = || Storage::open(path, mode, permissions(info));
+        let size = ranks.root_does(|| storage.insert(open()?).size()).await?;
+        let storage = storage.map_or_else(|| Storage::join(path, mode), Ok);
         ranks
             .all_succeed(storage.as_ref().map(drop).map_err(Clone::clone))
             .await?;
@@ -174,12 +173,7 @@ impl File {
             .to_str()
             .filter(|name| name.len() <= LONGEST_HINT);
         info.extend(name.map(|name| ("filename", name)));
-        let inherited = self.0.comm.info();
-        info.extend(
-            inherited
-                .iter()
-                .filter(|(key, _)| *key == "mpi_memory_alloc_kinds"),
-        );
+        info.extend([MEMORY_KINDS]);
         info
     }
 

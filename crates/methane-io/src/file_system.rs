@@ -3,11 +3,13 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use methane_mpir::{Class, Error};
+use rustix::fs::{AtFlags, Statx, StatxFlags, statx};
 
 /// The kinds of file system that are treated differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +71,13 @@ fn lustre_stripe(file: &fs::File) -> Option<usize> {
     .ok()?;
     let stripe = layout[STRIPE_SIZE] as usize;
     (MAGICS.contains(&layout[0]) && stripe > 0).then_some(stripe)
+}
+
+/// The attributes of `path` within `base`, or of `base` if that is empty. A plain `stat` may be
+/// answered from a client's cache, which on NFS is up to a minute old.
+pub fn ask_server(base: impl AsFd, path: impl AsRef<Path>) -> rustix::io::Result<Statx> {
+    let flags = AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC;
+    statx(base, path.as_ref(), flags, StatxFlags::BASIC_STATS)
 }
 
 /// A name without the prefix by which other MPIs are told the kind of file system.

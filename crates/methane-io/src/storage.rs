@@ -8,11 +8,11 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use methane_mpir::Result;
+use methane_mpir::{Class, Result};
 use parking_lot::Mutex;
-use rustix::fs::{FallocateFlags, SeekFrom, fallocate, seek};
+use rustix::fs::{CWD, FallocateFlags, SeekFrom, fallocate, seek};
 
-use crate::file_system::{FileSystem, Kind, refusal};
+use crate::file_system::{FileSystem, Kind, ask_server, refusal};
 use crate::layout::LIMIT;
 use crate::{Direction, Mode};
 
@@ -52,41 +52,50 @@ impl Storage {
         open().map_err(|cause| refusal("open", path, cause))
     }
 
+    /// Opens a file that another rank has opened, and may just have made.
+    pub fn join(path: &Path, mode: Mode) -> Result<Self> {
+        let open = || Self::open(path, mode - Mode::CREATE, 0);
+        open().or_else(|error| match (error.class(), path.parent()) {
+            // An NFS client remembers that a name was missing until it sees its directory change.
+            (Class::NoSuchFile, Some(directory)) if ask_server(CWD, directory).is_ok() => open(),
+            _ => Err(error),
+        })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
 
     pub fn size(&self) -> Result<usize> {
-        // After a `stat`, Linux gives the next write a precise time, and so journals the inode.
-        let sought = (self.system.is_local()).then(|| seek(&self.file, SeekFrom::End(0)).ok());
-        let stat = || self.file.metadata().map(|metadata| metadata.len());
-        let size = sought.flatten().map_or_else(stat, Ok);
+        let size = match self.system.is_local() {
+            // After a `stat`, Linux gives the next write a precise time, and so journals the inode.
+            true => seek(&self.file, SeekFrom::End(0)),
+            false => ask_server(&self.file, "").map(|found| found.stx_size),
+        };
+        let size = size.or_else(|_| self.file.metadata().map(|metadata| metadata.len()));
         self.check("measure", size.map(|size| size as usize))
     }
 
     pub fn set_size(&self, size: usize) -> Result<()> {
-        self.dirty.store(true, Relaxed);
-        self.check(
-            format_args!("set {size} bytes as the size of"),
-            self.file.set_len(size as u64),
-        )
+        let set = self.file.set_len(size as u64);
+        self.check_change(format_args!("set {size} bytes as the size of"), set)
     }
 
     /// Gives the first `size` bytes their space. The C library writes it if the system cannot.
     pub fn allocate(&self, size: usize) -> Result<()> {
-        self.dirty.store(true, Relaxed);
-        // SAFETY: the call takes only numbers.
-        let allocate =
-            || match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), 0, size as i64) } {
-                0 => Ok(()),
-                code => Err(io::Error::from_raw_os_error(code)),
-            };
-        let allocated = if size == 0 {
-            Ok(())
-        } else {
-            uninterrupted(allocate)
+        if size == 0 {
+            return Ok(());
+        }
+        let allocated = match allocate(&self.file, size) {
+            // It then looks for the holes by reading, which a descriptor for writing does not allow.
+            Err(cause) if cause.raw_os_error() == Some(libc::EBADF) => {
+                let same_file = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+                let reopened = OpenOptions::new().read(true).write(true).open(same_file);
+                reopened.and_then(|file| allocate(&file, size))
+            }
+            allocated => allocated,
         };
-        self.check(format_args!("allocate {size} bytes for"), allocated)
+        self.check_change(format_args!("allocate {size} bytes for"), allocated)
     }
 
     /// Fills `room` from `offset`, and gives how much of it the file had.
@@ -105,7 +114,6 @@ impl Storage {
 
     /// Writes all of `bytes` at `offset`.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.dirty.store(true, Relaxed);
         let len = bytes.len();
         // ext4 otherwise accounts for new space block by block, which takes a third of the time.
         // If this fails, the write meets the same cause and reports it.
@@ -118,7 +126,7 @@ impl Storage {
             );
         }
         let written = self.file.write_all_at(bytes, offset as u64);
-        self.check(
+        self.check_change(
             format_args!("write {len} bytes at byte {offset} of"),
             written,
         )
@@ -132,7 +140,8 @@ impl Storage {
         match self.file.sync_data() {
             // Devices such as `/dev/null` have nothing to flush.
             Err(cause) if cause.kind() == ErrorKind::InvalidInput => Ok(()),
-            flushed => self.check("flush", flushed),
+            Ok(()) => Ok(()),
+            failed => self.check_change("flush", failed),
         }
     }
 
@@ -178,6 +187,22 @@ impl Storage {
     fn check<T>(&self, action: impl std::fmt::Display, result: io::Result<T>) -> Result<T> {
         result.map_err(|cause| refusal(action, &self.path, cause))
     }
+
+    /// The same for a call that leaves something to flush. That is noted afterwards, or another
+    /// thread's flush could clear the note before the change is made.
+    fn check_change(&self, action: impl std::fmt::Display, result: io::Result<()>) -> Result<()> {
+        self.dirty.store(true, Relaxed);
+        self.check(action, result)
+    }
+}
+
+fn allocate(file: &fs::File, size: usize) -> io::Result<()> {
+    // SAFETY: the call takes only numbers.
+    let call = || unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size as i64) };
+    uninterrupted(|| match call() {
+        0 => Ok(()),
+        code => Err(io::Error::from_raw_os_error(code)),
+    })
 }
 
 fn uninterrupted<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {

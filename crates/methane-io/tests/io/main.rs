@@ -1,6 +1,7 @@
 //! Simulated ranks on real files.
 
 mod failures;
+mod file_systems;
 mod patterns;
 mod representations;
 
