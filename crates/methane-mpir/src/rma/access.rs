@@ -1,5 +1,7 @@
 //! Puts, gets and accumulates: their checks, and the choice of a route.
 
+use std::sync::atomic::{Ordering, fence};
+
 use methane_datatype::{Buffer, BufferMut, Category, Datatype, Op, PredefinedOp};
 
 use super::update::{Change, Update};
@@ -140,7 +142,10 @@ impl Window {
     pub unsafe fn request(&self, access: Access<'_>, target: Target<'_>) -> Result<Request> {
         self.tick();
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.issue(access, target, true) }?.unwrap_or(Request::Sent))
+        let request = unsafe { self.issue(access, target, true) }?;
+        // A get that is complete at once has to stay ahead of later loads, as after a flush.
+        fence(Ordering::Acquire);
+        Ok(request.unwrap_or(Request::Sent))
     }
 
     /// # Safety

@@ -77,7 +77,8 @@ impl Drop for Private {
 /// Whether the system could back `len` bytes. It refuses no shared segment for its size, but ends the
 /// process that fills one, so the heap is asked instead. It maps a block this large without touching it.
 pub(super) fn could_back(len: usize) -> bool {
-    len < 64 << 20 || Private::new(len, 1).is_ok()
+    // The compiler is allowed to leave out an allocation that is not used, and take it to work.
+    len < 64 << 20 || std::hint::black_box(Private::new(len, 1)).is_ok()
 }
 
 /// What one seat needs of an arena.

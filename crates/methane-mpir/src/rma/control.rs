@@ -129,7 +129,7 @@ impl Control {
         Ok(())
     }
 
-    /// Gives a lock back, which is also a full memory fence.
+    /// Gives a lock back, which on x86-64 is also a full memory fence.
     #[inline]
     pub fn unlock(&self, rank: usize, lock: Lock) {
         match lock {

@@ -51,7 +51,7 @@ impl Window {
         let held = self.epochs.unlock(rank)?;
         let lock = held.is_taken.then_some(held.lock);
         self.begin_release(rank, lock);
-        // To give back a mapped rank's lock is a memory fence in itself.
+        // To give back a mapped rank's lock makes the lighter fence a full one.
         let extent = match (self.core.peers[rank].mapped, lock) {
             (Some(_), Some(_)) => Extent::Local,
             _ => Extent::Remote,
@@ -143,8 +143,10 @@ impl Window {
         if self.core.peers[rank].mapped.is_none() {
             return self.origin.complete(&self.core, rank, extent);
         }
-        if extent == Extent::Remote {
-            self.fence_stores();
+        match extent {
+            Extent::Remote => self.fence_stores(),
+            // No instruction on x86-64. AArch64 would let a later load pass a get, or an unlock.
+            Extent::Local => fence(Ordering::AcqRel),
         }
         Ok(())
     }
