@@ -7,7 +7,7 @@ use std::hash::Hash;
 
 use methane_device::Context;
 
-use super::{Channel, Comm, Courier};
+use super::{Channel, Comm, Courier, Plane};
 use crate::{Group, Likeness, Process, Result, Tag, ensure, error};
 
 impl Comm {
@@ -119,6 +119,7 @@ impl<'a> Courier<'a> {
         let device = process.device();
         let rank = group.rank_of(device.me())?;
         let context = Context::UNIVERSAL.derive(("among", group.roster(), call));
+        let context = context.plane(Plane::Creation as u8);
         Some(Self::new(
             Channel::new(device, context, group.map(), rank),
             0,

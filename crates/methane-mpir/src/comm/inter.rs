@@ -8,7 +8,7 @@ use methane_device::{Card, Context};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Channel, Comm, Courier};
+use super::{Channel, Comm, Courier, Plane};
 use crate::dynamic::bond_context;
 use crate::group::Roster;
 use crate::{Class, Error, Group, Process, Result, Tag, error};
@@ -166,7 +166,7 @@ impl Comm {
             courier,
             leader,
             link,
-            expects_deaths: self.process().lookout().expects_deaths(),
+            expects_deaths: self.process().expects_deaths(),
         };
         meeting.hold().await
     }
@@ -212,6 +212,7 @@ impl Comm {
         let mut leaders = [process.device().me(), remote.map().member(other).id()];
         leaders.sort();
         let context = Context::UNIVERSAL.derive(("leaders", leaders, tag));
+        let context = context.plane(Plane::Leaders as u8);
         let channel = Channel::new(process.device(), context, remote.map(), leader);
         let link = (courier.rank() == leader).then(|| Ok((Courier::new(channel, 0), other)));
         let meeting = Meeting {
@@ -220,7 +221,7 @@ impl Comm {
             courier,
             leader,
             link,
-            expects_deaths: process.lookout().expects_deaths(),
+            expects_deaths: process.expects_deaths(),
         };
         meeting.hold().await.map(Some)
     }

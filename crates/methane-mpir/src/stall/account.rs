@@ -110,7 +110,8 @@ fn wait(process: &Process, it: &Unmatched) -> Option<Wait> {
             let collective = comm.collective_tagged(it.pattern.tag()?);
             return Some(Wait::Collective(id(context), collective));
         }
-        Some(_) if is_on(Plane::Leaders) => "to join two groups",
+        _ if is_on(Plane::Leaders) => "to join two groups",
+        None if is_on(Plane::Creation) => "to make the same call with the same group and tag",
         Some(_) if is_on(Plane::Pairing) || is_on(Plane::Partitions) => "in a partitioned transfer",
         Some(_) if !context.is_revocable() => "to reach an agreement",
         Some(_) => "on a window",

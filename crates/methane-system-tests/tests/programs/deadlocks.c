@@ -104,6 +104,15 @@ static void skipped_split(void) {
     }
 }
 
+// Rank 0 is in two groups, with rank 1 and with rank 2, and makes only the first communicator.
+static void skipped_group(void) {
+    MPI_Group world, pair;
+    MPI_Comm comm;
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 2, (int[]){0, me == 2 ? 2 : 1}, &pair);
+    MPI_Comm_create_group(MPI_COMM_WORLD, pair, 0, &comm);
+}
+
 static void held_lock(void) {
     void *base;
     MPI_Win window;
@@ -171,6 +180,7 @@ static const struct {
     CASE(reversed_ranks),  CASE(crossed_communicators),
     CASE(skipped_split),   CASE(held_lock),
     CASE(two_threads),     CASE(survivors),
+    CASE(skipped_group),
 };
 
 int main(int argc, char **argv) {

@@ -54,6 +54,9 @@ const DEADLOCKS: &[Deadlock] = &[
     ]),
     ("reversed_ranks", "-n 2", &["from rank 0 (world rank 1) with tag 0 on unnamed communicator 1"]),
     ("skipped_split", "-n 2", &["rank 0 waits in MPI_Comm_split", "has not been called by rank 1."]),
+    ("skipped_group", "-n 3", &[
+        "rank 2 waits in MPI_Comm_create_group\n    for rank 0, to make the same call with the same group and tag",
+    ]),
     ("held_lock", "-n 2", &["rank 0 waits in MPI_Recv", "rank 1 waits in MPI_Win_"]),
     ("two_threads", "-n 2", &["rank 0 waits in 2 threads", "rank 1 with tag 7", "rank 1 with tag 8"]),
     ("survivors", "-n 3 --with-ft ulfm", &["rank 2 has died", "0 -> 1 -> 0"]),
