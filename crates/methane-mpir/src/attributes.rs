@@ -3,7 +3,9 @@
 //! The store is generic over the owner `O` that callbacks are told of, the value `V` and the
 //! error `E`. Callbacks may call MPI, and so run with no lock held.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 type CopyCallback<O, V, E> = dyn Fn(O, &V) -> Result<Option<V>, E> + Send + Sync;
 type DeleteCallback<O, V, E> = dyn Fn(O, &V) -> Result<(), E> + Send + Sync;
@@ -59,7 +61,7 @@ impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
     /// Deletes the value under a key, if there is one. It stays if the callback fails.
     pub fn delete(&self, owner: O, key: &Arc<Keyval<O, V, E>>) -> Result<(), E> {
         let mut list = self.list();
-        let Some(index) = list.iter().position(|(known, _)| Arc::ptr_eq(known, key)) else {
+        let Some(index) = list.iter().rposition(|(known, _)| Arc::ptr_eq(known, key)) else {
             return Ok(());
         };
         // Taken out first, so that a callback that deletes its own attribute does not recur.
@@ -96,7 +98,7 @@ impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
     }
 
     fn list(&self) -> MutexGuard<'_, List<O, V, E>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 
@@ -113,7 +115,7 @@ mod tests {
         let keys = [-1, 2, 3].map(|value| {
             let deleted = deleted.clone();
             let delete = move |(), value: &i32| {
-                deleted.lock().unwrap().push(*value);
+                deleted.lock().push(*value);
                 if *value < 0 { Err("refused") } else { Ok(()) }
             };
             let key = Keyval::new(|(), _| Ok(None), delete);
@@ -121,7 +123,7 @@ mod tests {
             key
         });
         assert_eq!(store.clear(()), Err("refused"));
-        assert_eq!(*deleted.lock().unwrap(), [3, 2, -1]);
+        assert_eq!(*deleted.lock(), [3, 2, -1]);
         assert_eq!(keys.map(|key| store.get(&key)), [Some(-1), None, None]);
     }
 

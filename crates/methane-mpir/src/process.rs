@@ -13,7 +13,7 @@ use crate::dynamic::{Dynamic, Parting};
 use crate::hardware::Hardware;
 use crate::recovery::Lookout;
 use crate::rma::Allocator;
-use crate::stall::Vigil;
+use crate::stall::Stalls;
 use crate::{Group, Recorder, Result, SendBuffer, error};
 
 /// A process of a job. Clones refer to the same one.
@@ -40,7 +40,7 @@ struct Inner {
     world: Group,
     lookout: Arc<Lookout>,
     dynamic: Dynamic,
-    vigil: Vigil,
+    stalls: Stalls,
     recorder: Option<Recorder>,
     send_buffer: SendBuffer,
     hardware: OnceLock<Box<Hardware>>,
@@ -73,7 +73,7 @@ impl Process {
         let device = device.map_err(|cause| error!(Other, "{cause}"))?;
         let process = Self::assemble(device, Some(client), settings);
         process.meet_parents()?;
-        process.keep_vigil();
+        process.report_stalls();
         Ok(process)
     }
 
@@ -94,7 +94,7 @@ impl Process {
             forced: Forced::new(&settings),
             settings,
             dynamic: Dynamic::default(),
-            vigil: Vigil::default(),
+            stalls: Stalls::default(),
             send_buffer: SendBuffer::default(),
             hardware: OnceLock::new(),
             minted: AtomicU64::new(0),
@@ -149,8 +149,8 @@ impl Process {
         &self.0.lookout
     }
 
-    pub(crate) fn vigil(&self) -> &Vigil {
-        &self.0.vigil
+    pub(crate) fn stalls(&self) -> &Stalls {
+        &self.0.stalls
     }
 
     pub(crate) fn downgrade(&self) -> WeakProcess {

@@ -8,7 +8,7 @@ use methane_job::{Job, Reach};
 use methane_pmi::{Command, Newborn};
 use parking_lot::{Condvar, Mutex};
 
-use super::errand::{Errand, start_thread};
+use super::chore::{Chore, start_thread};
 use crate::{Process, Result, error};
 
 /// How long the death of a child may take to be reported.
@@ -31,7 +31,7 @@ impl Process {
             Some(None) => process.launch_children(commands),
             None => Err(error!(Spawn, "a simulated process cannot spawn")),
         };
-        Errand::start(self, start)?.wait()?
+        Chore::start(self, start)?.wait()?
     }
 
     fn launch_children(&self, commands: Vec<Command>) -> Result<Newborn> {

@@ -10,7 +10,7 @@ use methane_device::{Card, Context, Exposure, Pattern, ProcessId, Runs, SendOpti
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::errand::Alarm;
+use super::chore::Alarm;
 use crate::{
     Channel, Comm, Courier, Group, Meeting, Outcome, Process, Result, Roster, ensure, error,
 };
@@ -148,7 +148,7 @@ impl Process {
             courier,
             leader,
             link,
-            expects_deaths: self.lookout().expects_deaths(),
+            expects_deaths: self.expects_deaths(),
         };
         self.block_on(meeting.hold()).inspect(|comm| self.tie(comm))
     }

@@ -8,8 +8,8 @@ use methane_pmi::protocol::{frame, read_frame};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{self, RecvFlags, SendFlags};
 
+use super::chore::Chore;
 use super::contact::{Contact, LONGEST_NOTE};
-use super::errand::Errand;
 use crate::{Channel, Comm, Courier, Process, Result, error};
 
 /// Who is at one end, and its half of the context.
@@ -40,7 +40,7 @@ impl Process {
             socket.write_all(&greeting)?;
             read_frame(socket.take(LONGEST_NOTE as u64))
         };
-        Errand::start(self, swap)?.wait()?.map_err(failed)
+        Chore::start(self, swap)?.wait()?.map_err(failed)
     }
 }
 

@@ -7,10 +7,10 @@
 
 mod bond;
 mod children;
+mod chore;
 mod command;
 mod connect;
 mod contact;
-mod errand;
 mod join;
 mod names;
 mod port;
@@ -37,7 +37,7 @@ pub(crate) struct Dynamic {
     parent: Mutex<Option<Comm>>,
     /// Held while a netmod is opened, so that only one is.
     opening_netmod: Mutex<()>,
-    errands: AtomicUsize,
+    chores: AtomicUsize,
 }
 
 impl Process {
@@ -46,7 +46,7 @@ impl Process {
     /// limit. While this holds, the world cannot be known to be deadlocked.
     pub fn may_be_woken_from_outside(&self) -> bool {
         let dynamic = self.dynamic();
-        dynamic.errands.load(Ordering::SeqCst) > 0
+        dynamic.chores.load(Ordering::SeqCst) > 0
             || dynamic.ports.any_open()
             || self.device().table_count() > 1
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Group, Origin, Visit};
-use crate::{Process, Result, ensure, error};
+use crate::{Process, Result, ensure};
 
 /// The members of a group by their compact ids. A regular group of any size takes some 20 bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -83,17 +83,7 @@ impl Group {
         }
     }
 
-    /// The address and node of each member, for a process that does not know their worlds.
-    pub fn cards(&self) -> Result<Vec<Card>> {
-        let card = |member: Member| {
-            member
-                .card()
-                .map_err(|cause| error!(Other, "no address for {member:?}: {cause}"))
-        };
-        self.map().iter().map(card).collect()
-    }
-
-    /// Records the [cards](Self::cards) of its members, so that this process can reach them.
+    /// Records the address and node of each member, so that this process can reach them.
     pub fn learn(&self, cards: Vec<Card>) -> Result<()> {
         let (given, size) = (cards.len(), self.size());
         ensure!(

@@ -87,7 +87,7 @@ impl Window {
         comm.check_intra()?;
         ensure!(unit > 0, Disp, "the unit of displacement cannot be 0");
         let own = comm.dup()?;
-        let core = Arc::new(Meeting::open(comm, flavor, memory, unit, info)?.build(own)?);
+        let core = Arc::new(Builder::open(comm, flavor, memory, unit, info)?.build(own)?);
         let allocated = matches!(flavor, Flavor::Allocate | Flavor::Shared);
         let ranks = core.peers.len();
         let is_served = ranks > 1 && !(allocated && core.mates.len() == ranks);
@@ -134,7 +134,7 @@ where
 }
 
 /// The ranks of a window to be, once they know each other's offers.
-struct Meeting<'a> {
+struct Builder<'a> {
     comm: &'a Comm,
     flavor: Flavor,
     offers: Vec<Offer>,
@@ -150,7 +150,7 @@ struct Home {
     seated: Vec<usize>,
 }
 
-impl<'a> Meeting<'a> {
+impl<'a> Builder<'a> {
     fn open(
         comm: &'a Comm,
         flavor: Flavor,
@@ -170,8 +170,7 @@ impl<'a> Meeting<'a> {
             alignment: alignment_hint(info),
             may_have_gaps: flavor != Flavor::Shared
                 || info.flag(hints::NONCONTIGUOUS) == Some(true),
-            needs_barrier: comm.device().node().crowded
-                || comm.process().lookout().expects_deaths(),
+            needs_barrier: comm.device().node().crowded || comm.process().expects_deaths(),
             node: node_memory.as_ref().map(|_| comm.device().node().id),
             process: node_memory.iter().flat_map(|it| it.ticket()).collect(),
             block: comm.process().allocator().find(address, memory.len),

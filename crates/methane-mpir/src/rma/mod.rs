@@ -173,7 +173,7 @@ impl Window {
     /// with `MPI_ERR_RMA_SYNC`, and changes nothing, while an epoch other than a fence's is open.
     pub fn close(&self) -> Result<()> {
         let (comm, process) = (&self.core.comm, self.core.comm.process());
-        if !process.lookout().expects_deaths() {
+        if !process.expects_deaths() {
             return self.fence(true);
         }
         // A death would let a barrier end while a living rank still needs this one's server.

@@ -27,7 +27,7 @@ pub trait Binding: Sync {
 
 /// A process's stalled threads, and what its launcher knows of them.
 #[derive(Default)]
-pub(crate) struct Vigil {
+pub(crate) struct Stalls {
     binding: OnceLock<&'static dyn Binding>,
     /// Whether the program calls through several bindings, so that none knows all.
     is_mixed: AtomicBool,
@@ -64,19 +64,19 @@ impl Drop for Bystander<'_> {
 impl Process {
     /// Has reports of its waits use the binding's terms. After a second call they use neither's.
     pub fn set_binding(&self, binding: &'static dyn Binding) {
-        let is_mixed = self.vigil().binding.set(binding).is_err();
-        self.vigil().is_mixed.store(is_mixed, Ordering::SeqCst);
+        let is_mixed = self.stalls().binding.set(binding).is_err();
+        self.stalls().is_mixed.store(is_mixed, Ordering::SeqCst);
     }
 
     /// Says that one more of its threads, which outlives the result, cannot end a wait. Any thread
     /// that is neither that nor waiting keeps a deadlock from being declared.
     pub fn note_bystander(&self) -> Bystander<'_> {
-        self.vigil().bystanders.fetch_add(1, Ordering::SeqCst);
-        Bystander(&self.vigil().bystanders)
+        self.stalls().bystanders.fetch_add(1, Ordering::SeqCst);
+        Bystander(&self.stalls().bystanders)
     }
 
     /// Only Methane's launcher listens.
-    pub(crate) fn keep_vigil(&self) {
+    pub(crate) fn report_stalls(&self) {
         if self.launcher().is_some_and(|it| it.census().is_some()) {
             self.device().call_witness(Box::new(self.downgrade()));
         }
@@ -95,12 +95,12 @@ impl Process {
     }
 
     fn binding(&self) -> Option<&'static dyn Binding> {
-        let is_mixed = self.vigil().is_mixed.load(Ordering::SeqCst);
-        self.vigil().binding.get().copied().filter(|_| !is_mixed)
+        let is_mixed = self.stalls().is_mixed.load(Ordering::SeqCst);
+        self.stalls().binding.get().copied().filter(|_| !is_mixed)
     }
 
     fn note_stall(&self, census: u64) {
-        let state = &mut *self.vigil().state.lock();
+        let state = &mut *self.stalls().state.lock();
         state.note_beat(census);
         let (threads, prospect) = (state.sleepers.len(), self.prospect(state.sleepers.len()));
         if state.told.replace((threads, prospect)) != Some((threads, prospect)) {
@@ -116,7 +116,7 @@ impl Process {
     }
 
     fn note_resumption(&self) {
-        let (state, me) = (&mut *self.vigil().state.lock(), thread::current().id());
+        let (state, me) = (&mut *self.stalls().state.lock(), thread::current().id());
         state.sleepers.retain(|sleeper| sleeper.thread != me);
         if state.told.take().is_some() {
             self.testify(Testimony::Resumed);
@@ -126,7 +126,7 @@ impl Process {
     /// Whether any thread but these stalled ones may call MPI.
     fn has_free_threads(&self, stalled: usize) -> bool {
         const THREADS_FIELD: usize = 20;
-        let bystanders = self.vigil().bystanders.load(Ordering::SeqCst);
+        let bystanders = self.stalls().bystanders.load(Ordering::SeqCst);
         let known = (stalled + bystanders + self.device().own_threads()) as u64;
         self.binding().is_none_or(Binding::has_concurrent_threads)
             && methane_pmi::process_statistic(std::process::id(), THREADS_FIELD) != Some(known)

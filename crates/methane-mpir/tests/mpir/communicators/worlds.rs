@@ -14,7 +14,8 @@ async fn meet(comm: &Comm, other: &Group, expects_deaths: bool) -> Result<Comm> 
     let introduce = || {
         let leader = other.include(&[0]).unwrap();
         let known = leader.roster().to_group(process).unwrap();
-        known.learn(leader.cards().unwrap()).unwrap();
+        let cards = leader.map().iter().map(|member| member.card().unwrap());
+        known.learn(cards.collect()).unwrap();
         known
     };
     let leader = (comm.rank() == 0).then(introduce);

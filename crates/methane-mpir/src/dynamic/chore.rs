@@ -8,12 +8,12 @@ use std::time::Duration;
 use crate::{Process, Result, error};
 
 /// Blocking work on a thread of its own, which wakes the process's waits when it is done.
-pub(super) struct Errand<'a, T> {
+pub(super) struct Chore<'a, T> {
     process: &'a Process,
     result: Receiver<T>,
 }
 
-impl<'a, T: Send + 'static> Errand<'a, T> {
+impl<'a, T: Send + 'static> Chore<'a, T> {
     pub fn start(process: &'a Process, work: impl FnOnce() -> T + Send + 'static) -> Result<Self> {
         let (sender, result) = mpsc::channel();
         let device = process.device().clone();
@@ -22,7 +22,7 @@ impl<'a, T: Send + 'static> Errand<'a, T> {
                 device.notify();
             }
         })?;
-        process.dynamic().errands.fetch_add(1, Ordering::SeqCst);
+        process.dynamic().chores.fetch_add(1, Ordering::SeqCst);
         Ok(Self { process, result })
     }
 
@@ -38,25 +38,22 @@ impl<'a, T: Send + 'static> Errand<'a, T> {
     }
 }
 
-impl<T> Drop for Errand<'_, T> {
+impl<T> Drop for Chore<'_, T> {
     fn drop(&mut self) {
-        self.process
-            .dynamic()
-            .errands
-            .fetch_sub(1, Ordering::SeqCst);
+        self.process.dynamic().chores.fetch_sub(1, Ordering::SeqCst);
     }
 }
 
 /// Wakes the process's waits after a time, unless it is dropped first.
 pub(super) struct Alarm<'a> {
-    sleeper: Errand<'a, ()>,
+    sleeper: Chore<'a, ()>,
     _keep_sleeping: Sender<()>,
 }
 
 impl<'a> Alarm<'a> {
     pub fn set(process: &'a Process, time: Duration) -> Result<Self> {
         let (_keep_sleeping, dropped) = mpsc::channel();
-        let sleeper = Errand::start(process, move || _ = dropped.recv_timeout(time))?;
+        let sleeper = Chore::start(process, move || _ = dropped.recv_timeout(time))?;
         Ok(Self {
             sleeper,
             _keep_sleeping,
