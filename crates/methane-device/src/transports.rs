@@ -142,5 +142,7 @@ fn ofi(
         strict: settings.is_on(&methane_settings::OFI_STRICT),
     };
     let lifeline = tcp(me, client, settings, exposure)?;
-    Ok(Box::new(methane_netmod_ofi::Ofi::open(lifeline, &options)?))
+    Ok(Box::new(methane_netmod_ofi::Ofi::open(
+        me, lifeline, &options,
+    )?))
 }

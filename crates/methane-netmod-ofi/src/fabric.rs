@@ -102,6 +102,8 @@ pub struct Fabric {
     wait_fd: Option<c_int>,
     pub provider: String,
     pub longest_read: usize,
+    /// Whether it is safe to [`stop`](Self::stop) during a read.
+    pub can_stop_reads: bool,
 }
 
 impl Fabric {
@@ -138,25 +140,34 @@ impl Fabric {
                 modes: (*attributes).mr_mode | if options.strict { STRICT_MODES } else { 0 },
                 key_mask: u64::MAX >> (65 - 8 * (*attributes).mr_key_size.clamp(1, 8)),
                 wait_fd,
+                can_stop_reads: chosen.can_stop_reads(),
                 provider: chosen.candidates().map(|it| it.provider).collect(),
                 longest_read: (*(*info).ep_attr).max_msg_size.min(1 << 30),
             })
         }
     }
 
-    fn endpoint(&self) -> &Object<fid_ep> {
-        self.endpoint.as_ref().expect("the endpoint is open")
+    fn endpoint(&self) -> Result<&Object<fid_ep>, Error> {
+        self.endpoint.as_ref().ok_or_else(stopped)
     }
 
-    /// Ends all operations, so that their memory may go. Only dropping may follow.
+    /// Closes the endpoint, which discards its operations and those of peers on it. Nothing else
+    /// does: by fi_mr(3), an operation whose registration is closed may still touch the memory.
     pub fn stop(&mut self) {
-        self.endpoint = None;
+        // SAFETY: the endpoint is open, and is forgotten once it is closed.
+        let closes = |it: &mut Object<_>| unsafe { (it.calls().close)(it.fid()) } == 0;
+        std::mem::forget(self.endpoint.take_if(closes));
+    }
+
+    /// Whether the provider has agreed to [`stop`](Self::stop).
+    pub fn is_stopped(&self) -> bool {
+        self.endpoint.is_none()
     }
 
     /// What a peer passes to [`insert`](Self::insert).
     pub fn name(&self) -> Result<Vec<u8>, Error> {
         let (mut name, mut len) = (vec![0; LONGEST_NAME], LONGEST_NAME);
-        let endpoint = self.endpoint();
+        let endpoint = self.endpoint()?;
         // SAFETY: the call writes at most `len` bytes.
         let code =
             unsafe { ((*(*endpoint.0).cm).getname)(endpoint.fid(), name.as_mut_ptr(), &mut len) };
@@ -165,6 +176,7 @@ impl Fabric {
     }
 
     pub fn insert(&self, name: &[u8]) -> Result<u64, Error> {
+        self.endpoint()?;
         let mut padded = name.to_vec();
         padded.resize(LONGEST_NAME, 0);
         let (av, mut place) = (self.addresses.0, FI_ADDR_UNSPEC);
@@ -194,7 +206,7 @@ impl Fabric {
         if self.modes & FI_MR_ENDPOINT != 0 {
             // A provider on which the mode was forced has no such calls.
             let optional = |code| if code == -FI_ENOSYS { 0 } else { code };
-            (self.library).check("bind memory", optional(object.bind(self.endpoint(), 0)))?;
+            (self.library).check("bind memory", optional(object.bind(self.endpoint()?, 0)))?;
             (self.library).check("enable memory", optional(object.enable()))?;
         }
         Ok(Registration(object))
@@ -210,11 +222,6 @@ impl Fabric {
         wanted.then(|| self.register(region, access)).transpose()
     }
 
-    /// Whether to drop a read's registration keeps the provider from its target.
-    pub fn can_cut_off_reads(&self) -> bool {
-        self.modes & FI_MR_LOCAL != 0
-    }
-
     /// Lets peers read `region` for as long as the registration lives.
     pub fn expose(&self, region: Region) -> Result<(Registration, Remote), Error> {
         let registration = self.register(region, FI_REMOTE_READ)?;
@@ -228,7 +235,7 @@ impl Fabric {
     ///
     /// # Safety
     /// `region`, and 64 bytes at `context`, are the provider's until the completion with that
-    /// context, or until [`stop`](Self::stop).
+    /// context, or until the fabric [is stopped](Self::is_stopped).
     pub unsafe fn post(
         &self,
         verb: Verb,
@@ -237,7 +244,7 @@ impl Fabric {
         context: *mut c_void,
     ) -> Result<bool, Error> {
         let descriptor = registration.map_or(null_mut(), |it| it.fields().mem_desc);
-        let ep = self.endpoint().0;
+        let ep = self.endpoint()?.0;
         // SAFETY: the caller's promise.
         let code = unsafe {
             let (messages, memory) = (&*(*ep).msg, &*(*ep).rma);
@@ -259,6 +266,9 @@ impl Fabric {
 
     /// Drives the provider, and adds some of what has finished to `completions`.
     pub fn complete(&self, completions: &mut Vec<Completion>) {
+        if self.is_stopped() {
+            return;
+        }
         let queue = self.queue.0;
         // SAFETY: the entries are plain data, of the queue's format. The spare error entry leaves
         // room for the fields that later releases added.
@@ -290,8 +300,14 @@ impl Fabric {
         let fabric = self.fabric.0;
         // SAFETY: both objects are open.
         let ask = || unsafe { ((*(*fabric).ops).trywait)(fabric, &mut self.queue.fid(), 1) };
-        self.wait_fd.is_none() || ask() == 0
+        // A provider's queue may keep a pointer to the endpoint that it has closed.
+        self.is_stopped() || self.wait_fd.is_none() || ask() == 0
     }
+}
+
+/// Why no peer can be reached once the fabric is stopped.
+pub fn stopped() -> Error {
+    Error::Unreachable("the fabric was closed, to end a transfer with a lost peer".into())
 }
 
 /// A completion queue, with a descriptor to sleep on if the provider has one.

@@ -30,6 +30,8 @@ type GetInfo = unsafe extern "C" fn(
 ) -> c_int;
 
 pub struct Library {
+    /// Its release, in the form of [`API_VERSION`].
+    pub version: u32,
     pub getinfo: GetInfo,
     pub dupinfo: unsafe extern "C" fn(*const fi_info) -> *mut fi_info,
     pub freeinfo: unsafe extern "C" fn(*mut fi_info),
@@ -55,7 +57,9 @@ impl Library {
             if handle.is_null() {
                 return Err(text(libc::dlerror()));
             }
+            let version: extern "C" fn() -> u32 = symbol(handle, c"fi_version", c"FABRIC_1.0")?;
             Ok(Self {
+                version: version(),
                 getinfo: symbol(handle, c"fi_getinfo", c"FABRIC_1.3")?,
                 dupinfo: symbol(handle, c"fi_dupinfo", c"FABRIC_1.3")?,
                 freeinfo: symbol(handle, c"fi_freeinfo", c"FABRIC_1.3")?,

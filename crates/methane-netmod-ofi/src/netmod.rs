@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use methane_transport::{
     Direct, Endpoint, Error, Header, Key, Limits, Netmod, ProcessId, Region, Sent, Sink, Sleep,
-    Token, Transport,
+    Token, Transport, WorldId,
 };
 use rustix::event::epoll;
 
@@ -14,7 +14,7 @@ use crate::fabric::Fabric;
 use crate::lifeline::{self, BREAKDOWN, Bulletin, News};
 use crate::operation::{Operation, Operations};
 use crate::packet::{Badge, FRAME, LONGEST_FRAME, Prefix};
-use crate::peer::{Peer, State};
+use crate::peer::{End, Peer, State};
 
 /// A poll spends a system call on a quiet lifeline no more often than this.
 const CHECK_GAP: Duration = Duration::from_micros(50);
@@ -35,21 +35,30 @@ pub struct Ofi {
     wake_handle: OwnedFd,
     /// When the lifeline was last found quiet, unless news is expected.
     quiet_at: Option<Instant>,
-    may_read: bool,
+    /// The world whose processes share this one's fate, if reads can be made at all.
+    ///
+    /// Reads are made only with those. The one way to take a buffer back from a lost peer's read is
+    /// to stop the fabric, which loses every other peer too.
+    reads_within: Option<WorldId>,
 }
 
 impl Ofi {
-    /// Opens an endpoint on the best fabric that `options` allow.
+    /// Opens an endpoint for `process` on the best fabric that `options` allow.
     ///
     /// `lifeline` must be unused, and must report [`Sink::closed`], as the TCP netmod does.
-    pub fn open(lifeline: Box<dyn Netmod>, options: &Options) -> Result<Self, Error> {
+    pub fn open(
+        process: ProcessId,
+        lifeline: Box<dyn Netmod>,
+        options: &Options,
+    ) -> Result<Self, Error> {
         let fabric = Fabric::open(options)?;
         let wake_handle = join([lifeline.wake_handle(), fabric.wake_handle()])
             .map_err(Error::during("make an epoll set"))?;
         Ok(Self {
             lifeline,
             peers: Vec::new(),
-            may_read: fabric.can_cut_off_reads() || !options.outlives_peers,
+            reads_within: (fabric.can_stop_reads && !options.outlives_peers)
+                .then_some(process.world),
             card: lifeline::card(&fabric.provider, &fabric.name()?),
             operations: Operations::new(fabric)?,
             listed: Vec::new(),
@@ -86,6 +95,13 @@ impl Ofi {
 
     fn running(&mut self, endpoint: Endpoint) -> Option<(&mut Peer, &mut Operations)> {
         self.touch(endpoint.index()).filter(|it| it.0.is_running())
+    }
+
+    /// A running peer with which reads may be made.
+    fn reader(&mut self, endpoint: Endpoint) -> Option<(&mut Peer, &mut Operations)> {
+        let world = self.reads_within?;
+        self.running(endpoint)
+            .filter(|it| it.0.process.world == world)
     }
 
     fn listed_peers(&self) -> impl Iterator<Item = &Peer> {
@@ -148,13 +164,15 @@ impl Ofi {
 
     /// Serves the listed peers, and drops from the list those that have no more to do.
     fn serve_listed(&mut self, sink: &mut dyn Sink, quiet: bool) -> bool {
-        let mut moved = false;
+        let (mut moved, mut must_stop) = (false, false);
         self.listed.retain(|&slot| {
             let Some(peer) = &mut self.peers[slot] else {
                 return false;
             };
             moved |= peer.post_backlog(&mut self.operations);
-            if peer.end(&mut self.operations, sink, quiet) {
+            let end = peer.end(&self.operations, sink, quiet);
+            must_stop |= end == End::NeedsStop;
+            if end == End::Reported {
                 moved = true;
                 if matches!(peer.state, State::Lost) {
                     // If it still lives, it must not wait for this process.
@@ -172,7 +190,26 @@ impl Ofi {
             peer.listed = peer.is_busy() || peer.needs_polls();
             peer.listed
         });
+        if must_stop {
+            self.stop();
+        }
         moved
+    }
+
+    /// Gives up the fabric, and so every peer.
+    #[cold]
+    fn stop(&mut self) {
+        tracing::warn!("closing the fabric, since a lost peer's transfer has not ended");
+        for slot in 0..self.peers.len() {
+            if let Some((peer, _)) = self.touch(slot) {
+                peer.prepare_to_stop();
+            }
+        }
+        // Nothing will quieten the provider's handle from now on.
+        if let Some(handle) = self.operations.fabric.wake_handle() {
+            _ = epoll::delete(&self.wake_handle, handle);
+        }
+        self.operations.stop();
     }
 }
 
@@ -295,7 +332,7 @@ impl Transport for Ofi {
     }
 
     fn direct(&mut self) -> Option<&mut dyn Direct> {
-        self.may_read.then_some(self)
+        self.reads_within.is_some().then_some(self)
     }
 }
 
@@ -303,7 +340,7 @@ impl Netmod for Ofi {}
 
 impl Direct for Ofi {
     unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {
-        let (peer, operations) = self.running(peer)?;
+        let (peer, operations) = self.reader(peer)?;
         peer.expose(operations, source, token)
     }
 
@@ -314,8 +351,8 @@ impl Direct for Ofi {
     }
 
     unsafe fn fetch(&mut self, peer: Endpoint, key: Key, target: Region, token: Token) -> bool {
-        let running = self.running(peer);
-        let started = running.and_then(|(it, operations)| it.fetch(operations, key, target, token));
+        let reader = self.reader(peer);
+        let started = reader.and_then(|(it, operations)| it.fetch(operations, key, target, token));
         started.is_some()
     }
 }

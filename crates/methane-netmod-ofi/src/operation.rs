@@ -131,17 +131,19 @@ impl Operations {
         }
     }
 
-    /// Cuts off from their targets the reads that a lost peer has not answered. `false` means that
-    /// one could still be written to, by a peer that is only out of reach.
-    #[must_use]
-    pub fn abandon_reads(&mut self, owner: Badge) -> bool {
-        let mut reads = (self.posted.values_mut())
-            .filter(|it| it.owner == Some(owner) && matches!(it.verb, Verb::Read(..)));
-        if !self.fabric.can_cut_off_reads() {
-            return reads.next().is_none();
+    /// Whether the provider has a read from this peer, and so may write to its target.
+    pub fn is_reading(&self, owner: Badge) -> bool {
+        let mut posted = self.posted.values();
+        posted.any(|it| it.owner == Some(owner) && matches!(it.verb, Verb::Read(..)))
+    }
+
+    /// Ends every operation, with every peer, if the provider agrees.
+    pub fn stop(&mut self) {
+        self.fabric.stop();
+        if self.fabric.is_stopped() {
+            self.posted.clear();
+            self.idle_receives.clear();
         }
-        reads.for_each(|read| read.registration = None);
-        true
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use methane_transport::{Endpoint, Error, Header, Key, ProcessId, Region, Sink, Token};
 
-use crate::fabric::{Registration, Remote, Verb};
+use crate::fabric::{Registration, Remote, Verb, stopped};
 use crate::operation::{Operation, Operations};
 use crate::packet::{Badge, FETCHED, FRAME, Prefix};
 use crate::sys::FI_READ;
@@ -16,7 +16,7 @@ const WINDOW: usize = 64;
 /// How long packets may trail the lifeline's news that their sender is gone.
 const STRAGGLERS: Duration = Duration::from_millis(20);
 
-/// How long to wait for reads from a lost peer to fail, and for the lifeline to explain a failure.
+/// How long to wait for the lifeline to explain a failure, and for a lost peer's transfers to end.
 const EXPLANATION: Duration = Duration::from_secs(1);
 
 struct Fetch {
@@ -30,6 +30,8 @@ pub enum State {
     /// Nothing more is sent, and the end is reported soon. A peer that closed has no cause.
     Ending {
         cause: Option<Error>,
+        /// Whether the lifeline may yet put it down to an orderly close.
+        is_doubtful: bool,
         not_before: Instant,
         not_after: Instant,
     },
@@ -37,9 +39,19 @@ pub enum State {
     Lost,
 }
 
+/// How far the end of a peer has come.
+#[derive(PartialEq, Eq)]
+pub enum End {
+    NotDue,
+    /// The provider may still use a buffer that the report would give back.
+    NeedsStop,
+    Reported,
+}
+
 pub struct Peer {
-    /// Whether the caller has this peer's endpoint.
+    /// Whether the layer above has this peer's endpoint.
     pub in_use: bool,
+    /// Whether it is on the list of those that each poll visits.
     pub listed: bool,
     pub state: State,
     /// What its packets must show.
@@ -50,14 +62,15 @@ pub struct Peer {
     pub route: Option<(u64, Badge)>,
     /// Operations, posted or not, that have yet to finish.
     pub under_way: usize,
-    process: ProcessId,
+    pub process: ProcessId,
     /// Operations for which the provider had no room.
     backlog: VecDeque<Operation>,
     packets_sent: u32,
     packets_read: u32,
     /// Packets that overtook another, by sequence number.
     early: HashMap<u32, Vec<u8>>,
-    offers: HashMap<u64, (Registration, Token)>,
+    /// By number. A registration goes early only when the fabric is to be stopped.
+    offers: HashMap<u64, (Option<Registration>, Token)>,
     offers_made: u64,
     /// By the number of the peer's offer.
     fetches: HashMap<u64, Fetch>,
@@ -168,7 +181,8 @@ impl Peer {
     pub fn expose(&mut self, operations: &Operations, source: Region, token: Token) -> Option<Key> {
         let (registration, Remote { address, key }) = operations.fabric.expose(source).ok()?;
         self.offers_made += 1;
-        self.offers.insert(self.offers_made, (registration, token));
+        self.offers
+            .insert(self.offers_made, (Some(registration), token));
         Some(Key([self.offers_made, address, key]))
     }
 
@@ -189,6 +203,7 @@ impl Peer {
         let verb = Verb::Read(place, Remote { address, key });
         let mut read = Operation::new(verb, Region { len, ..target }, registration);
         read.offer = offer;
+        tracing::trace!(peer = %self.process, bytes = target.len, "reading remotely");
         let remaining = target.len - len;
         self.fetches.insert(offer, Fetch { token, remaining });
         self.start(operations, read);
@@ -268,45 +283,65 @@ impl Peer {
     pub fn fail(&mut self, error: Error) {
         if self.is_running() {
             tracing::debug!(peer = %self.process, %error, "the fabric failed");
-            self.begin_end(Some(error), EXPLANATION);
+            self.begin_end(Some(error), true);
         }
     }
 
-    /// The lifeline says that the peer was lost for this cause, or else closed.
+    /// The peer is lost for this cause, or else has closed. The first such news holds.
     pub fn left(&mut self, cause: Option<Error>) {
-        if !self.is_gone() {
-            self.begin_end(cause, STRAGGLERS);
+        if let State::Running
+        | State::Ending {
+            is_doubtful: true, ..
+        } = self.state
+        {
+            self.begin_end(cause, false);
         }
     }
 
-    fn begin_end(&mut self, cause: Option<Error>, wait: Duration) {
+    /// The fabric is about to be stopped, which a provider may refuse while memory is exposed on it.
+    pub fn prepare_to_stop(&mut self) {
+        self.offers.values_mut().for_each(|offer| offer.0 = None);
+        if self.is_running() {
+            self.left(Some(stopped()));
+        }
+    }
+
+    fn begin_end(&mut self, cause: Option<Error>, is_doubtful: bool) {
         let now = Instant::now();
         self.state = State::Ending {
             cause,
-            not_before: now + wait,
+            is_doubtful,
+            not_before: now + if is_doubtful { EXPLANATION } else { STRAGGLERS },
             not_after: now + EXPLANATION,
         };
     }
 
     /// Reports an end whose time has come. `quiet` says that the fabric has just had no news.
-    pub fn end(&mut self, operations: &mut Operations, sink: &mut dyn Sink, quiet: bool) -> bool {
+    pub fn end(&mut self, operations: &Operations, sink: &mut dyn Sink, quiet: bool) -> End {
         let State::Ending {
             cause,
             not_before,
             not_after,
+            ..
         } = &mut self.state
         else {
-            return false;
+            return End::NotDue;
         };
         self.under_way -= std::mem::take(&mut self.backlog).len();
-        let is_reading = self.under_way > 0 && !self.fetches.is_empty();
-        let due = if quiet && !is_reading {
+        // A peer closes only when its reads are over. One that is lost may be merely out of reach.
+        let may_be_read = cause.is_some() && !self.offers.is_empty();
+        let may_be_written = !self.fetches.is_empty() && operations.is_reading(self.badge);
+        let holds_buffers = (may_be_read || may_be_written) && !operations.fabric.is_stopped();
+        let due = if quiet && !holds_buffers {
             not_before
         } else {
             not_after
         };
-        if Instant::now() < *due || !operations.abandon_reads(self.badge) {
-            return false;
+        if Instant::now() < *due {
+            return End::NotDue;
+        }
+        if holds_buffers {
+            return End::NeedsStop;
         }
         let cause = cause.take();
         self.state = cause.as_ref().map_or(State::Closed, |_| State::Lost);
@@ -317,6 +352,6 @@ impl Peer {
         if let Some(cause) = cause.filter(|_| self.in_use) {
             sink.lost(self.endpoint(), cause);
         }
-        true
+        End::Reported
     }
 }

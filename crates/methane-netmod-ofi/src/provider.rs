@@ -29,8 +29,8 @@ pub struct Options {
     pub loopback: bool,
     /// Rules out providers that use sockets.
     pub hardware_only: bool,
-    /// Whether the job goes on after a loss, which then must not wait for the provider. Large
-    /// messages go in frames unless a read can be cut off from its target.
+    /// Whether the job goes on after a loss, so that large messages must go in frames. Otherwise
+    /// they are read remotely, and to lose a peer during a read may be to lose all.
     pub outlives_peers: bool,
     /// Registers memory as the strictest hardware demands, whatever the provider. For tests.
     pub strict: bool,
@@ -104,6 +104,13 @@ impl Info {
         Ok(Self { library, first })
     }
 
+    /// Whether an endpoint of the first entry can be closed during a read. Before libfabric 1.18,
+    /// these two providers then free the read twice, and crash.
+    pub fn can_stop_reads(&self) -> bool {
+        let is_frail = |it: Candidate| ["tcp", "net"].contains(&it.core());
+        self.library.version >= (1 << 16 | 18) || !self.candidates().next().is_some_and(is_frail)
+    }
+
     pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
         // SAFETY: the list is well formed, and lives as long as `self`.
         let entries = unsafe { std::iter::successors(self.first.as_ref(), |it| it.next.as_ref()) };
@@ -132,8 +139,13 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// The provider under any layers, such as `tcp` in `tcp;ofi_rxm`.
+    fn core(&self) -> &str {
+        self.provider.split(';').next().unwrap_or_default()
+    }
+
     fn suits(&self, options: &Options) -> bool {
-        let core = self.provider.split(';').next().unwrap_or_default();
+        let core = self.core();
         let named = (options.provider.as_ref()).is_none_or(|name| *name == self.provider);
         let place_fits =
             options.domains.contains(&self.domain) || (self.domain == "lo") == options.loopback;

@@ -27,7 +27,7 @@ pub struct Token(pub u64);
 /// The sender exposes its buffer and passes the key in a frame. The receiver then fetches it, or
 /// says in a frame that it will not, and the sender withdraws it. After a fetch, each side gets
 /// exactly one [`Sink::transferred`](crate::Sink::transferred), and so does a side whose peer is
-/// lost first. From then on nobody touches its region.
+/// lost first. From then on nobody touches its region, not even a lost peer that still runs.
 pub trait Direct {
     /// Offers `source` to `peer`. `None` declines, and the message goes in frames.
     ///

@@ -1,8 +1,10 @@
 //! The libfabric netmod on the library's software providers, over loopback.
 
+mod reads;
+
 use methane_netmod_ofi::{Ofi, Options};
 use methane_netmod_tcp::Tcp;
-use methane_transport::{Error, ProcessId, Transport, WorldId};
+use methane_transport::{Error, ProcessId, WorldId};
 
 fn open(process: ProcessId, provider: Option<&str>, strict: bool) -> Result<Ofi, Error> {
     let lifeline = Tcp::open(process, &methane_netmod_tcp::Options::loopback([7; 32]))?;
@@ -12,7 +14,7 @@ fn open(process: ProcessId, provider: Option<&str>, strict: bool) -> Result<Ofi,
         strict,
         ..Options::default()
     };
-    Ofi::open(Box::new(lifeline), &options)
+    Ofi::open(process, Box::new(lifeline), &options)
 }
 
 mod first_choice {
@@ -33,21 +35,4 @@ fn a_missing_provider_is_named_with_those_on_offer() {
     let error = open(ProcessId { world, index: 0 }, Some("pigeon"), false).err();
     let message = error.unwrap().to_string();
     assert!(message.contains("pigeon") && message.contains("tcp;ofi_rxm on lo"));
-}
-
-#[test]
-fn a_job_that_outlives_its_peers_makes_only_reads_that_can_be_cut_off() {
-    let (world, tcp) = (WorldId(1), methane_netmod_tcp::Options::loopback([7; 32]));
-    for strict in [false, true] {
-        let lifeline = Tcp::open(ProcessId { world, index: 0 }, &tcp).unwrap();
-        let options = Options {
-            provider: Some("tcp;ofi_rxm".into()),
-            loopback: true,
-            outlives_peers: true,
-            strict,
-            ..Options::default()
-        };
-        let mut ofi = Ofi::open(Box::new(lifeline), &options).unwrap();
-        assert_eq!(ofi.direct().is_some(), strict);
-    }
 }

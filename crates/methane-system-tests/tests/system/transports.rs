@@ -15,6 +15,7 @@ pub fn tests() -> Vec<Trial> {
         an_unknown_interface_is_named,
         three_hosts_of_two_ranks_talk_over_each_netmod,
         a_rank_sleeps_on_both_transports_and_loads_libfabric_only_if_asked,
+        libfabric_reads_large_messages_unless_survivors_are_kept,
         only_the_named_interface_is_listened_on,
         a_host_that_is_cut_off_fails_the_receive_that_waits_for_it,
     ]
@@ -93,6 +94,20 @@ fn a_rank_sleeps_on_both_transports_and_loads_libfabric_only_if_asked() {
         outcome
             .succeeds()
             .says(&format!("slept {expected} libfabric"));
+    }
+}
+
+fn libfabric_reads_large_messages_unless_survivors_are_kept() {
+    let program = Program::compile("c/processes/disconnect.c", Abi::Mpich);
+    for (tolerance, reads) in [("no", true), ("ulfm", false)] {
+        let mut job = Installation::staged().command("mpiexec");
+        job.args(["--with-ft", tolerance, "-n", "2"])
+            .arg(program.path());
+        // The one software provider that makes reads in every release.
+        with(&mut job, "off", "ofi").env("FI_PROVIDER", "udp;ofi_rxd");
+        job.env("METHANE_LOG", "methane_netmod_ofi=trace");
+        let log = job.run().succeeds().says("chose a fabric").stderr;
+        assert_eq!(log.contains("reading remotely"), reads, "{log}");
     }
 }
 
