@@ -23,6 +23,7 @@ mod pmi1;
 mod pmix;
 pub mod protocol;
 mod singleton;
+mod socket;
 mod spawn;
 mod store;
 pub mod testimony;

@@ -10,10 +10,11 @@ use std::sync::{Mutex, TryLockError};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags};
+use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 
 use crate::launcher::{Launcher, lock, show};
 use crate::protocol::{self, CardTable, FromRank, Seat, ToRank};
+use crate::socket::{connect, send_all};
 use crate::{Birth, Command, Error, Job, Notice, Placement, Result, Tripwire};
 
 pub(crate) const NAME: &str = "Methane's mpiexec";
@@ -176,7 +177,7 @@ impl Launcher for Native {
 
 /// Opens a connection with `message`, and gives the card file that greets it.
 fn call(address: &SocketAddr, message: &FromRank) -> Result<(UnixStream, File)> {
-    let socket = UnixStream::connect_addr(address)?;
+    let socket = connect(address)?;
     send_all(&socket, &protocol::frame(message))?;
     let cards = receive_greeting(&socket)?;
     Ok((socket, cards))
@@ -184,15 +185,6 @@ fn call(address: &SocketAddr, message: &FromRank) -> Result<(UnixStream, File)> 
 
 fn unexpected(message: &ToRank) -> Error {
     Error::Launcher(format!("it sent {message:?} out of turn"))
-}
-
-/// Writes all of `bytes`, without the `SIGPIPE` that would kill a C program.
-pub(crate) fn send_all(socket: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        let sent = retry_on_intr(|| net::send(&socket, bytes, SendFlags::NOSIGNAL))?;
-        bytes = &bytes[sent..];
-    }
-    Ok(())
 }
 
 fn receive_greeting(socket: &UnixStream) -> Result<File> {

@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 
+use rustix::io::retry_on_intr;
 use rustix::rand::{GetRandomFlags, getrandom};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -41,9 +42,10 @@ impl Job {
     /// A new identity and secret, from the kernel's generator.
     pub fn random() -> io::Result<Self> {
         let (mut id, mut secret) = ([0; 8], [0; 32]);
-        // Requests of up to 256 bytes are never cut short.
-        getrandom(&mut id, GetRandomFlags::empty())?;
-        getrandom(&mut secret, GetRandomFlags::empty())?;
+        // Requests of up to 256 bytes are never cut short, but may be interrupted just after boot.
+        for bytes in [&mut id[..], &mut secret] {
+            retry_on_intr(|| getrandom(&mut *bytes, GetRandomFlags::empty()))?;
+        }
         let id = u64::from_le_bytes(id);
         Ok(Self { id, secret })
     }

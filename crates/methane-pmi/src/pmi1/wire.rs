@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::native::send_all;
+use crate::socket::send_all;
 use crate::{Error, Result};
 
 const LONGEST_LINE: u64 = 1 << 20;

@@ -1,4 +1,5 @@
 //! The few types and calls of libpmix that a client needs, which are the same from PMIx 2 on.
+//! A test checks every layout, constant and key against the header.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::PathBuf;
@@ -8,6 +9,13 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use crate::{Error, Result};
 
 const LIBRARY: &str = "libpmix.so.2";
+
+pub(super) const JOB_SIZE: &CStr = c"pmix.job.size";
+pub(super) const UNIV_SIZE: &CStr = c"pmix.univ.size";
+pub(super) const APPNUM: &CStr = c"pmix.appnum";
+pub(super) const NODEID: &CStr = c"pmix.nodeid";
+pub(super) const OPTIONAL: &CStr = c"pmix.optional";
+pub(super) const COLLECT_DATA: &CStr = c"pmix.collect";
 
 pub(super) const RANK_WILDCARD: u32 = u32::MAX - 1;
 pub(super) const SCOPE_GLOBAL: u8 = 3;
@@ -135,5 +143,64 @@ impl Calls {
             "{call} gave {}",
             name.to_string_lossy()
         )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::mem::offset_of;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    /// C expressions that hold if the declarations here are right.
+    fn claims() -> impl Iterator<Item = String> {
+        let numbers = [
+            ("PMIX_RANK_WILDCARD", RANK_WILDCARD as usize),
+            ("PMIX_GLOBAL", SCOPE_GLOBAL.into()),
+            ("PMIX_BOOL", BOOL.into()),
+            ("PMIX_UINT32", UINT32.into()),
+            ("PMIX_BYTE_OBJECT", BYTE_OBJECT.into()),
+            ("sizeof(pmix_scope_t)", size_of_val(&SCOPE_GLOBAL)),
+            ("sizeof(pmix_data_type_t)", size_of_val(&BOOL)),
+            ("sizeof(pmix_proc_t)", size_of::<Process>()),
+            ("sizeof(pmix_value_t)", size_of::<Value>()),
+            ("sizeof(pmix_info_t)", size_of::<Info>()),
+            ("offsetof(pmix_proc_t, rank)", offset_of!(Process, rank)),
+            ("offsetof(pmix_value_t, data)", offset_of!(Value, data)),
+            (
+                "offsetof(pmix_byte_object_t, size)",
+                offset_of!(Bytes, length),
+            ),
+            ("offsetof(pmix_info_t, flags)", offset_of!(Info, flags)),
+            ("offsetof(pmix_info_t, value)", offset_of!(Info, value)),
+        ];
+        let keys = [
+            ("PMIX_JOB_SIZE", JOB_SIZE),
+            ("PMIX_UNIV_SIZE", UNIV_SIZE),
+            ("PMIX_APPNUM", APPNUM),
+            ("PMIX_NODEID", NODEID),
+            ("PMIX_OPTIONAL", OPTIONAL),
+            ("PMIX_COLLECT_DATA", COLLECT_DATA),
+        ];
+        let numbers = numbers.map(|(name, value)| format!("{name} == {value}ULL"));
+        let keys = keys.map(|(name, key)| format!("!__builtin_strcmp({name}, {key:?})"));
+        numbers.into_iter().chain(keys)
+    }
+
+    #[test]
+    fn layouts_constants_and_keys_match_the_header() {
+        let mut source = String::from("#include <stddef.h>\n#include <pmix.h>\n");
+        source.extend(claims().map(|claim| format!("_Static_assert({claim}, {claim:?});\n")));
+        let mut compiler = Command::new("sh");
+        compiler.args([
+            "-c",
+            "cc -fsyntax-only -w -xc - $(pkg-config --cflags pmix)",
+        ]);
+        let mut child = compiler.stdin(Stdio::piped()).spawn().unwrap();
+        let input = child.stdin.as_mut().unwrap();
+        input.write_all(source.as_bytes()).unwrap();
+        assert!(child.wait().unwrap().success());
     }
 }

@@ -38,15 +38,15 @@ impl Pmix {
             seat: Seat::default(),
         };
         let size = pmix
-            .number(ffi::RANK_WILDCARD, c"pmix.job.size")
+            .number(ffi::RANK_WILDCARD, ffi::JOB_SIZE)
             .filter(|&size| own.rank < size);
         let size = size.ok_or_else(|| Error::Launcher("it gives no size for the job".into()))?;
         pmix.seat = Seat {
             rank: own.rank,
             size,
-            appnum: pmix.number(own.rank, c"pmix.appnum").unwrap_or(0),
+            appnum: pmix.number(own.rank, ffi::APPNUM).unwrap_or(0),
             universe_size: pmix
-                .number(ffi::RANK_WILDCARD, c"pmix.univ.size")
+                .number(ffi::RANK_WILDCARD, ffi::UNIV_SIZE)
                 .filter(|&all| all >= size),
             ..Seat::default()
         };
@@ -68,7 +68,7 @@ impl Pmix {
 
     /// A number that came with the job. One that did not is not waited for.
     fn number(&self, rank: u32, key: &CStr) -> Option<u32> {
-        self.fetch(rank, key, &[Info::enabled(c"pmix.optional")])
+        self.fetch(rank, key, &[Info::enabled(ffi::OPTIONAL)])
             .ok()?
             .number()
     }
@@ -101,7 +101,7 @@ impl Store for Pmix {
         let status = unsafe { (self.calls.commit)() };
         self.calls.check("PMIx_Commit", status)?;
         // With the data collected, a card can still be had after its rank's host has gone.
-        let collect = Info::enabled(c"pmix.collect");
+        let collect = Info::enabled(ffi::COLLECT_DATA);
         let everyone = Process {
             rank: ffi::RANK_WILDCARD,
             ..self.own
@@ -117,7 +117,7 @@ impl Store for Pmix {
     }
 
     fn placement(&self) -> Option<Placement> {
-        let nodes = (0..self.seat.size).map(|rank| self.number(rank, c"pmix.nodeid"));
+        let nodes = (0..self.seat.size).map(|rank| self.number(rank, ffi::NODEID));
         nodes
             .collect::<Option<Vec<_>>>()
             .map(Placement::from_labels)
