@@ -39,9 +39,16 @@ enum Ending {
     Lost(Error),
 }
 
+/// Frames that wait for a connection, or for the answer to a release.
+#[derive(Default)]
+struct Held {
+    bytes: Vec<u8>,
+    frames: u64,
+}
+
 pub struct Peer {
     pub process: ProcessId,
-    /// Whether the caller has this peer's endpoint.
+    /// Whether the layer above has this peer's endpoint.
     pub in_use: bool,
     /// Whether it is on the list of those that each poll visits.
     pub listed: bool,
@@ -49,8 +56,7 @@ pub struct Peer {
     pub offers: HashMap<u64, (Region, Token)>,
     endpoint: Endpoint,
     state: State,
-    /// Frames that wait for a connection, or for the answer to a release, and their number.
-    held: (Vec<u8>, u64),
+    held: Held,
     callers: VecDeque<Caller>,
     owes_release: bool,
 }
@@ -65,7 +71,7 @@ impl Peer {
             offers: HashMap::new(),
             endpoint,
             state: State::Idle,
-            held: Default::default(),
+            held: Held::default(),
             callers: VecDeque::new(),
             owes_release: false,
         }
@@ -99,7 +105,7 @@ impl Peer {
 
     /// Whether frames or transfers need polls.
     pub fn is_busy(&self) -> bool {
-        !self.held.0.is_empty()
+        !self.held.bytes.is_empty()
             || !self.offers.is_empty()
             || self.connection().is_some_and(Connection::is_busy)
     }
@@ -132,11 +138,11 @@ impl Peer {
             append_frame(&mut Vec::new(), header, payload);
             return Sent::Done;
         }
-        if self.held.0.len() >= MOST_WAITING {
+        if self.held.bytes.len() >= MOST_WAITING {
             return Sent::Busy;
         }
-        append_frame(&mut self.held.0, header, payload);
-        self.held.1 += 1;
+        append_frame(&mut self.held.bytes, header, payload);
+        self.held.frames += 1;
         Sent::Held
     }
 
@@ -172,8 +178,8 @@ impl Peer {
                 self.make_contact(context);
             }
             State::Open(connection) if !connection.releasing => {
-                if !self.held.0.is_empty() {
-                    let (bytes, frames) = std::mem::take(&mut self.held);
+                if !self.held.bytes.is_empty() {
+                    let Held { bytes, frames } = std::mem::take(&mut self.held);
                     connection.outbox.bytes.extend(bytes);
                     connection.frames_sent += frames;
                 } else if self.owes_release && !is_wanted {
@@ -309,7 +315,7 @@ impl Peer {
                     connection.outbox.lend(source, token);
                 }
                 Arrival::Record(Record::Release { frames }, _) => {
-                    let is_quiet = self.held.0.is_empty() && self.offers.is_empty();
+                    let is_quiet = self.held.bytes.is_empty() && self.offers.is_empty();
                     if !self.in_use && is_quiet && frames == connection.frames_sent {
                         return Err(Ending::Released);
                     }
@@ -333,7 +339,7 @@ impl Peer {
         }
         if !matches!(ending, Ending::Released) {
             failed.extend(self.offers.drain().map(|(_, (_, token))| token));
-            (self.state, self.held) = (State::Gone, Default::default());
+            (self.state, self.held) = (State::Gone, Held::default());
             self.callers.clear();
         }
         for token in failed {
