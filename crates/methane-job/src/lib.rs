@@ -14,6 +14,7 @@
 
 mod console;
 mod coordinator;
+mod credentials;
 mod failure;
 mod hang;
 mod job;
@@ -21,9 +22,11 @@ mod message;
 mod node;
 mod reach;
 mod remote;
+pub mod slurm;
 mod spec;
 mod stdin;
 
+pub use credentials::peer_of_own_user;
 pub use failure::{Cause, Exit, Failure};
 pub use job::{Controller, Job};
 pub use reach::{Reach, Way};

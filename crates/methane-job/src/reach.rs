@@ -10,23 +10,10 @@ use std::time::Duration;
 
 use methane_settings::Settings;
 
-use crate::Host;
+use crate::{Host, slurm};
 
 /// Nobody can answer a question from each of many hosts, and one that is down must not hang the job.
 const SSH: [&str; 5] = ["ssh", "-T", "-x", "-oBatchMode=yes", "-oConnectTimeout=30"];
-
-/// One task with all that the job has on its node, which the agent then divides.
-const SRUN_OPTIONS: [&str; 9] = [
-    "--nodes=1",
-    "--ntasks=1",
-    "--ntasks-per-node=1",
-    "--whole",
-    "--overlap",
-    "--cpu-bind=none",
-    "--mpi=none",
-    "--export=ALL",
-    "--quiet",
-];
 
 /// A way to start a process on another host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +29,7 @@ pub enum Way {
 impl Way {
     /// Slurm inside an allocation, and otherwise ssh.
     pub fn usual() -> Self {
-        match std::env::var_os("SLURM_JOB_NODELIST") {
+        match slurm::node_list() {
             Some(_) => Self::Slurm,
             None => Self::Ssh,
         }
@@ -98,13 +85,17 @@ impl Reach {
     pub fn hosts(&self, mapped: BTreeMap<String, Vec<u32>>) -> io::Result<Vec<Host>> {
         let way = self.way.unwrap_or_else(Way::usual);
         let (mut here, mut hosts) = (None, Vec::new());
+        let spellings = match way {
+            Way::Slurm if !mapped.is_empty() => slurm::spellings()?,
+            _ => BTreeMap::new(),
+        };
         for (name, ranks) in mapped {
             let mut host = Host {
-                name,
+                name: spellings.get(&name).cloned().unwrap_or(name),
                 agent: Vec::new(),
                 ranks,
             };
-            if way != Way::Fork && is_this_host(&host.name) {
+            if way != Way::Fork && is_this_host(&host.name.to_lowercase()) {
                 let ranks = std::mem::take(&mut host.ranks);
                 here.get_or_insert(host).ranks.extend(ranks);
             } else {
@@ -145,7 +136,7 @@ impl Reach {
                 let task = vec![format!("--nodelist={host}").into(), tool];
                 [
                     start(&["srun"]),
-                    SRUN_OPTIONS.map(OsString::from).into(),
+                    slurm::STEP_OPTIONS.map(OsString::from).into(),
                     task,
                 ]
                 .concat()

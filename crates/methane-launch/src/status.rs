@@ -8,7 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use methane_job::{Controller, Spec};
+use methane_job::{Controller, Spec, peer_of_own_user};
 use rustix::process::geteuid;
 
 /// How long either end waits for the other, which may have been stopped.
@@ -20,13 +20,6 @@ fn stem() -> String {
 
 fn address(pid: u32) -> io::Result<SocketAddr> {
     SocketAddr::from_abstract_name(format!("{}{pid}", stem()))
-}
-
-fn check_user(socket: &UnixStream) -> io::Result<()> {
-    match rustix::net::sockopt::socket_peercred(socket)?.uid == geteuid() {
-        true => Ok(()),
-        false => Err(io::ErrorKind::PermissionDenied.into()),
-    }
 }
 
 /// What a job runs, in a few words.
@@ -41,7 +34,7 @@ pub(crate) fn serve(title: String, job: Controller) -> io::Result<()> {
     let (pid, start) = (std::process::id(), Instant::now());
     let listener = UnixListener::bind_addr(&address(pid)?)?;
     let answer = move |mut asker: UnixStream| {
-        check_user(&asker)?;
+        peer_of_own_user(&asker)?;
         asker.set_write_timeout(Some(PATIENCE))?;
         let (seconds, worlds) = (start.elapsed().as_secs(), job.describe().concat());
         write!(
@@ -75,7 +68,7 @@ pub(crate) fn ask(pid: Option<u32>) -> Result<String> {
 fn ask_one(pid: u32) -> Result<String> {
     let connect = || {
         let socket = UnixStream::connect_addr(&address(pid)?)?;
-        check_user(&socket).map(|()| socket)
+        peer_of_own_user(&socket).map(|_| socket)
     };
     let mut socket =
         connect().with_context(|| format!("process {pid} is no mpiexec of yours on this host"))?;

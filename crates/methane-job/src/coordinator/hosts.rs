@@ -13,7 +13,7 @@ use crate::console::Console;
 use crate::message::{Events, Order, Plan, World};
 use crate::node::NodeHandle;
 use crate::remote::RemoteHandle;
-use crate::{Cause, Failure, Host, Spec};
+use crate::{Cause, Failure, Host, Spec, slurm};
 
 /// Variables that describe a host, a login or a step of a scheduler, and would mislead on another.
 const HOST_VARIABLES: [&str; 5] = [
@@ -244,9 +244,12 @@ fn plan(
     Ok(plan)
 }
 
+/// Whether a variable is passed to ranks on other hosts.
 pub(super) fn travels(name: &OsString) -> bool {
-    let name = name.to_string_lossy();
-    !HOST_VARIABLES.contains(&&*name) && !HOST_PREFIXES.iter().any(|it| name.starts_with(it))
+    let name = &*name.to_string_lossy();
+    let is_of_host =
+        HOST_VARIABLES.contains(&name) || HOST_PREFIXES.iter().any(|it| name.starts_with(it));
+    !is_of_host || slurm::RANK_VARIABLES.contains(&name)
 }
 
 fn invalid(reason: &str) -> io::Error {

@@ -9,7 +9,7 @@ const HEARSAY: Duration = Duration::from_millis(50);
 
 /// How firmly the failure in hand is blamed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Standing {
+enum Certainty {
     #[default]
     Firm,
     /// This rank has vanished, and its exit status is still to come.
@@ -24,7 +24,7 @@ pub(super) struct Verdict {
     failure: Option<Failure>,
     /// When it happened, for comparing with the failures of other worlds.
     since: Option<Instant>,
-    standing: Standing,
+    certainty: Certainty,
     has_seen_abort: bool,
     deadline: Option<Instant>,
     is_closed: bool,
@@ -33,14 +33,14 @@ pub(super) struct Verdict {
 impl Verdict {
     /// Records `failure`, for which the job is to be killed after `grace`.
     pub(super) fn blame(&mut self, failure: Failure, grace: Duration) {
-        let explains_first = match (self.standing, &failure) {
-            (Standing::Suspect(suspect), Failure::Rank { rank, .. }) => *rank == suspect,
-            (Standing::Abort, Failure::Host { .. }) => true,
+        let explains_first = match (self.certainty, &failure) {
+            (Certainty::Suspect(suspect), Failure::Rank { rank, .. }) => *rank == suspect,
+            (Certainty::Abort, Failure::Host { .. }) => true,
             _ => false,
         };
-        self.record(failure, Standing::Firm, explains_first);
+        self.record(failure, Certainty::Firm, explains_first);
         // Killing a suspect would replace its own exit status.
-        if self.standing == Standing::Firm || grace.is_zero() {
+        if self.certainty == Certainty::Firm || grace.is_zero() {
             self.kill_after(grace);
         }
     }
@@ -48,8 +48,8 @@ impl Verdict {
     /// Records the failure of another world, which is blamed if it came first.
     pub(super) fn blame_world(&mut self, (failure, since): (Failure, Instant), grace: Duration) {
         if self.since.is_none_or(|own| since < own) {
-            (self.failure, self.since, self.standing) =
-                (Some(failure), Some(since), Standing::Firm);
+            (self.failure, self.since, self.certainty) =
+                (Some(failure), Some(since), Certainty::Firm);
         }
         self.kill_after(grace);
     }
@@ -58,32 +58,32 @@ impl Verdict {
     pub(super) fn suspect(&mut self, rank: u32, failure: Failure, grace: Duration) {
         self.record(
             failure,
-            Standing::Suspect(rank),
-            self.standing == Standing::Abort,
+            Certainty::Suspect(rank),
+            self.certainty == Certainty::Abort,
         );
         self.kill_after(grace);
     }
 
     /// Records an abort, to be confirmed within `grace`, and says whether it is the job's first.
     pub(super) fn consider_abort(&mut self, failure: Failure, grace: Duration) -> bool {
-        self.record(failure, Standing::Abort, false);
+        self.record(failure, Certainty::Abort, false);
         self.kill_after(grace);
         !std::mem::replace(&mut self.has_seen_abort, true)
     }
 
     /// Notes that every death from before the abort has been reported.
     pub(super) fn confirm_abort(&mut self, grace: Duration) {
-        if !matches!(self.standing, Standing::Suspect(_)) {
-            self.standing = Standing::Firm;
+        if !matches!(self.certainty, Certainty::Suspect(_)) {
+            self.certainty = Certainty::Firm;
             self.kill_after(grace);
         }
     }
 
-    fn record(&mut self, failure: Failure, standing: Standing, explains_first: bool) {
+    fn record(&mut self, failure: Failure, certainty: Certainty, explains_first: bool) {
         if !self.is_closed && (self.failure.is_none() || explains_first) {
             let since = Instant::now() + HEARSAY * failure.is_abort().into();
             self.since = Some(self.since.map_or(since, |first| first.min(since)));
-            (self.failure, self.standing) = (Some(failure), standing);
+            (self.failure, self.certainty) = (Some(failure), certainty);
         }
     }
 

@@ -13,9 +13,9 @@ use methane_pmi::Tripwire;
 use methane_pmi::protocol::{self, FromRank};
 use rustix::event::{PollFd, PollFlags};
 use rustix::net::{self, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
-use rustix::process::{Pid, geteuid};
+use rustix::process::Pid;
 
-use crate::spawn_thread;
+use crate::{peer_of_own_user, spawn_thread};
 
 /// Far more than any card or message. A process that sends more in one frame is cut off.
 const LONGEST_FRAME: usize = 16 << 20;
@@ -35,12 +35,10 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Greets a process of this user with the card file. Any other is turned away.
+    /// Greets a process of this user with the card file. Any other is turned away, as is one that
+    /// could not be signalled.
     pub(super) fn greet(socket: UnixStream, cards: &File) -> Option<Self> {
-        let peer = net::sockopt::socket_peercred(&socket).ok()?;
-        if peer.uid != geteuid() {
-            return None;
-        }
+        let pid = peer_of_own_user(&socket).ok()??;
         let descriptors = [cards.as_fd()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = SendAncillaryBuffer::new(&mut space);
@@ -50,7 +48,7 @@ impl Connection {
         socket.set_nonblocking(true).ok()?;
         Some(Self {
             socket: Arc::new(socket),
-            pid: peer.pid,
+            pid,
             tripwire: None,
             incoming: Vec::new(),
             outgoing: Vec::new(),

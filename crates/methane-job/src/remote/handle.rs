@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::pulse::{self, Incoming, Patience};
 use super::{GREETING, Report, lines};
 use crate::message::{Chunk, Event, Events, Order, Plan};
-use crate::spawn_thread;
+use crate::{slurm, spawn_thread};
 
 /// The coordinator's handle on a node on another host. Dropping it hangs up.
 pub(crate) struct RemoteHandle {
@@ -105,6 +105,9 @@ fn spawn(words: &[OsString]) -> io::Result<Child> {
         .args(&words[1..])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped());
+    for name in slurm::RANK_VARIABLES {
+        command.env_remove(name);
+    }
     // In a group of its own, it does not get the Ctrl-C that it is to carry to the ranks.
     command.process_group(0).spawn()
 }
@@ -115,12 +118,24 @@ fn give_up(events: &Events, reason: String) {
 }
 
 fn send_orders(mut sink: ChildStdin, plan: &Plan, orders: &Receiver<Order>) -> io::Result<()> {
+    block_sigpipe();
     lines::write(&mut sink, plan)?;
     loop {
         match orders.recv_timeout(pulse::beat(plan.host_timeout)) {
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             order => lines::write(&mut sink, &order.ok())?,
         }
+    }
+}
+
+/// Keeps this thread's writes to a command that has ended from killing a C program that spawns.
+fn block_sigpipe() {
+    // SAFETY: the set is initialised before it is read, and only this thread's mask changes.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigemptyset(&mut signals);
+        libc::sigaddset(&mut signals, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, std::ptr::null_mut());
     }
 }
 

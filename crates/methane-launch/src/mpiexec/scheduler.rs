@@ -1,8 +1,6 @@
 //! The hosts that a job gets when its command line names none.
 
-use std::process::Command;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::command_line::count;
 use super::host_list::{self, HostEntry};
@@ -32,7 +30,7 @@ pub(super) fn default_hosts() -> Result<Vec<HostEntry>> {
 }
 
 fn slurm_hosts() -> Result<Vec<HostEntry>> {
-    let names = expand_names(&std::env::var("SLURM_JOB_NODELIST")?)?;
+    let names = methane_job::slurm::nodes()?;
     let tasks = std::env::var("SLURM_TASKS_PER_NODE").unwrap_or("1".into());
     let slots = expand_counts(&tasks).context("SLURM_TASKS_PER_NODE")?;
     let slots = slots.into_iter().chain(std::iter::repeat(1));
@@ -48,26 +46,6 @@ fn slurm_hosts() -> Result<Vec<HostEntry>> {
         only.name = "localhost".into();
     }
     Ok(hosts)
-}
-
-/// Slurm expands its own ranges, such as `n[01-16]`.
-fn expand_names(list: &str) -> Result<Vec<String>> {
-    if !list.contains('[') {
-        return Ok(list.split(',').map(str::to_owned).collect());
-    }
-    let scontrol = Command::new("scontrol")
-        .args(["show", "hostnames", list])
-        .output();
-    let output = scontrol.context("cannot run scontrol")?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(String::from_utf8(output.stdout)?
-        .lines()
-        .map(str::to_owned)
-        .collect())
 }
 
 /// Expands `4(x2),3` to 4, 4, 3.

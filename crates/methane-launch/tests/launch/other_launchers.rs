@@ -5,9 +5,15 @@ use std::process::Command;
 
 use methane_system_tests::{Cluster, Run, Slurm, find_tool};
 
-use crate::{MPIEXEC, sorted, with_words};
+use crate::{MPIEXEC, mpiexec, sorted, with_words};
 
-tests![hydra, open_mpi, srun, mpiexec_in_an_allocation];
+tests![
+    hydra,
+    open_mpi,
+    srun,
+    mpiexec_in_an_allocation,
+    slurm_s_spelling_of_a_node_is_kept
+];
 
 /// Checks a launcher, given a way to run three ranks with some more words.
 fn check(launch: impl Fn(&str) -> Command, nodes: &str) {
@@ -97,4 +103,18 @@ fn mpiexec_in_an_allocation() {
     let outcome = with_words(salloc, "sh -c").arg(body).run().succeeds();
     let expected = "0/3 0 001 host0 host0|1/3 0 001 host0 host0|2/3 0 001 host1 host1";
     assert_eq!(sorted(&outcome.stdout), expected);
+
+    // The agent has the CPUs of both its ranks, and they still learn their own share.
+    let mut salloc = slurm.command("salloc");
+    salloc.args(["-N", "1", "-n", "2", "-c", "2", MPIEXEC, "sh", "-c"]);
+    salloc.arg("echo $SLURM_CPUS_ON_NODE $SLURM_CPUS_PER_TASK");
+    salloc.envs([("SRUN_CPUS_PER_TASK", "2"), ("SLURM_LABELIO", "1")]);
+    assert_eq!(salloc.run().succeeds().stdout, "4 2\n4 2\n");
+}
+
+fn slurm_s_spelling_of_a_node_is_kept() {
+    let mut job = mpiexec("-host gpu-b -launcher-exec");
+    job.args([r#"sh -c 'echo "$@" >&2' srun"#, "true"]);
+    job.env("SLURM_JOB_NODELIST", "GPU-a,GPU-b");
+    job.run().exits_with(1).says("--nodelist=GPU-b ");
 }

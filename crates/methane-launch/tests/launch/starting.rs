@@ -17,6 +17,7 @@ tests![
     a_wrapper_may_close_descriptors_and_run_programs_in_turn,
     children_of_ranks_are_jobs_of_their_own,
     many_ranks_fit_in_few_descriptors,
+    a_job_tells_its_status_across_pid_namespaces,
     a_local_job_touches_no_network_and_no_file,
     arguments_and_variables_arrive_exactly,
     programs_are_found_and_run_in_their_directories,
@@ -91,6 +92,16 @@ fn many_ranks_fit_in_few_descriptors() {
         .run()
         .exits_with(1)
         .says("ulimit");
+}
+
+/// To the asker, the launcher's process id is zero.
+fn a_job_tells_its_status_across_pid_namespaces() {
+    if !shell("unshare --pid --fork true").run().status.success() {
+        return eprintln!("skipped: cannot make a pid namespace");
+    }
+    let mut job = script("", "unshare --pid --fork $METHANE status $PPID");
+    job.env("METHANE", env!("CARGO_BIN_EXE_methane"));
+    job.run().succeeds().says("rank 0 is running");
 }
 
 fn a_local_job_touches_no_network_and_no_file() {
