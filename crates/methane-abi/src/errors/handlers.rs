@@ -1,9 +1,10 @@
 //! Error handlers: which one an error goes to, and what each does.
 
+use std::collections::VecDeque;
 use std::ffi::c_void;
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::{LazyLock, Mutex};
 
 use methane_mpir::{Result, ensure};
 use methane_settings::{INITIAL_ERRHANDLER, Settings};
@@ -12,7 +13,7 @@ use super::{Failure, Owner, codes};
 use crate::arguments::Callback;
 use crate::entry::{Call, Subject};
 use crate::handles::{Annex, Handle, Kind, Object};
-use crate::{Raw, abi, runtime};
+use crate::{Raw, abi, lock, runtime};
 
 type Function = unsafe extern "C-unwind" fn(*mut c_void, *mut i32, ...);
 
@@ -151,6 +152,26 @@ pub(crate) fn handler_of(kind: Kind, annex: &Annex) -> Handler {
     annex.errhandler().unwrap_or(Handler(default))
 }
 
+/// The handlers of the communicators that were freed last, whose requests may still fail. Nothing
+/// counts those requests, since the message path would have to.
+static BEQUEATHED: Mutex<VecDeque<(Raw, Handler)>> = Mutex::new(VecDeque::new());
+const MOST_BEQUEATHED: usize = 256;
+
+/// Keeps the handler of a communicator that is being freed, for its requests.
+pub(crate) fn bequeath(comm: Raw, handler: Handler) {
+    let mut bequeathed = lock(&BEQUEATHED);
+    bequeathed.truncate(MOST_BEQUEATHED - 1);
+    bequeathed.push_front((comm, handler));
+}
+
+/// The handler for a request of a freed communicator, and the handle to tell it of.
+fn bequeathed(Owner(subject, comm): Owner) -> Option<(Handler, Raw)> {
+    let bequeathed = lock(&BEQUEATHED);
+    let (_, handler) = bequeathed.iter().find(|(freed, _)| *freed == comm)?;
+    let is_freed = subject == Subject::Comm && Kind::Comm.annex(comm).is_err();
+    is_freed.then(|| (handler.clone(), abi().comm_null))
+}
+
 /// The handler for errors on a handle, and the handle to tell it of.
 fn choose(subject: Subject, handle: Raw) -> (Handler, Raw) {
     let own = |kind: Kind| Some((handler_of(kind, kind.annex(handle).ok()?), handle));
@@ -188,7 +209,8 @@ pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
         return failure.given_code().unwrap_or(abi().t_err_invalid);
     }
     let mut code = failure.code(call.name);
-    let (handler, handle) = choose(subject, handle);
+    let inherited = failure.owner().and_then(bequeathed);
+    let (handler, handle) = inherited.unwrap_or_else(|| choose(subject, handle));
     invoke(
         &handler,
         handle,

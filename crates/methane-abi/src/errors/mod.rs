@@ -10,7 +10,7 @@ use methane_mpir::{Comm, Error};
 
 pub use handlers::{Errhandler, Handler};
 pub(crate) use handlers::{
-    default_file_annex, handler_of, initial_name, introduce, predefine, raise,
+    bequeath, default_file_annex, handler_of, initial_name, introduce, predefine, raise,
 };
 
 use crate::Raw;

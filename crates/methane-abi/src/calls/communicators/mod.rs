@@ -6,7 +6,7 @@ pub mod split;
 
 use methane_mpir::Group;
 
-use crate::errors::Handler;
+use crate::errors::{Handler, bequeath};
 use crate::prelude::*;
 
 impl New<Comm> {
@@ -87,5 +87,9 @@ pub fn comm_get_info(comm: &Comm, info: New<InfoObject>) -> Result<()> {
 
 /// `MPI_Comm_free`: it does not wait, and what is under way on the communicator runs to its end.
 pub fn comm_free(comm: Owned<Comm>) -> Result<()> {
-    comm.free().map(drop)
+    let handle = comm.give_up()?;
+    if let Some(handler) = handle.annex().errhandler() {
+        bequeath(handle.raw(), handler);
+    }
+    Ok(handle.remove().map(drop)?)
 }
