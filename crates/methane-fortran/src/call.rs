@@ -77,8 +77,8 @@ fn simple(parameter: &Parameter, argument: Reference) -> Option<Word> {
             deferred::is_empty().then(|| argument.integer(true))
         }
         SectionStart => Some(Descriptor::of(argument).base()),
-        SectionBlocking | SectionNonblocking | SectionPersistent | SectionPartitioned
-        | SectionTyped | SectionContiguous => {
+        SectionBlocking | SectionCounted | SectionNonblocking | SectionPersistent
+        | SectionPartitioned | SectionTyped | SectionContiguous => {
             let section = Descriptor::of(argument);
             section.is_contiguous().then(|| section.base())
         }
@@ -124,8 +124,8 @@ fn convert(frame: &mut Frame, index: usize, length: usize) -> Result<Word, Raise
         Request | Requests | Asked | Started | ReadyOne | ReadyRange | ReadyList | Arrived => {
             deferred::attend(frame, index)
         }
-        SectionBlocking | SectionNonblocking | SectionPersistent | SectionPartitioned
-        | SectionTyped | SectionContiguous => sections::convert(frame, index)?,
+        SectionBlocking | SectionCounted | SectionNonblocking | SectionPersistent
+        | SectionPartitioned | SectionTyped | SectionContiguous => sections::convert(frame, index)?,
         Narrow => integers::widen(frame, argument),
         NarrowList => integers::widen_list(frame, argument),
         Discarded => frame.lend(vec![0 as Word]),

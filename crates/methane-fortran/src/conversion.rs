@@ -100,6 +100,8 @@ pub enum Conversion {
     SectionStart,
     /// A section that is used until the call returns.
     SectionBlocking,
+    /// The same, where the next two arguments describe all that is used.
+    SectionCounted,
     /// A section that is used until the call's request completes.
     SectionNonblocking,
     /// A section that is used each time that the call's request is started.

@@ -79,18 +79,42 @@ impl Members {
     }
 }
 
-/// Replaces the count and datatype after a section with one datatype.
-pub fn describe(frame: &mut Frame, index: usize, layout: &Layout) -> Result<(), Raised> {
+/// The count and datatype after a section.
+pub struct Elements {
+    count: usize,
+    datatype: i32,
+    bounds: Bounds,
+}
+
+/// The elements that a call uses of a section, if they hold any data. They must lie within it.
+pub fn elements(frame: &Frame, index: usize, layout: &Layout) -> Result<Option<Elements>, Raised> {
     // The C call takes no elements as they are, and refuses a negative number of them.
     let Ok(count @ 1..) = usize::try_from(frame.words[index + 1]) else {
-        return Ok(());
+        return Ok(None);
     };
     let datatype = frame.words[index + 2] as i32;
     let bounds = Bounds::of(datatype)?;
     if bounds.reach == 0 {
-        return Ok(());
+        return Ok(None);
     }
     bounds.span(frame, 0..count as i128, layout.size())?;
+    Ok(Some(Elements {
+        count,
+        datatype,
+        bounds,
+    }))
+}
+
+/// Replaces the count and datatype after a section with one datatype.
+pub fn describe(frame: &mut Frame, index: usize, layout: &Layout) -> Result<(), Raised> {
+    let Some(Elements {
+        count,
+        datatype,
+        bounds,
+    }) = elements(frame, index, layout)?
+    else {
+        return Ok(());
+    };
     let extent = bounds.extent as usize;
     let members = if bounds.is_tile() && layout.block.is_multiple_of(extent) {
         let within_block = Axis {

@@ -74,6 +74,10 @@ pub fn convert(frame: &mut Frame, index: usize) -> Result<Word, Raised> {
             let message = format!("argument {} must be a contiguous array", index + 1);
             Err(refuse_buffer(frame, message))
         }
+        SectionCounted => {
+            datatypes::elements(frame, index, &layout)?;
+            pack(frame, index, Packed::new(layout, parameter.is_written))
+        }
         SectionTyped => datatypes::describe(frame, index, &layout).map(|()| layout.base),
         _ => pack(frame, index, Packed::new(layout, parameter.is_written)),
     }

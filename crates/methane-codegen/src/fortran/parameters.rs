@@ -120,10 +120,13 @@ fn choice(procedure: &Procedure, parameter: &Parameter) -> Conversion {
                 | "MPI_Fetch_and_op"
                 | "MPI_Compare_and_swap"
         );
+    // A collective's count may be for each rank, or be ignored.
+    let is_counted = !is_collective && has_count_and_datatype(procedure, parameter);
     match () {
         _ if parameter.name == "buffer_addr" => Discarded,
         _ if !procedure.is_mpich_f08() => Buffer,
         _ if takes_only_address => SectionStart,
+        _ if !procedure.keeps_buffers() && is_counted => SectionCounted,
         _ if !procedure.keeps_buffers() => SectionBlocking,
         _ if procedure.chapter == "partitioned" => SectionPartitioned,
         _ if is_collective && !name.ends_with("_init") => SectionNonblocking,

@@ -215,6 +215,9 @@ contains
         call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)
         call MPI_Irecv(target(1, :, 1), 6, MPI_INTEGER, other, 0, MPI_COMM_WORLD, request, ierror)
         call check_refusal(ierror, 'spans bytes 0..24, but the array section holds 20')
+        call MPI_Recv(target(1, :, 1), 1000, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &
+                      MPI_STATUS_IGNORE, ierror)
+        call check_refusal(ierror, 'the data spans bytes 0..1000')
         call MPI_Comm_attach_buffer(MPI_COMM_WORLD, target(1, :, 1), 20, ierror)
         call check_refusal(ierror, 'argument 2 must be a contiguous array')
     end subroutine
