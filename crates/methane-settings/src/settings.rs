@@ -7,6 +7,7 @@ use crate::{ALL, HOST_TIMEOUT, INTERNAL_PREFIX, Setting, Values};
 
 const ON: [&str; 4] = ["on", "1", "true", "yes"];
 const OFF: [&str; 4] = ["off", "0", "false", "no"];
+const LOG_LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
 
 /// A variable that is not a setting, or a value that its setting does not take.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -90,10 +91,9 @@ impl Settings {
         self.text(setting).parse().ok()
     }
 
-    /// How long another host may be silent, which is taken to be from a second to a day.
+    /// How long another host may be silent.
     pub fn host_timeout(&self) -> Duration {
-        let seconds = self.number(&HOST_TIMEOUT).unwrap_or_default();
-        Duration::from_secs(seconds.clamp(1, 86_400))
+        Duration::from_secs(self.number(&HOST_TIMEOUT).unwrap_or_default())
     }
 }
 
@@ -107,6 +107,11 @@ fn find(name: &str) -> Result<&'static Setting, Error> {
 
 fn normalise(setting: &Setting, value: &str) -> Result<String, Error> {
     let word = value.to_lowercase();
+    let refusal = |advice: String| Error::BadValue {
+        name: setting.name,
+        value: value.to_owned(),
+        advice,
+    };
     match setting.values {
         Values::Text => Ok(value.to_owned()),
         Values::Switch if ON.contains(&&*word) => Ok("on".to_owned()),
@@ -115,12 +120,31 @@ fn normalise(setting: &Setting, value: &str) -> Result<String, Error> {
         Values::OneOf(choices) if choices.contains(&&*word) => Ok(word),
         Values::OneOf(choices) => Err(Error::not_one_of(setting, value, choices)),
         Values::Number if word.parse::<u64>().is_ok() => Ok(word),
-        Values::Number => Err(Error::BadValue {
-            name: setting.name,
-            value: value.to_owned(),
-            advice: "it takes a whole number".to_owned(),
-        }),
+        Values::Number => Err(refusal("it takes a whole number".to_owned())),
+        Values::Between(least, most) => match word.parse() {
+            Ok(number) if (least..=most).contains(&number) => Ok(word),
+            _ => Err(refusal(format!(
+                "it takes a whole number from {least} to {most}"
+            ))),
+        },
+        Values::LogFilter => log_filter(setting, &word),
     }
+}
+
+/// `tracing` would take a misspelt level for a target, and log nothing.
+fn log_filter(setting: &Setting, filter: &str) -> Result<String, Error> {
+    let filter: String = filter.split_whitespace().collect();
+    for item in filter.split(',') {
+        let level = match item.split_once('=') {
+            Some((_, level)) => level,
+            None if item.starts_with("methane") => continue,
+            None => item,
+        };
+        if !LOG_LEVELS.contains(&level) {
+            return Err(Error::not_one_of(setting, level, &LOG_LEVELS));
+        }
+    }
+    Ok(filter)
 }
 
 fn nearest<'a>(word: &str, choices: impl Iterator<Item = &'a str>) -> &'a str {
@@ -132,7 +156,7 @@ fn nearest<'a>(word: &str, choices: impl Iterator<Item = &'a str>) -> &'a str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{NETMOD, SHM};
+    use crate::{LOG, NETMOD, SHM};
 
     #[test]
     fn case_spaces_and_empty_values_do_not_matter() {
@@ -149,6 +173,27 @@ mod tests {
             error.to_string(),
             "METHANE_NETMOD cannot be \"tpc\"; the nearest of auto, tcp, ofi is tcp"
         );
+    }
+
+    #[test]
+    fn a_host_timeout_of_zero_is_refused_and_not_taken_for_a_second() {
+        let parse = |value| Settings::parse([("METHANE_HOST_TIMEOUT", value)]);
+        assert_eq!(parse("1").unwrap().host_timeout(), Duration::from_secs(1));
+        for value in ["0", "86401", "30s"] {
+            let error = parse(value).unwrap_err().to_string();
+            assert!(error.ends_with("from 1 to 86400"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_misspelt_log_level_is_refused() {
+        let parse = |value| Settings::parse([("METHANE_LOG", value)]);
+        let settings = parse("Warn, methane_abi = debug,methane_shm").unwrap();
+        assert_eq!(settings.text(&LOG), "warn,methane_abi=debug,methane_shm");
+        for value in ["dbug", "info,methane_abi=dbug"] {
+            let error = parse(value).unwrap_err().to_string();
+            assert!(error.ends_with("is debug"), "{error}");
+        }
     }
 
     #[test]

@@ -9,6 +9,10 @@ pub enum Values {
     OneOf(&'static [&'static str]),
     /// A whole number that is not negative.
     Number,
+    /// A whole number from the first to the second.
+    Between(u64, u64),
+    /// Levels, Methane's own targets, and `target=level` pairs, separated by commas.
+    LogFilter,
     /// Text that its reader checks.
     Text,
 }
@@ -47,7 +51,7 @@ macro_rules! settings {
 }
 
 settings! {
-    LOG: Values::Text, "",
+    LOG: Values::LogFilter, "",
         "What to trace on standard error: a level such as `debug`, or `target=level` pairs.";
 
     INITIAL_ERRHANDLER: Values::OneOf(&[
@@ -73,7 +77,7 @@ settings! {
     INTERFACE: Values::Text, "",
         "The network interfaces to use, by name, address or subnet, separated by commas.";
 
-    HOST_TIMEOUT: Values::Number, "30",
+    HOST_TIMEOUT: Values::Between(1, 86_400), "30",
         "The seconds of silence after which another host counts as lost.";
 
     CONNECT_TIMEOUT: Values::Number, "60",

@@ -10,7 +10,8 @@ fn row(setting: &Setting) -> String {
         Values::Switch => "`on`, `off`".to_owned(),
         Values::OneOf(words) => format!("`{}`", words.join("`, `")),
         Values::Number => "A number".to_owned(),
-        Values::Text => "Text".to_owned(),
+        Values::Between(least, most) => format!("{least} to {most}"),
+        Values::Text | Values::LogFilter => "Text".to_owned(),
     };
     let Setting {
         name,
