@@ -99,7 +99,7 @@ xflags::xflags! {
             optional --times file: PathBuf
             /// Builds mpi4py from source for the standard ABI, in place of using its wheel.
             optional --standard-abi
-            /// Also runs MPICH's tests that need gigabytes of memory.
+            /// Runs MPICH's tests that need gigabytes or many seconds, in place of the others.
             optional --large
             /// Uses the dev profile.
             optional --debug

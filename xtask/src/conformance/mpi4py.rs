@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::trial::{Bench, Cases, Trial, complaint, execute};
+use super::bench::{Bench, complaint, execute};
+use super::trial::{Cases, Trial};
 use crate::workspace;
 
 /// The one module that needs a network namespace, and so a job of its own.
@@ -18,12 +20,13 @@ const TOGETHER: (&str, u64) = ("all_other_modules", 1200);
 const NOT_FOR_OPEN_MPI: &str = "testContiguousBigMPI";
 const SKIPPED_ON_MPICH: &str = include_str!("../../mpi4py/skipped_on_mpich.txt");
 
-/// How the suite is run.
-#[derive(Clone, Copy, Default)]
-pub struct Options {
-    /// Whether each module is a job. That costs many start-ups, but one crash hides nothing else.
-    pub by_module: bool,
-    pub standard_abi: bool,
+/// The wheel has an extension for MPICH's ABI and one for Open MPI's, and takes the one that fits
+/// the library. For the standard ABI, mpi4py is built from source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Abi {
+    Mpich,
+    OpenMpi,
+    Standard,
 }
 
 /// One run of the suite's `main.py`.
@@ -31,51 +34,51 @@ struct Job {
     main: PathBuf,
     /// Where mpi4py is, if it is not the wheel.
     package: Option<PathBuf>,
-    library: PathBuf,
+    abi: Abi,
     name: String,
     ranks: usize,
 }
 
-/// The wheel has an extension for each ABI, and takes the one that fits `library`.
+/// With `by_module`, each module is a job. That costs many start-ups, but one crash hides nothing
+/// else.
 pub fn trials<'a>(
     bench: &'a Bench,
-    options: Options,
-    suite: &str,
-    library: &str,
+    rank_counts: &[usize],
+    abi: Abi,
+    by_module: bool,
 ) -> Result<Vec<Trial<'a>>> {
+    let suite = match abi {
+        Abi::OpenMpi => "mpi4py-openmpi",
+        Abi::Mpich | Abi::Standard => "mpi4py",
+    };
     let tests = bench.cache.mpi4py_sources()?.join("test");
     let files = workspace::files(&tests, "py")?;
     let modules = files.iter().filter_map(|file| file.file_stem()?.to_str());
-    let names = match options.by_module {
+    let names = match by_module {
         true => modules.filter(|it| it.starts_with("test_")).collect(),
         false => vec![APART, TOGETHER.0],
     };
     let build = || bench.cache.mpi4py_from_source(&bench.prefix);
-    let package = options.standard_abi.then(build).transpose()?;
+    let package = (abi == Abi::Standard).then(build).transpose()?;
     let mut trials = Vec::new();
-    for &ranks in &bench.ranks {
+    for &ranks in rank_counts {
         for &name in &names {
             let job = Job {
                 main: tests.join("main.py"),
                 package: package.clone(),
-                library: bench.prefix.join("lib").join(library),
+                abi,
                 name: name.into(),
                 ranks,
             };
-            trials.push(Trial {
-                group: format!("{suite} on {ranks}"),
-                name: name.into(),
-                variant: format!("on {ranks}"),
-                large: false,
-                body: Box::new(move |directory| job.run(bench, directory)),
-            });
+            let body = move |directory: &Path| job.run(bench, directory);
+            trials.push(Trial::new(suite, name, ranks, Box::new(body)));
         }
     }
     Ok(trials)
 }
 
 impl Job {
-    fn run(&self, bench: &Bench, directory: &Path) -> Result<Cases> {
+    fn command(&self, bench: &Bench) -> Result<Command> {
         let (selection, seconds) = match self.name == TOGETHER.0 {
             true => (vec!["-e", APART], Some(TOGETHER.1)),
             false => (vec![self.name.as_str()], None),
@@ -87,22 +90,25 @@ impl Job {
             .arg(&self.main)
             .args(["--verbose", "--no-builddir"])
             .args(selection)
-            .env("MPI4PY_LIBMPI", &self.library)
             .env("OPENBLAS_NUM_THREADS", "1")
             // The tests of files sync thousands of times. Python falls back if it cannot write here.
             .env("TMPDIR", "/dev/shm")
             .envs(self.package.iter().map(|path| ("PYTHONPATH", path)));
-        let is_open_mpi = self.library.ends_with("libmpi.so.40");
-        if is_open_mpi {
+        if self.abi == Abi::OpenMpi {
+            command.env("MPI4PY_LIBMPI", bench.prefix.join("lib/libmpi.so.40"));
             command.args(["-x", NOT_FOR_OPEN_MPI]);
         }
-        let ended = execute(&mut command, directory)?;
+        Ok(command)
+    }
+
+    fn run(&self, bench: &Bench, directory: &Path) -> Result<Cases> {
+        let ended = execute(&mut self.command(bench)?, directory)?;
         let failure = |line: &&str| line.starts_with("FAIL: ") || line.starts_with("ERROR: ");
         let cause = ended.stderr.lines().find(failure);
         let cause = cause.map_or(complaint(&ended), String::from);
         ensure!(ended.status.success(), "{cause}");
         self.check_banner(&ended.stderr)?;
-        if !is_open_mpi {
+        if self.abi != Abi::OpenMpi {
             // There is no list if nothing was skipped.
             let skipped = fs::read_to_string(directory.join("skipped.txt")).unwrap_or_default();
             let extra = beyond_mpich(&skipped, self.ranks);

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::mpich_build::{Builder, variable};
+use super::build::{Builder, variable};
 use crate::process::Run;
 use crate::{linking, workspace};
 

@@ -5,9 +5,10 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
-use super::applications::{self, Application};
-use super::prebuilt::{self, Side};
-use super::trial::{Bench, OUT_OF_TIME};
+use super::Side;
+use super::catalogue::{self, Application};
+use crate::conformance::bench::{Bench, OUT_OF_TIME};
+use crate::conformance::trial::Selection;
 use crate::table::Table;
 use crate::workspace;
 
@@ -19,7 +20,7 @@ const RUNS: usize = 3;
 const ENOUGH_SECONDS: f64 = 3.0;
 
 /// Writes the times to `file`, as a Markdown table.
-pub fn record(bench: &Bench, only: &[&str], file: &Path) -> Result<()> {
+pub fn record(bench: &Bench, only: &Selection, file: &Path) -> Result<()> {
     let cores = thread::available_parallelism()?.get();
     let limit = bench.seconds.unwrap_or(LIMIT_SECONDS);
     let bench = &Bench {
@@ -37,10 +38,7 @@ pub fn record(bench: &Bench, only: &[&str], file: &Path) -> Result<()> {
     let mut table = Table::new(headings);
     for per_core in RANKS_PER_CORE {
         let ranks = per_core * cores;
-        let is_wanted = |it: &&Application| {
-            only.is_empty() || only.iter().any(|name| Path::new(it.name).starts_with(name))
-        };
-        for application in applications::able_to_run(ranks).filter(is_wanted) {
+        for application in catalogue::able_to_run(ranks).filter(|it| only.has(it.name)) {
             let name = application.name;
             let times =
                 time(bench, application, ranks).with_context(|| format!("{name} on {ranks}"))?;
@@ -64,7 +62,7 @@ fn time(bench: &Bench, application: &Application, ranks: usize) -> Result<[f64; 
                 continue;
             }
             let directory = workspace::scratch("conformance/times")?;
-            match prebuilt::run(bench, application, ranks, side, &directory) {
+            match super::run(bench, application, ranks, side, &directory) {
                 Ok((answer, seconds)) => {
                     answers.push(answer);
                     times.push(seconds);

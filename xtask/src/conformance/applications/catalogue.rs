@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::prebuilt::{Job, Own};
+use super::job::{Job, Own};
 use crate::cache::Cache;
 use crate::process::Run;
 use crate::system::require_debian;

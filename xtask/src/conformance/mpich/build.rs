@@ -4,13 +4,13 @@
 //! Linux are given here instead. Objects are cached for each `mpi.h`. Linking is done every time,
 //! which shows the calls that the library lacks.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, slice};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::trial::Bench;
+use crate::conformance::bench::Bench;
 use crate::process::Run;
 use crate::{linking, workspace};
 
@@ -33,9 +33,6 @@ const POOL_TYPES: &str = "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:
 /// The sources that every test may draw on, beside those of `dtpools/src`.
 const SUPPORT: [&str; 3] = ["util/mtest.c", "util/mtest_common.c", "util/dtypes.c"];
 
-/// Built with the suite's switch that leaves out MPICH's extensions: here, logic on real numbers.
-const STRICT: [&str; 1] = ["oplxor"];
-
 pub struct Builder {
     pub suite: PathBuf,
     pub prefix: PathBuf,
@@ -54,28 +51,31 @@ impl Builder {
         })
     }
 
-    /// Links `program` of the suite's `directory` as `output`.
-    pub fn build(&self, directory: &str, program: &str, output: &Path) -> Result<()> {
-        if let Some(binding) = super::mpich_fortran::binding(directory) {
-            return self.build_fortran(binding, directory, program, output);
-        }
+    /// Links the C `program` of the suite's `directory` as `output`, after any `edit` of its source.
+    pub fn build_c(
+        &self,
+        directory: &str,
+        program: &str,
+        edit: Option<&str>,
+        output: &Path,
+    ) -> Result<()> {
         let threaded = directory.starts_with("threads");
         let support = self.support(threaded)?;
-        let makefile = fs::read_to_string(self.suite.join(directory).join("Makefile.am"))?;
-        let sources = variable(&makefile, &format!("{program}_SOURCES"));
-        let sources = sources.unwrap_or(vec![format!("{program}.c")]);
-        let sources: Vec<_> = sources
-            .iter()
-            .map(|it| self.suite.join(directory).join(it))
-            .collect();
+        let home = self.suite.join(directory);
+        let makefile = fs::read_to_string(home.join("Makefile.am"))?;
+        let names = variable(&makefile, &format!("{program}_SOURCES"));
+        let names = names.unwrap_or(vec![format!("{program}.c")]);
+        let mut sources = Vec::from_iter(names.iter().map(|name| home.join(name)));
         let mut flags = variable(&makefile, &format!("{program}_CPPFLAGS")).unwrap_or_default();
-        flags.extend(STRICT.contains(&program).then(|| "-DUSE_STRICT_MPI".into()));
-        let archive = self.archive(
-            &format!("{directory}/{program}"),
-            &sources,
-            &flags,
-            threaded,
-        )?;
+        let mut name = format!("{directory}/{program}");
+        if let Some(script) = edit {
+            let copy = output.with_extension("c");
+            write_edited(&sources[0], script, &copy)?;
+            name = format!("{name}-{}", workspace::fingerprint(slice::from_ref(&copy))?);
+            sources[0] = copy;
+            flags.push(format!("-I{}", home.display()));
+        }
+        let archive = self.archive(&name, &sources, &flags, threaded)?;
 
         let mut cc = Command::new("cc");
         cc.arg("-o")
@@ -108,7 +108,8 @@ impl Builder {
                 .chain([&name])
                 .map(|source| self.suite.join(source)),
         );
-        self.archive(name, &sources, &["-O1".into()], threaded)
+        // Filling and checking the buffers of random datatypes is most of a large test's time.
+        self.archive(name, &sources, &["-O2".into()], threaded)
     }
 
     fn archive(
@@ -120,7 +121,7 @@ impl Builder {
     ) -> Result<PathBuf> {
         let directory = self.objects.join(name);
         let archive = directory.join("objects.a");
-        workspace::once(&directory, &configuration(), || {
+        workspace::once(&directory, &(configuration() + &flags.join(" ")), || {
             let mut cc = Command::new("cc");
             cc.args(["-c", "-g1", "-w", "-ffunction-sections", "-fdata-sections"])
                 .args(flags);
@@ -139,6 +140,19 @@ impl Builder {
         })?;
         Ok(archive)
     }
+}
+
+/// Writes what the sed `script` makes of `source`, which must differ from it.
+fn write_edited(source: &Path, script: &str, copy: &Path) -> Result<()> {
+    let edited = Command::new("sed")
+        .args(["-e", script])
+        .arg(source)
+        .read()?;
+    ensure!(
+        edited != fs::read_to_string(source)?,
+        "the edit `{script}` changes nothing in {source:?}"
+    );
+    Ok(fs::write(copy, edited)?)
 }
 
 /// Writes what `configure` would: two headers, and the lists of tests over random datatypes.

@@ -6,11 +6,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-/// Elements of a random datatype from which a test takes minutes.
+/// Elements of a random datatype from which a test takes many seconds.
 const LARGE_COUNT: u64 = 65_000;
 
-/// What `configure` would put for each marker when every C and Fortran test is enabled. A line that starts with
-/// any other marker is left out.
+/// The one setting of MPICH's that a test depends on, and Methane's name for it.
+const CONNECT_TIMEOUT: (&str, &str) = (
+    "MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT",
+    "METHANE_CONNECT_TIMEOUT",
+);
+
+/// What `configure` would put for each marker when every C and Fortran test is enabled. A line that
+/// starts with any other marker is left out.
 const MARKERS: [(&str, &str); 11] = [
     ("@partdir@", "part"),
     ("@rmadir@", "rma"),
@@ -26,7 +32,7 @@ const MARKERS: [(&str, &str); 11] = [
 ];
 
 /// One run of one program.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
     /// Within the suite, as in `errors/coll`.
     pub directory: String,
@@ -34,10 +40,20 @@ pub struct Entry {
     pub ranks: usize,
     pub arguments: Vec<String>,
     pub launcher_arguments: Vec<String>,
+    pub settings: Vec<(String, String)>,
     pub seconds: Option<u64>,
     /// Whether the job passes by ending with an error.
     pub must_fail: bool,
+    /// Whether it needs gigabytes or many seconds.
     pub large: bool,
+    pub gigabytes: Option<f64>,
+}
+
+impl Entry {
+    /// What `--only` and the exceptions know it by.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.directory, self.program)
+    }
 }
 
 /// Adds the entries of `directory`, and of those below it, to `entries`. Lines that differ only in
@@ -90,7 +106,13 @@ fn parse(directory: &str, words: &[&str]) -> Result<Entry> {
             "mpiexecarg" => entry.launcher_arguments.push(value.into()),
             "timeLimit" => entry.seconds = Some(value.parse()?),
             "resultTest" => entry.must_fail = true,
-            "mem" => entry.large = true,
+            "mem" => (entry.large, entry.gigabytes) = (true, Some(value.parse()?)),
+            "env" => {
+                let (theirs, ours) = CONNECT_TIMEOUT;
+                let setting = value.split_once('=').filter(|it| it.0 == theirs);
+                let translated = setting.map(|(_, seconds)| (ours.into(), seconds.into()));
+                entry.settings.extend(translated);
+            }
             _ => {}
         }
     }
@@ -108,11 +130,15 @@ mod tests {
             "4",
             "arg=-count=262144",
             "timeLimit=420",
+            "mem=1.2",
             "env=MPIR_CVAR_X=1",
+            "env=MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT=20",
         ];
         let entry = parse("coll", &words).unwrap();
         assert_eq!((entry.ranks, entry.seconds), (4, Some(420)));
         assert_eq!(entry.arguments, ["-count=262144"]);
+        assert_eq!(entry.settings, [(CONNECT_TIMEOUT.1.into(), "20".into())]);
+        assert_eq!(entry.gigabytes, Some(1.2));
         assert!(entry.large && !entry.must_fail);
         assert!(parse("coll", &["bcast"]).is_err());
     }
