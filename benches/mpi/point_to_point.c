@@ -56,6 +56,21 @@ static void verify_touched(void) {
     }
 }
 
+// What a program does: it writes a message just before it sends it, and reads what it receives.
+static void rewritten(long iterations) {
+    for (long i = 0; i < iterations; i++) {
+        memset(outbox, 1 + rank, bytes);
+        exchange(1);
+        expect_that(memchr(inbox, 0, bytes) == NULL);
+    }
+}
+
+static void verify_rewritten(void) {
+    for (int at = 0; at < bytes; at++) {
+        expect_that(inbox[at] == 2 - rank);
+    }
+}
+
 static void move_window(bool sends, bool receives) {
     MPI_Request requests[2 * WINDOW];
     int posted = 0;
@@ -94,6 +109,7 @@ static void measure_latency(const int *sizes) {
 static void measure_bandwidth(const int *sizes) {
     measure_latency(sizes);
     sweep("touched", (Case){prepare_boxes, touched, verify_touched, 2}, 1, sizes);
+    sweep("rewritten", (Case){prepare_boxes, rewritten, verify_rewritten, 1}, 1, sizes);
 }
 
 static void measure_rate(const int *sizes) {

@@ -16,8 +16,32 @@ use crate::{SharedMemory, valgrind};
 /// A process does its own half of this many transfers before it takes over a lagging peer's.
 const LEAD: usize = 4;
 
-/// Added to the ledger's index in a key, if the source has just been moved onto huge pages.
-const PROMOTED: u64 = 1 << 63;
+/// What a key says. It takes two words, so that it travels in its frame's own line.
+struct Offer {
+    serial: u64,
+    /// Whether the source has just been moved onto huge pages.
+    promoted: bool,
+    ledger: usize,
+    address: usize,
+}
+
+impl Offer {
+    fn key(&self) -> Key {
+        let first = self.serial << 9 | u64::from(self.promoted) << 8 | self.ledger as u64;
+        Key([first, self.address as u64, 0])
+    }
+
+    fn of(Key([first, address, _]): Key) -> Self {
+        Self {
+            serial: first >> 9,
+            promoted: first & 1 << 8 != 0,
+            ledger: usize::from(first as u8),
+            address: address as usize,
+        }
+    }
+}
+
+const _: () = assert!(LEDGERS <= 1 << 8);
 
 impl Direct for SharedMemory {
     unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {
@@ -37,15 +61,17 @@ impl Direct for SharedMemory {
             index,
             serial,
         });
-        let address = source.start.expose_provenance();
-        Some(Key([
-            index as u64 | if promoted { PROMOTED } else { 0 },
+        let offer = Offer {
             serial,
-            address as u64,
-        ]))
+            promoted,
+            ledger: index,
+            address: source.start.expose_provenance(),
+        };
+        Some(offer.key())
     }
 
-    fn withdraw(&mut self, _peer: Endpoint, Key([_, serial, _]): Key) {
+    fn withdraw(&mut self, _peer: Endpoint, key: Key) {
+        let serial = Offer::of(key).serial;
         let offered =
             |offer: &Transfer| offer.direction == Direction::Write && offer.serial == serial;
         if let Some(place) = self.transfers.live.iter().position(offered)
@@ -56,16 +82,20 @@ impl Direct for SharedMemory {
     }
 
     unsafe fn fetch(&mut self, peer: Endpoint, key: Key, target: Region, token: Token) -> bool {
-        let Key([word, serial, source]) = key;
-        let index = word & !PROMOTED;
+        let Offer {
+            serial,
+            promoted,
+            ledger: index,
+            address: source,
+        } = Offer::of(key);
         let sender = &mut self.peers[peer];
-        let sound = index < LEDGERS as u64 && serial != 0 && target.len as u64 <= LONGEST;
+        let sound = index < LEDGERS && serial != 0 && target.len as u64 <= LONGEST;
         let usable = sound && sender.fate == Fate::Alive && sender.attachment().is_some();
         let Some(process) = sender.process.as_mut().filter(|_| usable) else {
             return false;
         };
         let home = process.home.clone();
-        if self.huge_pages.as_mut().is_some_and(|it| it.note(target)) || word != index {
+        if self.huge_pages.as_mut().is_some_and(|it| it.note(target)) || promoted {
             process.experience.doubt(target.len);
         }
         let method = match home.bell().is_asleep() {
@@ -73,7 +103,7 @@ impl Direct for SharedMemory {
             false => process.experience.choose(target.len),
         };
         let (address, relay) = (target.start.expose_provenance(), method == Method::Relay);
-        (home.ledger(index as usize)).open(serial, address, target.len, relay);
+        (home.ledger(index)).open(serial, address, target.len, relay);
         sender.nudge();
         self.transfers.live.push_back(Transfer {
             peer,
@@ -81,9 +111,9 @@ impl Direct for SharedMemory {
             direction: Direction::Read,
             end: self.end_towards(peer),
             here: target,
-            progress: Some(Progress::new(source as usize, method)),
+            progress: Some(Progress::new(source, method)),
             home,
-            index: index as usize,
+            index,
             serial,
         });
         self.latch.disturb();
@@ -160,7 +190,7 @@ impl SharedMemory {
         if transfer.direction == Direction::Write {
             self.transfers.park(transfer, peer.name);
         } else if let (Some(process), Some(done)) = (&mut peer.process, &transfer.progress) {
-            (process.experience).learn(transfer.here.len, done.method, done.sample);
+            (process.experience).learn(transfer.here.len, done.method, Instant::now());
         }
     }
 

@@ -1,136 +1,205 @@
-//! Chooses how to move each large message, by timing both ways.
+//! Chooses how to move each large message, by timing the program under both ways.
 //!
 //! One copy by the kernel is not always quicker than two by the processes. It pins every page, which
-//! some machines do slowly, while the speed of two copies depends on the caches between the two
-//! cores. Either can win by a factor of two, and no property of a machine tells which.
+//! some machines do slowly. And it leaves half of each buffer in the other core's cache, so a program
+//! that rewrites what it sends and reads what it receives may pay three times what the copy saved.
+//! So what is timed is not the copy, but the whole of the time from one message to the next.
 
-use std::ops::Range;
-use std::time::Duration;
+use std::ops::RangeInclusive;
+use std::time::Instant;
 
 /// Lengths are grouped by their logarithm. The first and the last class take in the rest.
 const SMALLEST_CLASS: u32 = 18;
 const CLASSES: usize = 10;
 
-/// A method is tried this many times in a row, since the first finds the caches set for the other.
-const TRIAL: u32 = 3;
+/// Messages are timed in laps. The first few of a lap find the caches set for the other method, and
+/// the rest make whole iterations of a program that gets one, two, three or six in each.
+const WARMING: u32 = 2;
+const TIMED: u32 = 6;
 
-/// The slower method gets these turns in each [`PERIOD`] of messages.
-const RETRIAL: Range<u32> = 48..48 + TRIAL;
-const PERIOD: u32 = 256;
+/// The laps between trials of the other method, which double with each that it loses.
+const GAPS: RangeInclusive<u32> = 6..=96;
 
-/// A split leaves half of the data in the sender's cache, and what the receiver then pays to use it
-/// is not timed.
-const SPLIT_HANDICAP: f32 = 1.3;
+/// A relay has no hidden cost, so it is preferred where the program hardly notices the difference.
+const SPLIT_HANDICAP: f32 = 1.04;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// When laps have become this much longer since the last trial, the program has changed.
+const SLOWDOWN: f32 = 1.3;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
     /// Each process has the kernel copy half, straight from buffer to buffer.
     Split,
     /// The sender copies parcels into its pool while the receiver copies earlier ones out.
+    #[default]
     Relay,
 }
 
-/// The time that copying took, as a share of a transfer's duration.
-#[derive(Clone, Copy, Default)]
-pub struct Sample {
-    time: Duration,
-    bytes: usize,
+impl Method {
+    fn other(self) -> Self {
+        match self {
+            Self::Split => Self::Relay,
+            Self::Relay => Self::Split,
+        }
+    }
 }
 
-impl Sample {
-    pub fn add(&mut self, time: Duration, bytes: usize) {
-        self.time = self.time.saturating_add(time);
-        self.bytes += bytes;
-    }
+#[derive(Clone, Copy, Default)]
+struct Lap {
+    messages: u32,
+    start: Option<Instant>,
+    bytes: usize,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Class {
-    messages: u32,
-    /// Seconds for a byte by each method, or zero before it has been timed.
-    costs: [f32; 2],
+    favourite: Method,
+    is_on_trial: bool,
+    lap: Lap,
+    /// Seconds for a byte in the favourite's last lap, and in the better of its last two.
+    latest: Option<f32>,
+    cost: f32,
+    /// That cost at the last trial, if there has been one.
+    proven: Option<f32>,
+    laps: u32,
+    gap: u32,
 }
 
 impl Class {
-    /// The quicker method and the slower, once both have been timed.
-    fn ranking(&self) -> Option<[Method; 2]> {
-        let [split, relay] = self.costs;
-        (split > 0.0 && relay > 0.0).then_some(match relay < split * SPLIT_HANDICAP {
-            true => [Method::Relay, Method::Split],
-            false => [Method::Split, Method::Relay],
-        })
+    fn method(&self) -> Method {
+        match self.is_on_trial {
+            true => self.favourite.other(),
+            false => self.favourite,
+        }
     }
-}
 
-fn class(len: usize) -> usize {
-    let class = len.max(1).ilog2().saturating_sub(SMALLEST_CLASS);
-    (class as usize).min(CLASSES - 1)
+    fn note(&mut self, len: usize, method: Method, now: Instant) {
+        let lap = &mut self.lap;
+        lap.messages += 1;
+        let Some(start) = lap.start.filter(|_| lap.messages > WARMING) else {
+            (lap.start, lap.bytes) = (Some(now), 0);
+            return;
+        };
+        lap.bytes += len;
+        let handicap = if method == Method::Split {
+            SPLIT_HANDICAP
+        } else {
+            1.0
+        };
+        let cost = handicap * (now - start).as_secs_f32() / lap.bytes as f32;
+        let share = (lap.messages - WARMING) as f32 / TIMED as f32;
+        match (self.is_on_trial, share >= 1.0) {
+            (true, _) if cost * share >= self.cost => self.end_trial(None),
+            (true, true) => self.end_trial(Some(cost)),
+            (false, true) => self.end_lap(cost),
+            (_, false) => {}
+        }
+    }
+
+    fn end_lap(&mut self, cost: f32) {
+        self.cost = self.latest.replace(cost).unwrap_or(cost).min(cost);
+        (self.lap, self.laps) = (Lap::default(), self.laps + 1);
+        let has_slowed = self.proven.is_some_and(|it| self.cost > SLOWDOWN * it);
+        self.is_on_trial = self.laps >= self.gap || has_slowed && self.laps >= *GAPS.start();
+    }
+
+    /// `won` is the cost of the method on trial, if it was the quicker.
+    fn end_trial(&mut self, won: Option<f32>) {
+        if let Some(cost) = won {
+            (self.favourite, self.cost, self.gap) = (self.favourite.other(), cost, 0);
+        }
+        self.gap = (2 * self.gap).clamp(*GAPS.start(), *GAPS.end());
+        (self.proven, self.latest) = (Some(self.cost), None);
+        (self.lap, self.laps, self.is_on_trial) = (Lap::default(), 0, false);
+    }
 }
 
 /// What a receiver has learnt about messages from one peer.
 #[derive(Default)]
-pub struct Experience([Class; CLASSES]);
+pub struct Experience([Option<Class>; CLASSES]);
 
 impl Experience {
     pub fn choose(&mut self, len: usize) -> Method {
-        let class = class(len);
-        let turn = self.0[class].messages;
-        self.0[class].messages = turn.wrapping_add(1);
-        let verdicts = (self.0.iter().enumerate()).filter_map(|(at, it)| Some((at, it.ranking()?)));
-        // A length that is new goes the way of the nearest that is not.
-        match verdicts.min_by_key(|(at, _)| at.abs_diff(class)) {
-            // One timing of a relay is not enough, since the first touches new pages.
-            Some((at, _)) if at == class && (TRIAL..2 * TRIAL).contains(&turn) => Method::Relay,
-            Some((_, [_, slower])) if RETRIAL.contains(&(turn % PERIOD)) => slower,
-            Some((_, [quicker, _])) => quicker,
-            None if (turn / TRIAL).is_multiple_of(2) => Method::Split,
-            None => Method::Relay,
-        }
+        self.class(len).method()
     }
 
-    /// Has the slower method tried again soon, since the pages have changed.
+    /// Has the other method tried again soon, since the pages have changed.
     pub fn doubt(&mut self, len: usize) {
-        let messages = &mut self.0[class(len)].messages;
-        if !RETRIAL.contains(&(*messages % PERIOD)) {
-            *messages = RETRIAL.start - 1;
+        self.class(len).gap = 0;
+    }
+
+    /// Notes that a message has come by `method`, which may not have been the one chosen.
+    pub fn learn(&mut self, len: usize, method: Method, now: Instant) {
+        let class = self.class(len);
+        match method == class.method() && len > 0 {
+            true => class.note(len, method, now),
+            false => class.lap = Lap::default(),
         }
     }
 
-    /// Good news is believed at once. Bad news is often just an interruption, so it counts slowly.
-    pub fn learn(&mut self, len: usize, method: Method, sample: Sample) {
-        if sample.bytes > 0 {
-            let seen = sample.time.as_secs_f32() / sample.bytes as f32;
-            let cost = &mut self.0[class(len)].costs[method as usize];
-            let ceiling = *cost + (seen.min(2.0 * *cost) - *cost) / 8.0;
-            *cost = if *cost > 0.0 { seen.min(ceiling) } else { seen };
-        }
+    /// A length that is new starts with the way of the nearest that has had a trial.
+    fn class(&mut self, len: usize) -> &mut Class {
+        let at = (len.max(1).ilog2().saturating_sub(SMALLEST_CLASS) as usize).min(CLASSES - 1);
+        let class = self.0[at].unwrap_or_else(|| {
+            let known = (0..CLASSES).filter_map(|other| Some((other, self.0[other]?)));
+            let tried = known.filter(|(_, class)| class.proven.is_some());
+            let nearest = tried.min_by_key(|(other, _)| other.abs_diff(at));
+            nearest.map_or_else(Class::default, |(_, Class { favourite, .. })| Class {
+                favourite,
+                gap: *GAPS.start(),
+                ..Class::default()
+            })
+        });
+        self.0[at].insert(class)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     const LEN: usize = 1 << 20;
 
-    /// How many of 1,000 messages are relayed, given each method's microseconds for the nth.
+    /// How many of 2,000 messages are relayed, given each method's microseconds up to the nth.
     fn relayed(experience: &mut Experience, micros: impl Fn(u32) -> [u64; 2]) -> usize {
+        let mut now = Instant::now();
+        experience.class(LEN).lap = Lap::default();
         let mut relay = |turn| {
             let method = experience.choose(LEN);
-            let mut sample = Sample::default();
-            sample.add(Duration::from_micros(micros(turn)[method as usize]), LEN);
-            experience.learn(LEN, method, sample);
+            now += Duration::from_micros(micros(turn)[method as usize]);
+            experience.learn(LEN, method, now);
             method == Method::Relay
         };
-        (0..1000).filter(|&turn| relay(turn)).count()
+        (0..2000).filter(|&turn| relay(turn)).count()
     }
 
     #[test]
-    fn follows_the_quicker_method_when_that_changes() {
+    fn follows_the_quicker_method_when_the_program_changes() {
         let mut experience = Experience::default();
-        assert!(relayed(&mut experience, |_| [35, 20]) > 970);
-        assert!(relayed(&mut experience, |_| [35, 70]) < 30);
-        assert!(relayed(&mut experience, |_| [35, 20]) > 700);
+        assert!(relayed(&mut experience, |_| [35, 20]) > 1950);
+        assert!(relayed(&mut experience, |_| [35, 70]) < 120);
+        assert!(relayed(&mut experience, |_| [200, 70]) > 1900);
+    }
+
+    #[test]
+    fn a_program_that_mostly_computes_is_relayed() {
+        assert!(relayed(&mut Experience::default(), |_| [5010, 5030]) > 1940);
+    }
+
+    #[test]
+    fn the_time_between_bursts_counts_too() {
+        for burst in [2, 3, 6] {
+            let micros = |turn| {
+                if turn % burst == 0 {
+                    [400, 100]
+                } else {
+                    [10, 30]
+                }
+            };
+            assert!(relayed(&mut Experience::default(), micros) > 1940);
+        }
     }
 
     #[test]
@@ -138,23 +207,22 @@ mod tests {
         let mut experience = Experience::default();
         relayed(&mut experience, |_| [35, 20]);
         experience.doubt(LEN);
-        let methods = [(); 2].map(|()| experience.choose(LEN));
-        assert_eq!(methods, [Method::Relay, Method::Split]);
+        assert!(relayed(&mut experience, |_| [10, 20]) < 60);
     }
 
     #[test]
     fn a_new_length_needs_no_trial() {
         let mut experience = Experience::default();
-        relayed(&mut experience, |_| [35, 20]);
-        assert_eq!(experience.choose(8 * LEN), Method::Relay);
+        relayed(&mut experience, |_| [20, 35]);
+        assert_eq!(experience.choose(8 * LEN), Method::Split);
     }
 
     #[test]
     fn is_not_misled_by_page_faults_or_interruptions() {
-        let micros = |turn| match turn < 5 || turn % 10 == 0 {
+        let micros = |turn| match turn < 5 || turn % 50 == 0 {
             true => [35, 5000],
             false => [35, 20],
         };
-        assert!(relayed(&mut Experience::default(), micros) > 950);
+        assert!(relayed(&mut Experience::default(), micros) > 1880);
     }
 }

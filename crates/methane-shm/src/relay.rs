@@ -2,7 +2,6 @@
 //! the receiver's transport.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use methane_transport::Header;
 
@@ -19,30 +18,23 @@ const SIZE: usize = LIMITS.frame;
 /// waits until the last parcel's stamp has been taken from the receiver's cache.
 const BURST: usize = 8;
 
-/// One parcel in this many is timed, since reading the clock for all would cost a tenth of the speed.
-pub const TIMED: usize = 4;
-
 /// What a parcel's header says.
 pub struct Parcel {
     pub serial: u64,
     pub offset: usize,
-    /// How long the sender took to copy it, or zero if it was not timed.
-    pub packing: Duration,
 }
 
 impl From<Parcel> for Header {
     fn from(parcel: Parcel) -> Self {
-        let nanos = parcel.packing.as_nanos() as u64;
-        Self([parcel.serial, parcel.offset as u64, nanos])
+        Self([parcel.serial, parcel.offset as u64, 0])
     }
 }
 
 impl From<Header> for Parcel {
-    fn from(Header([serial, offset, nanos]): Header) -> Self {
+    fn from(Header([serial, offset, _]): Header) -> Self {
         Self {
             serial,
             offset: offset as usize,
-            packing: Duration::from_nanos(nanos),
         }
     }
 }
@@ -105,14 +97,11 @@ impl SharedMemory {
             serial,
             ..
         } = self.transfers.live[place];
-        let timed = bytes.start / SIZE % TIMED == 1 || here.len <= SIZE;
-        let start = timed.then(Instant::now);
         // SAFETY: the bytes are claimed, lie within the lent buffer, and are no longer than the room.
         unsafe { (here.start.add(bytes.start)).copy_to_nonoverlapping(room.start, bytes.len()) };
         let parcel = Parcel {
             serial,
             offset: bytes.start,
-            packing: start.map_or(Duration::ZERO, |start| start.elapsed()),
         };
         let push = |outbound: &mut Outbound| {
             // SAFETY: the room came with a slot.

@@ -9,9 +9,9 @@ use rustix::io::Errno;
 use crate::attach::{Attachment, Direction, copy_error, piece};
 use crate::home::Home;
 use crate::ledger::{End, Ledger, Reach};
-use crate::method::{Method, Sample};
+use crate::method::Method;
 use crate::peer::Peer;
-use crate::relay::{Parcel, TIMED};
+use crate::relay::Parcel;
 use crate::valgrind;
 
 /// When a relay has stood still for this long, the peer is taken to be busy with something else,
@@ -53,7 +53,6 @@ pub struct Progress {
     patience: Patience,
     /// How many bytes have come in parcels.
     unpacked: usize,
-    pub sample: Sample,
 }
 
 impl Progress {
@@ -66,7 +65,6 @@ impl Progress {
                 Method::Split => Patience::Spent,
             },
             unpacked: 0,
-            sample: Sample::default(),
         }
     }
 }
@@ -132,18 +130,13 @@ impl Transfer {
     pub fn unpack(&mut self, parcel: &Parcel, payload: &[u8]) -> Option<()> {
         let fits = parcel.offset.checked_add(payload.len())? <= self.here.len;
         let progress = self.progress.as_mut().filter(|_| fits)?;
-        let start = (!parcel.packing.is_zero()).then(Instant::now);
+
         // SAFETY: the bytes lie within the lent buffer, and the sender has claimed them.
         unsafe {
             let place = self.here.start.add(parcel.offset);
             place.copy_from_nonoverlapping(payload.as_ptr(), payload.len());
         }
         progress.unpacked += payload.len();
-        if let Some(start) = start {
-            // The two copies overlap, so the slower sets the pace.
-            let time = start.elapsed().max(parcel.packing);
-            (progress.sample).add(time.saturating_mul(TIMED as u32), payload.len() * TIMED);
-        }
         Some(())
     }
 
@@ -151,19 +144,18 @@ impl Transfer {
     /// any within `reach`.
     pub fn copy(&mut self, attachment: &Attachment, reach: Reach) -> Option<bool> {
         let progress = self.progress.as_mut()?;
-        let (end, copiers) = match (progress.method, self.direction) {
-            (Method::Split, _) => (self.end, 2),
-            (Method::Relay, Direction::Write) => (End::Front, 1),
-            (Method::Relay, Direction::Read) => (End::Back, 1),
+        let end = match (progress.method, self.direction) {
+            (Method::Split, _) => self.end,
+            (Method::Relay, Direction::Write) => End::Front,
+            (Method::Relay, Direction::Read) => End::Back,
         };
         let claim = (self.home.ledger(self.index)).claim(self.here.len, end, reach)?;
         let part = |buffer: usize| [piece(buffer.wrapping_add(claim.start), claim.len())];
         let mut here = part(self.here.start.expose_provenance());
-        let start = Instant::now();
         // SAFETY: both buffers are lent until the ledger is settled, and these pages are claimed.
         let copied =
             unsafe { attachment.copy(self.direction, &mut here, &mut part(progress.there)) };
-        progress.sample.add(start.elapsed() / copiers, claim.len());
+
         if let Err(errno) = copied {
             self.abort(errno, None);
         }

@@ -149,11 +149,11 @@ struct Fixed {
 }
 
 impl Announcement {
-    /// The key is left off when there is none, so that the frame fits one cache line.
+    /// Zeros at the end of the key are left off, so that the frame usually fits one cache line.
     pub fn encode(self) -> smallvec::SmallVec<[u8; 40]> {
         let (delivery, key) = match self.delivery {
             Delivery::Pushed { synchronous } => (synchronous.into(), None),
-            Delivery::Waiting(key) => (2, key),
+            Delivery::Waiting(key) => (2 + u32::from(key.is_some()), key),
         };
         let fixed = Fixed {
             len: self.len as u64,
@@ -162,7 +162,11 @@ impl Announcement {
         };
         let mut bytes = smallvec::SmallVec::from_slice(bytemuck::bytes_of(&fixed));
         if let Some(Key(words)) = &key {
-            bytes.extend_from_slice(bytemuck::bytes_of(words));
+            let count = words
+                .iter()
+                .rposition(|&word| word != 0)
+                .map_or(0, |last| last + 1);
+            bytes.extend_from_slice(bytemuck::cast_slice(&words[..count]));
         }
         bytes
     }
@@ -174,7 +178,14 @@ impl Announcement {
             0 | 1 => Delivery::Pushed {
                 synchronous: fixed.delivery == 1,
             },
-            2 => Delivery::Waiting(bytemuck::try_pod_read_unaligned(key).ok().map(Key)),
+            2 => Delivery::Waiting(None),
+            3 => {
+                let mut words = [0; 3];
+                bytemuck::bytes_of_mut(&mut words)
+                    .get_mut(..key.len())?
+                    .copy_from_slice(key);
+                Delivery::Waiting(Some(Key(words)))
+            }
             _ => return None,
         };
         Some(Self {
