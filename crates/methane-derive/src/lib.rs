@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod element;
+mod inline;
 mod ranks;
 
 use proc_macro::TokenStream;
@@ -39,4 +40,13 @@ pub fn derive_any_bits(input: TokenStream) -> TokenStream {
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
     let test = ranks::test(options.into(), parse_macro_input!(function));
     test.unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// For Methane's own algorithms: inlines the body of an `async fn` into whatever awaits it.
+/// `#[inline]` reaches only the code that makes the future.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn inline_async(_: TokenStream, function: TokenStream) -> TokenStream {
+    let inlined = inline::inline_async(parse_macro_input!(function));
+    inlined.unwrap_or_else(Error::into_compile_error).into()
 }

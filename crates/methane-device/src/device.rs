@@ -135,9 +135,13 @@ impl Device {
     /// As [`with_sends`](Self::with_sends), for work that starts a transfer.
     #[inline(always)]
     fn start(&self, work: impl FnOnce(&mut Engine) -> Started) -> Transfer<'_> {
-        let (started, need) = self.with_sends(
+        let (started, need) = self.with(
             #[inline(always)]
-            |engine| (work(engine), engine.need()),
+            |engine| {
+                let (started, need) = (work(engine), engine.need());
+                self.helper.ask_if_urgent(need);
+                (started, need)
+            },
         );
         Transfer::new(self, started, need > Need::Never)
     }
@@ -291,6 +295,43 @@ impl Device {
             #[inline(always)]
             |engine| engine.receive(from, pattern, buffer, cookie),
         )
+    }
+
+    /// As [`receive`](Self::receive), and blocks until it is over.
+    #[inline(always)]
+    pub fn receive_now(
+        &self,
+        from: Option<ProcessId>,
+        pattern: Pattern,
+        buffer: BufferMut<'_>,
+        cookie: u32,
+    ) -> Completion {
+        let mut stored = None;
+        let receive = self.start(
+            #[inline(always)]
+            |engine| {
+                stored = engine.take_stored(pattern, buffer);
+                match stored {
+                    Some(_) => Started::Done,
+                    None => engine.receive(from, pattern, buffer, cookie),
+                }
+            },
+        );
+        match stored {
+            Some(Probed {
+                envelope,
+                len,
+                mark,
+            }) => Completion {
+                source: envelope.source,
+                tag: envelope.tag,
+                len,
+                mark,
+                cookie,
+                ..Completion::default()
+            },
+            None => receive.wait(),
+        }
     }
 
     /// Starts a receive that combines the message with an operand, in place of storing it.

@@ -17,6 +17,7 @@ use crate::inbound::Inbound;
 use crate::link::{Greeting, Hello, Link, Signal};
 use crate::outbound::Outbound;
 use crate::peer::{Fate, Process};
+use crate::shuttle::Shuttles;
 use crate::transport::enlist;
 use crate::{SharedMemory, valgrind};
 
@@ -168,11 +169,12 @@ impl SharedMemory {
         let (channel, process) = taken.inspect_err(|_| link.signal(Signal::Sever))?;
         let barriers = self.barriers && hello.barriers != 0;
         let peer = &mut self.peers[endpoint];
+        let shuttles = Shuttles::new(&self.home, &process.home, self.address.name < peer.name);
         peer.inbound = Some(Inbound::new(
             link,
             channel,
             process.home.clone(),
-            &self.home,
+            shuttles,
             barriers,
         ));
         peer.process = Some(process);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use methane_transport::{Endpoint, Flow, Header, Sink};
 
@@ -24,6 +25,12 @@ const FRAMES_TO_HEAT: u64 = 128;
 /// The frames of a run at which more are probably waiting. After these the processor fetches ahead
 /// by itself, and to do more would take lines from the writer before it has filled them.
 const FETCH_AHEAD: Range<u64> = 2..10;
+
+/// A run of this many frames is a stream. Its reader stays at least [`DISTANCE`] frames behind, and
+/// falls back for [`LAG`] if it finds itself closer.
+const STREAM: u64 = 96;
+const DISTANCE: u64 = 16;
+const LAG: Duration = Duration::from_micros(1);
 
 /// How much of a payload to ask for before the sink starts on it.
 const READ_AHEAD: usize = 4096;
@@ -93,7 +100,13 @@ impl Payloads {
 }
 
 impl Inbound {
-    pub fn new(link: Link, channel: Channel, home: Arc<Home>, own: &Home, barriers: bool) -> Self {
+    pub fn new(
+        link: Link,
+        channel: Channel,
+        home: Arc<Home>,
+        shuttles: Shuttles,
+        barriers: bool,
+    ) -> Self {
         Self {
             // SAFETY: a channel is sent to one reader, and is dropped with it.
             reader: Reader::new(unsafe { channel.ring() }, barriers),
@@ -103,7 +116,7 @@ impl Inbound {
             watched: false,
             read_at_tick: 0,
             payloads: Payloads {
-                shuttles: Shuttles::new(own, &home),
+                shuttles,
                 pool: home.pool(),
                 channel,
                 _home: home,
@@ -136,6 +149,9 @@ impl Inbound {
             if FETCH_AHEAD.contains(&self.run) {
                 self.reader.prefetch(4);
             }
+            if len <= INLINE && self.run.is_multiple_of(STREAM) {
+                self.keep_distance();
+            }
             if len > READ_AHEAD {
                 // A long frame is often one of several, and the writer is quicker than the reader.
                 self.reader.prefetch(1);
@@ -164,6 +180,18 @@ impl Inbound {
             }
         }
         Turn::Over
+    }
+
+    /// A reader that has caught up takes each line from the writer just as it is being filled. That
+    /// halves the speed of both, and so it stays caught up.
+    #[cold]
+    fn keep_distance(&self) {
+        if self.reader.has_arrived(1) && !self.reader.has_arrived(DISTANCE) {
+            let start = Instant::now();
+            while start.elapsed() < LAG {
+                std::hint::spin_loop();
+            }
+        }
     }
 
     /// Gives back what has been read, if it is time. Returns whether the writer must be woken.

@@ -225,6 +225,13 @@ impl Reader {
         (len < 1 << LENGTH_BITS).then_some(len as usize)
     }
 
+    /// Whether the frame that is `ahead` of the next is there.
+    #[inline(always)]
+    pub fn has_arrived(&self, ahead: u64) -> bool {
+        let position = self.read + ahead;
+        self.ring.slot(position).stamp.load(Relaxed) ^ stamp(position) < 1 << LENGTH_BITS
+    }
+
     /// Starts to fetch the line of the frame that is `ahead` of the next.
     #[inline(always)]
     pub fn prefetch(&self, ahead: u64) {

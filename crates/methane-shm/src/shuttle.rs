@@ -26,15 +26,17 @@ const QUOTA: usize = 20;
 /// The size of a home's shuttles.
 pub const SIZE: usize = COUNT * STRIDE;
 
-/// The offset that names a frame's payload as being in the first shuttle of its writer's home.
-/// Those of its reader's home follow them.
+/// The offset that names a frame's payload as being in the pair's first shuttle.
 pub const FIRST: usize = SPARE + BLOCK;
 
-/// A pair's shuttles, as one of the two sees them. It numbers those of its own home first.
+/// A pair's shuttles, as one of the two sees them. Both number them alike and use the lowest first,
+/// so each piece of an answer is written where the same piece of the question was read.
 pub struct Shuttles {
     homes: [NonNull<u8>; 2],
-    /// A bit for each that this process holds. The lowest is used first.
+    /// A bit for each that this process holds.
     held: [u128; 2],
+    /// The number of the first in this process's home.
+    own: usize,
     contributed: usize,
 }
 
@@ -43,9 +45,12 @@ unsafe impl Send for Shuttles {}
 
 impl Shuttles {
     /// It gives out addresses in the two homes, which are valid for as long as those are.
-    pub fn new(own: &Home, peers: &Home) -> Self {
+    /// The two disagree on which `is_first`.
+    pub fn new(own: &Home, peers: &Home, is_first: bool) -> Self {
+        let homes = if is_first { [own, peers] } else { [peers, own] };
         Self {
-            homes: [own.shuttles(), peers.shuttles()],
+            homes: homes.map(Home::shuttles),
+            own: if is_first { 0 } else { COUNT },
             held: [0; 2],
             contributed: 0,
         }
@@ -55,10 +60,9 @@ impl Shuttles {
     /// been read before the next [`send`](Self::send).
     #[inline(always)]
     pub fn receive(&mut self, offset: usize, len: usize) -> Option<*mut u8> {
-        let theirs = offset - FIRST;
-        let sound = theirs < 2 * COUNT && len <= STRIDE;
+        let number = offset - FIRST;
+        let sound = number < 2 * COUNT && len <= STRIDE;
         sound.then(|| {
-            let number = theirs ^ COUNT;
             self.held[number / COUNT] |= 1 << (number % COUNT);
             self.start(number)
         })
@@ -70,7 +74,7 @@ impl Shuttles {
         let number = self.take_lowest().or_else(|| {
             (self.contributed < QUOTA && *given < COUNT).then(|| {
                 self.contributed += 1;
-                std::mem::replace(given, *given + 1)
+                self.own + std::mem::replace(given, *given + 1)
             })
         })?;
         Some(Room {
@@ -91,5 +95,35 @@ impl Shuttles {
     fn start(&self, number: usize) -> *mut u8 {
         let home = self.homes[number / COUNT].as_ptr();
         home.wrapping_add(number % COUNT * STRIDE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn in_a_steady_exchange_each_piece_goes_where_the_same_piece_came() {
+        let homes = [(); 2].map(|()| Home::create().unwrap().0);
+        let mut sides =
+            [0, 1].map(|own| (Shuttles::new(&homes[own], &homes[1 - own], own == 0), 0));
+        let mut exchange = |counts: [usize; 2]| {
+            let sent = [0, 1].map(|side| {
+                let (shuttles, given) = &mut sides[side];
+                Vec::from_iter((0..counts[side]).map(|_| shuttles.send(given).unwrap().offset))
+            });
+            for side in [0, 1] {
+                for &offset in &sent[1 - side] {
+                    sides[side].0.receive(offset, STRIDE).unwrap();
+                }
+            }
+            sent
+        };
+        // A history that leaves the shuttles unevenly shared.
+        for counts in [[7, 0], [1, 9], [4, 4], [4, 4], [4, 4], [4, 4]] {
+            exchange(counts);
+        }
+        let [rightwards, leftwards] = exchange([4, 4]);
+        assert_eq!(exchange([4, 4]), [leftwards, rightwards]);
     }
 }

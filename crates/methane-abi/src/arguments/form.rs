@@ -15,11 +15,8 @@ pub enum Form {
     Blocking(StatusOut),
     /// With a request.
     Nonblocking(NewRequest),
-    /// With hints, which are empty if the call has none, and a request.
-    Persistent(
-        #[expect(dead_code, reason = "checked, but no call has a hint")] Info,
-        NewRequest,
-    ),
+    /// With a request. Its hints are checked, but no call has any.
+    Persistent(NewRequest),
 }
 
 impl Form {
@@ -32,7 +29,7 @@ impl Form {
         match self {
             Self::Blocking(status) => status.report(device.block_on(operation)),
             Self::Nonblocking(new) => new.set(Request::spawn(device, runs, operation), owner),
-            Self::Persistent(..) => Err(error!(Intern, "a future runs only once").into()),
+            Self::Persistent(_) => Err(error!(Intern, "a future runs only once").into()),
         }
     }
 
@@ -40,7 +37,7 @@ impl Form {
     pub fn deliver(self, owner: impl Into<Owner>, request: Request) -> Result<()> {
         match self {
             Self::Blocking(status) => status.report(request.wait(runtime::device())),
-            Self::Nonblocking(new) | Self::Persistent(_, new) => new.set(request, owner),
+            Self::Nonblocking(new) | Self::Persistent(new) => new.set(request, owner),
         }
     }
 }
@@ -58,10 +55,10 @@ impl Argument<RawForm> for Form {
                 RawForm::Nonblocking(request) => {
                     Self::Nonblocking(NewRequest::convert(request, "request")?)
                 }
-                RawForm::Persistent(info, request) => Self::Persistent(
-                    info.map_or(Ok(Info::new()), |info| convert(info, "info"))?,
-                    NewRequest::convert(request, "request")?,
-                ),
+                RawForm::Persistent(info, request) => {
+                    info.map(|info| convert::<Info>(info, "info")).transpose()?;
+                    Self::Persistent(NewRequest::convert(request, "request")?)
+                }
             })
         }
     }

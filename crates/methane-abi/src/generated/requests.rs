@@ -9,7 +9,7 @@ glue!(plain request_get_status(request: Scalar, flag: Pointer, status: Pointer) 
 glue!(plain request_get_status_all(count: Scalar, array_of_requests: Pointer, flag: Pointer, array_of_statuses: Pointer) => requests::several::get_status_all);
 glue!(plain request_get_status_any(count: Scalar, array_of_requests: Pointer, index: Pointer, flag: Pointer, status: Pointer) => requests::several::get_status_any);
 glue!(plain request_get_status_some(incount: Scalar, array_of_requests: Pointer, outcount: Pointer, array_of_indices: Pointer, array_of_statuses: Pointer) => requests::several::get_status_some);
-glue!(plain start(request: Pointer) => requests::single::start);
+glue!(hot start(request: Pointer) => requests::single::start);
 glue!(plain startall(count: Scalar, array_of_requests: Pointer) => requests::single::start_all);
 glue!(plain status_get_error(status: Pointer, err: Pointer) => requests::statuses::get_error);
 glue!(plain status_get_source(status: Pointer, source: Pointer) => requests::statuses::get_source);

@@ -240,16 +240,16 @@ fn wait_for_listed(
     device: &Device,
     status: StatusOut,
 ) -> Result<()> {
-    let state = device.wait_until(|| match handle.request.state(device) {
-        State::Pending => Poll::Pending,
-        state => Poll::Ready(state),
-    });
-    if state == State::Inactive {
+    if !is_persistent {
+        device.wait_until(|| match handle.request.state(device) {
+            State::Pending => Poll::Pending,
+            State::Inactive | State::Complete => Poll::Ready(()),
+        });
+    } else if handle.request.state(device) == State::Inactive {
         status.set_empty();
         return Ok(());
-    }
-    if is_persistent {
-        return handle.report(handle.request.finish(device), status);
+    } else {
+        return handle.report(handle.request.wait(device), status);
     }
     let listed = handle.remove()?;
     listed.report(listed.request.finish(device), status)

@@ -19,9 +19,6 @@ const IDLE_ROUNDS: u32 = 128;
 /// And at least once in this many rounds, however busy the others are.
 const BUSY_ROUNDS: u32 = 2048;
 
-/// A process that has taken this many messages and sent none is keeping nobody waiting.
-const STREAM: u64 = 128;
-
 enum Boxed {
     Shm(Box<dyn Shm>),
     Other(Box<dyn Transport>),
@@ -46,20 +43,11 @@ pub(super) struct Pace {
     neglect: u32,
     /// How many of the latest of those moved nothing.
     idle: u32,
-    /// The count of events when this process last sent anything.
-    events_at_send: u64,
 }
 
 impl Pace {
     pub fn busy_rounds(&self) -> u64 {
         self.busy
-    }
-
-    /// Notes a send through `link`.
-    #[inline(always)]
-    pub fn note_send(&mut self, link: &mut Link, events: u64) {
-        self.events_at_send = events;
-        link.keep_warm(self);
     }
 }
 
@@ -136,12 +124,6 @@ impl Engine {
         self.links[1..]
             .iter()
             .any(|link| matches!(link.transport, Boxed::Other(_)))
-    }
-
-    /// Whether the process has lately done nothing but receive.
-    #[inline(always)]
-    pub fn only_listens(&self) -> bool {
-        self.state.events - self.pace.events_at_send >= STREAM
     }
 
     /// One round of polling and sending. Returns whether anything moved.

@@ -49,6 +49,26 @@ impl Engine {
         )
     }
 
+    /// Does the whole of a receive, with no request, if its message is stored and simply fits.
+    #[inline(always)]
+    pub fn take_stored(&mut self, pattern: Pattern, buffer: BufferMut<'_>) -> Option<Probed> {
+        let state = &mut self.state;
+        if state.unexpected.is_empty() || state.trouble.any || buffer.contiguous().is_none() {
+            return None;
+        }
+        let message = state.unexpected.find(&pattern)?;
+        let (_, stored) = state.unexpected.get_mut(message);
+        if stored.announcement.is_some() || stored.data().len() > buffer.len() {
+            return None;
+        }
+        // SAFETY: the buffer is lent to the receive, and so to nothing else.
+        unsafe { buffer.unpack(0, stored.data()) };
+        let (peer, taken) = (stored.peer, state.describe(message));
+        state.repay(peer, taken.len);
+        self.release(message);
+        Some(taken)
+    }
+
     /// The same, for a receive that combines. The fold's buffers must outlive its request.
     pub fn receive_folding(
         &mut self,
@@ -150,8 +170,14 @@ impl Engine {
             let len = stored.data().len();
             state.received_whole(peer, id, &envelope, mark, len);
         }
-        state.unstore(message);
-        if !state.sending.is_empty() {
+        self.release(message);
+    }
+
+    /// Forgets a message that has met its receive, and sends whatever answer that calls for.
+    #[inline(always)]
+    fn release(&mut self, message: MessageId) {
+        self.state.unstore(message);
+        if !self.state.sending.is_empty() {
             self.flush();
         }
     }
@@ -194,6 +220,7 @@ impl State {
         }
     }
 
+    #[inline(always)]
     fn describe(&mut self, id: MessageId) -> Probed {
         let (envelope, stored) = self.unexpected.get_mut(id);
         Probed {

@@ -40,7 +40,7 @@ impl RequestId {
     }
 
     #[inline]
-    fn index(self) -> usize {
+    pub(super) fn index(self) -> usize {
         self.0 as usize % Self::LIMIT
     }
 

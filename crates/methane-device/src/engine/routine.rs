@@ -1,8 +1,8 @@
 //! Routines: futures that await only transfers, and that are themselves requests.
 //!
 //! A task pays for some thirty atomic updates on its way from spawn to wait, which is more than a
-//! short collective takes. A routine lives under the engine's lock, and its waker is only a number
-//! that the engine recognises, so it pays for none.
+//! short collective takes. A routine lives under the engine's lock, and its waker is only the id of
+//! its request, which the engine recognises, so it pays for none.
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -10,10 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use slab::Slab;
-
 use super::request::Phase;
-use super::{Engine, Fault, RequestId, State};
+use super::{Engine, Fault, RequestId};
 use crate::Runs;
 
 /// A future that awaits nothing but the transfers of one device. It gives the fault, if any, that
@@ -24,57 +22,59 @@ pub type Routine = Pin<Box<dyn Future<Output = Option<Box<Fault>>> + Send>>;
 pub(crate) type AnyWoken = Arc<[AtomicBool; 2]>;
 
 static VTABLE: RawWakerVTable =
-    RawWakerVTable::new(|key| RawWaker::new(key, &VTABLE), drop, drop, drop);
+    RawWakerVTable::new(|id| RawWaker::new(id, &VTABLE), drop, drop, drop);
 
+#[derive(Default)]
 struct Entry {
-    /// `None` while a thread polls it.
+    /// `None` while a thread polls it, with no lock held.
     routine: Option<Routine>,
-    request: RequestId,
-    runs: Runs,
+    queue: u8,
     is_woken: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Routines {
-    entries: Slab<Entry>,
-    woken: [VecDeque<usize>; 2],
+    /// By the slot of the request.
+    entries: Vec<Entry>,
+    woken: [VecDeque<RequestId>; 2],
     any_woken: AnyWoken,
 }
 
-/// A routine that a thread has taken out, to poll it with no lock held.
-pub(crate) struct Turn {
-    pub routine: Routine,
-    key: usize,
-}
-
-impl Turn {
-    #[inline]
-    pub fn waker(&self) -> Waker {
+impl RequestId {
+    /// The waker of the routine that this names.
+    #[inline(always)]
+    pub(crate) fn waker(self) -> Waker {
+        let id = std::ptr::without_provenance(self.bits() as usize);
         // SAFETY: the table's functions do nothing with the pointer but copy it.
-        unsafe { Waker::new(std::ptr::without_provenance(self.key), &VTABLE) }
+        unsafe { Waker::new(id, &VTABLE) }
     }
 }
 
 impl Routines {
-    fn enqueue(&mut self, key: usize) {
-        let queue = self.entries[key].runs as usize;
-        self.woken[queue].push_back(key);
+    #[inline]
+    fn enqueue(&mut self, id: RequestId) {
+        let queue = usize::from(self.entries[id.index()].queue);
+        self.woken[queue].push_back(id);
         self.any_woken[queue].store(true, Ordering::Relaxed);
     }
 
-    /// Wakes a routine, or whatever else the waker is for.
+    /// Wakes a routine, or whatever else the waker is for. No routine ends before its transfers.
     #[inline(never)]
     pub fn wake(&mut self, waker: Waker) {
         if !std::ptr::eq(waker.vtable(), &VTABLE) {
             return waker.wake();
         }
-        let key = waker.data().addr();
-        if let Some(entry) = self.entries.get_mut(key)
-            && !std::mem::replace(&mut entry.is_woken, true)
-            && entry.routine.is_some()
-        {
-            self.enqueue(key);
+        let id = RequestId::from_bits(waker.data().addr() as u32);
+        std::mem::forget(waker);
+        let entry = &mut self.entries[id.index()];
+        if !std::mem::replace(&mut entry.is_woken, true) && entry.routine.is_some() {
+            self.enqueue(id);
         }
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        self.entries.resize_with(len, Entry::default);
     }
 }
 
@@ -83,59 +83,50 @@ impl Engine {
         self.state.routines.any_woken.clone()
     }
 
-    /// Adds a routine, as woken. It comes back if the table of requests is full.
-    pub fn add_routine(
-        &mut self,
-        routine: Routine,
-        runs: Runs,
-        cookie: u32,
-    ) -> Result<RequestId, Routine> {
-        let State {
-            requests,
-            routines,
-            events,
-            ..
-        } = &mut self.state;
-        let Some(request) = requests.open(Phase::Routine, cookie) else {
-            return Err(routine);
-        };
-        let key = routines.entries.insert(Entry {
-            routine: Some(routine),
-            request: request.id,
-            runs,
-            is_woken: true,
-        });
-        routines.enqueue(key);
-        *events += 1;
-        Ok(request.id)
+    /// Opens the request of a routine whose first turn is about to begin, unless the table is full.
+    #[inline(always)]
+    pub fn open_routine(&mut self, runs: Runs, cookie: u32) -> Option<RequestId> {
+        let id = self.state.requests.open(Phase::Routine, cookie)?.id;
+        let routines = &mut self.state.routines;
+        if routines.entries.len() <= id.index() {
+            routines.grow(id.index() + 1);
+        }
+        let entry = &mut routines.entries[id.index()];
+        (entry.queue, entry.is_woken) = (runs as u8, false);
+        Some(id)
+    }
+
+    /// Frees the request of a routine that succeeded in its first turn.
+    #[inline(always)]
+    pub fn close_routine(&mut self, id: RequestId) {
+        self.state.requests.close(id);
     }
 
     /// Takes out the next woken routine of a queue.
-    #[inline]
-    pub fn begin_turn(&mut self, queue: usize) -> Option<Turn> {
+    #[inline(always)]
+    pub fn begin_turn(&mut self, queue: usize) -> Option<(RequestId, Routine)> {
         let routines = &mut self.state.routines;
-        let key = routines.woken[queue].pop_front()?;
+        let id = routines.woken[queue].pop_front()?;
         routines.any_woken[queue].store(!routines.woken[queue].is_empty(), Ordering::Relaxed);
-        let entry = &mut routines.entries[key];
+        let entry = &mut routines.entries[id.index()];
         entry.is_woken = false;
-        entry.routine.take().map(|routine| Turn { routine, key })
+        Some((id, entry.routine.take()?))
     }
 
     /// Puts back a routine that is still pending.
-    #[inline]
-    pub fn end_turn(&mut self, Turn { routine, key }: Turn) {
-        let entry = &mut self.state.routines.entries[key];
+    #[inline(always)]
+    pub fn end_turn(&mut self, id: RequestId, routine: Routine) {
+        let entry = &mut self.state.routines.entries[id.index()];
         entry.routine = Some(routine);
         if entry.is_woken {
-            self.state.routines.enqueue(key);
+            self.state.routines.enqueue(id);
             self.note_event();
         }
     }
 
     /// Completes the request of a routine that has finished.
-    #[inline]
-    pub fn end_routine(&mut self, turn: &Turn, fault: Option<Box<Fault>>) {
-        let id = self.state.routines.entries.remove(turn.key).request;
+    #[inline(always)]
+    pub fn end_routine(&mut self, id: RequestId, fault: Option<Box<Fault>>) {
         self.state.requests[id].completion.fault = fault;
         self.state.complete(id);
     }

@@ -93,7 +93,7 @@ impl Engine {
         }
         peer.credit -= len + MESSAGE_OVERHEAD;
         peer.sent += 1;
-        self.pace.note_send(link, self.state.events);
+        link.keep_warm(&self.pace);
         true
     }
 
@@ -166,7 +166,7 @@ impl Engine {
 
     fn flush_peer(&mut self, peer: PeerId) -> bool {
         let link = &mut self.links[self.state.peers[peer].link];
-        self.pace.note_send(link, self.state.events);
+        link.keep_warm(&self.pace);
         let mut moved = false;
         while let Some(&next) = self.state.peers[peer].outbox.front() {
             let emitted = self.emit(peer, next);

@@ -45,6 +45,7 @@ impl Stored {
     }
 
     /// The length of the whole message.
+    #[inline(always)]
     pub fn len(&self) -> usize {
         (self.announcement.as_ref()).map_or(self.data().len(), |announced| announced.len)
     }

@@ -33,9 +33,10 @@ impl Envelope {
     /// The one pattern of this shape that accepts the envelope.
     #[inline]
     pub(super) fn pattern(self, shape: usize) -> Pattern {
-        let source = (shape & 1 == 0).then_some(self.source);
-        let tag = (shape & 2 == 0).then_some(self.tag);
-        Pattern::new(self.context, source, tag)
+        let any = |bit: usize| u64::from(ANY) * (shape >> bit & 1) as u64;
+        let mut pattern = Pattern::new(self.context, Some(self.source), Some(self.tag));
+        pattern.labels |= any(0) | any(1) << 32;
+        pattern
     }
 }
 

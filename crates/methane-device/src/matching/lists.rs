@@ -46,6 +46,7 @@ impl Lists {
         links.next.checked_sub(self.heads)
     }
 
+    #[inline(always)]
     pub fn before(&self, entry: u32) -> Option<u32> {
         let links = self.table[(self.heads + entry) as usize];
         links.previous.checked_sub(self.heads)

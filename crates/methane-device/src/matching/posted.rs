@@ -22,6 +22,8 @@ pub(crate) struct Posted<T> {
     /// By the hash of their pattern, oldest first.
     lists: Lists,
     of_shape: [u32; SHAPES],
+    /// A bit for each shape that has any.
+    shapes: u8,
     /// By the digest of their context, so that a service's idle receive slows no other traffic.
     of_digest: Box<[u32; 256]>,
     indexed_so_far: u64,
@@ -35,6 +37,7 @@ impl<T> Default for Posted<T> {
             vacant: Vec::new(),
             lists: Lists::new(1),
             of_shape: [0; SHAPES],
+            shapes: 0,
             of_digest: Box::new([0; 256]),
             indexed_so_far: 0,
         }
@@ -58,7 +61,7 @@ impl<T: Copy + PartialEq> Posted<T> {
     }
 
     /// Takes the oldest receive that accepts `envelope`.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, envelope: &Envelope) -> Option<T> {
         if self.of_digest[usize::from(envelope.context.digest())] > 0
             && let Some(receive) = self.take_indexed(envelope)
@@ -105,17 +108,21 @@ impl<T: Copy + PartialEq> Posted<T> {
         self.indexed.len() - self.vacant.len()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn take_indexed(&mut self, envelope: &Envelope) -> Option<T> {
         let (mut oldest, age) = (None, |id: u32| self.indexed[id as usize].age);
-        for shape in (0..SHAPES).filter(|&shape| self.of_shape[shape] > 0) {
-            let list = envelope.pattern(shape).bucket(self.lists.count());
-            let accepts = |id: u32| self.indexed[id as usize].pattern.accepts(envelope);
-            if let Some(id) = self.lists.find(list, accepts)
+        let mut shapes = self.shapes;
+        while shapes != 0 {
+            let wanted = envelope.pattern(shapes.trailing_zeros() as usize);
+            let is_wanted = |id: u32| self.indexed[id as usize].pattern == wanted;
+            if let Some(id) = self
+                .lists
+                .find(wanted.bucket(self.lists.count()), is_wanted)
                 && oldest.is_none_or(|other| age(id) < age(other))
             {
                 oldest = Some(id);
             }
+            shapes &= shapes - 1;
         }
         Some(self.unindex(oldest?))
     }
@@ -126,6 +133,9 @@ impl<T: Copy + PartialEq> Posted<T> {
             pattern, receive, ..
         } = self.indexed[id as usize];
         self.of_shape[pattern.shape()] -= 1;
+        if self.of_shape[pattern.shape()] == 0 {
+            self.shapes &= !(1 << pattern.shape());
+        }
         self.of_digest[usize::from(pattern.context().digest())] -= 1;
         self.lists.unlink(id);
         self.vacant.push(id);
@@ -143,6 +153,7 @@ impl<T: Copy + PartialEq> Posted<T> {
             receive,
         };
         self.of_shape[pattern.shape()] += 1;
+        self.shapes |= 1 << pattern.shape();
         self.of_digest[usize::from(pattern.context().digest())] += 1;
         self.lists.append(pattern.bucket(self.lists.count()), id);
     }

@@ -7,6 +7,7 @@ mod sleep;
 mod spread;
 mod stall;
 mod task;
+mod turn;
 mod vigil;
 mod wait;
 

@@ -1,6 +1,7 @@
 //! How long a waiting thread keeps its core.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::spread::{Place, Spread};
@@ -22,9 +23,6 @@ const SETTLED: u32 = 64;
 
 /// The longest sleep of a wait that nothing would wake. It keeps that wait under 1% of a core.
 const LONGEST_NAP: Duration = Duration::from_millis(5);
-
-/// How far a receiver lets a stream get ahead of it.
-const LAG: Duration = Duration::from_micros(1);
 
 /// What to do after a round of polling that found nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,22 +57,6 @@ impl Patience {
         self.rounds == SETTLED
     }
 
-    /// A receiver that has caught up with a stream takes each line from the sender just as it is
-    /// being written, which halves the speed of both. So it falls back.
-    #[inline(never)]
-    pub fn lag(&self) {
-        let start = Instant::now();
-        while start.elapsed() < LAG {
-            std::hint::spin_loop();
-        }
-    }
-
-    /// Whether the last round was the first to find nothing.
-    #[inline(always)]
-    pub fn has_just_begun(&self) -> bool {
-        self.rounds == 1
-    }
-
     /// How long to sleep if nothing would wake the sleeper: it adds an eighth to a wait at most.
     pub fn nap(&self) -> Duration {
         let waited = self.since.map(|since| since.elapsed());
@@ -98,18 +80,23 @@ impl Patience {
 /// Remembers whether yielding has lately given the core to something that keeps it.
 ///
 /// A thread that yields to a long computation waits out its time slice, while one that sleeps is
-/// run as soon as it is woken. So after such a yield, the next few become sleeps.
+/// run as soon as it is woken. So after such a yield the next few become sleeps, and if it soon
+/// happens again, as beside a busy process that is no rank, twice as many do.
 pub(crate) struct Courtesy {
-    sleeps_owed: AtomicU32,
+    /// Above zero, the sleeps that are owed. Below, the yields since, down to `-FORGIVEN`.
+    account: AtomicI32,
+    penalty: AtomicI32,
     spread: Spread,
 }
 
 impl Courtesy {
-    const SLEEPS: u32 = 32;
+    const PENALTIES: RangeInclusive<i32> = 32..=8192;
+    const FORGIVEN: i32 = 32;
 
     pub fn new(place: Place) -> Self {
         Self {
-            sleeps_owed: AtomicU32::new(0),
+            account: AtomicI32::new(-Self::FORGIVEN),
+            penalty: AtomicI32::new(0),
             spread: Spread::new(place),
         }
     }
@@ -125,17 +112,30 @@ impl Courtesy {
     }
 
     fn give_way(&self) -> Idle {
-        if let Some(fewer) = self.sleeps_owed.load(Ordering::Relaxed).checked_sub(1) {
-            self.sleeps_owed.store(fewer, Ordering::Relaxed);
+        let account = self.account.load(Relaxed);
+        self.account
+            .store((account - 1).max(-Self::FORGIVEN), Relaxed);
+        if account > 0 {
             return Idle::Sleep;
         }
         let start = Instant::now();
         std::thread::yield_now();
         if start.elapsed() > AWAKE {
-            self.sleeps_owed.store(Self::SLEEPS, Ordering::Relaxed);
+            self.penalise();
         } else {
             self.spread.note_yield();
         }
         Idle::Yield
+    }
+
+    #[cold]
+    fn penalise(&self) {
+        let penalty = match self.account.load(Relaxed) > -Self::FORGIVEN {
+            true => 2 * self.penalty.load(Relaxed),
+            false => 0,
+        };
+        let penalty = penalty.clamp(*Self::PENALTIES.start(), *Self::PENALTIES.end());
+        self.penalty.store(penalty, Relaxed);
+        self.account.store(penalty, Relaxed);
     }
 }

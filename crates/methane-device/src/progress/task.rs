@@ -9,9 +9,9 @@ use std::task::{Context, Poll, Wake, Waker};
 use parking_lot::Mutex;
 
 use super::sleep::Bell;
+use crate::Device;
 use crate::engine::AnyWoken;
 use crate::unwinding::without_unwinding;
-use crate::{Device, RequestId, Routine};
 
 /// Which threads may poll a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -208,13 +208,6 @@ impl Device {
         Task(cell)
     }
 
-    /// Makes a request of a routine that [`poll_once`](Self::poll_once) left pending, or that is
-    /// new. It is next polled when progress is made. It comes back if there are too many requests.
-    #[inline]
-    pub fn adopt(&self, routine: Routine, runs: Runs, cookie: u32) -> Result<RequestId, Routine> {
-        self.with(|engine| engine.add_routine(routine, runs, cookie))
-    }
-
     /// Polls the tasks that are ready and that this kind of thread may run, and keeps the vigils.
     #[inline(always)]
     pub(super) fn run_tasks(&self, thread: Runs) -> bool {
@@ -232,33 +225,27 @@ impl Device {
         if thread == Runs::OnUserThreads {
             self.run_queue(thread as usize);
         }
+    }
+
+    #[inline(always)]
+    fn run_queue(&self, which: usize) {
+        while self.tasks.has_routine(which) {
+            self.give_turn(which);
+        }
+        // Only those that are ready now, so that a task that wakes itself starves nothing.
+        if let count @ 1.. = self.tasks.0.lengths[which].load(Ordering::Relaxed) {
+            self.run_first_tasks(which, count);
+        }
+    }
+
+    #[inline(never)]
+    fn run_first_tasks(&self, which: usize, count: usize) {
+        for _ in 0..count {
+            self.tasks.0.pop(which).into_iter().for_each(Run::run);
+        }
         self.with(|engine| {
             engine.note_event();
             self.helper.ask_if_running(engine.need());
         });
-    }
-
-    fn run_queue(&self, which: usize) {
-        let ready = &self.tasks.0;
-        while self.tasks.has_routine(which) {
-            self.run_routine(which);
-        }
-        // Only those that are ready now, so that a task that wakes itself starves nothing.
-        for _ in 0..ready.lengths[which].load(Ordering::Relaxed) {
-            ready.pop(which).into_iter().for_each(Run::run);
-        }
-    }
-
-    #[inline]
-    fn run_routine(&self, queue: usize) {
-        let Some(mut turn) = self.with(|engine| engine.begin_turn(queue)) else {
-            return;
-        };
-        let waker = turn.waker();
-        match turn.routine.as_mut().poll(&mut Context::from_waker(&waker)) {
-            Poll::Pending => self.with(|engine| engine.end_turn(turn)),
-            // The routine is dropped with no lock held, since that may call the device.
-            Poll::Ready(fault) => self.with(|engine| engine.end_routine(&turn, fault)),
-        }
     }
 }

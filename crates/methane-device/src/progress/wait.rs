@@ -1,6 +1,6 @@
 //! Waiting and testing: for a request, a condition or a future.
 
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -106,22 +106,8 @@ impl Device {
     /// calls its check, so whatever else it waits for must [`notify`](Self::notify).
     #[inline]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.block_on_pinned(pin!(future))
-    }
-
-    /// As [`block_on`](Self::block_on), for a future that need not be moved first.
-    #[inline]
-    pub fn block_on_pinned<F: Future + ?Sized>(&self, mut future: Pin<&mut F>) -> F::Output {
-        let mut context = Context::from_waker(UNNEEDED);
+        let (mut future, mut context) = (pin!(future), Context::from_waker(UNNEEDED));
         self.wait_until(|| future.as_mut().poll(&mut context))
-    }
-
-    /// Polls a future and leaves no waker, so one that is pending has to be polled again.
-    #[inline(always)]
-    pub fn poll_once<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
-        let polled = future.poll(&mut Context::from_waker(UNNEEDED));
-        self.leave();
-        polled
     }
 
     /// Calls `check`, and if it is not ready, once more after making progress. A program that
@@ -194,9 +180,6 @@ impl Device {
                 continue;
             }
             match self.courtesy.apply(patience.next(crowded)) {
-                Idle::Spin if patience.has_just_begun() && self.with(|it| it.only_listens()) => {
-                    patience.lag()
-                }
                 Idle::Spin if !shown && patience.has_just_settled() => {
                     shown = self.announce(Presence::Polling);
                 }

@@ -38,6 +38,14 @@ macro_rules! blocks_of {
                 Self::Equal(whole, whole.count().checked_div(ranks).unwrap_or(0))
             }
 
+            /// All of them as one, for an algorithm that is never chosen for a v form.
+            pub fn whole(&self) -> $buffer<'a> {
+                match *self {
+                    Self::Equal(whole, _) => whole,
+                    Self::Listed(_) => unreachable!("listed blocks do not lie end to end"),
+                }
+            }
+
             #[inline(always)]
             pub fn of(&self, rank: usize) -> $buffer<'a> {
                 match *self {

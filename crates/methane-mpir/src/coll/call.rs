@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use methane_datatype::Op;
-use methane_device::{Completion, Fault, Routine, Runs};
+use methane_device::{Completion, Routine, Runs};
 
 use super::history::Signature;
 use super::keep::{Keep, Keeper};
 use super::steps::Steps;
 use super::{Team, Ticket};
-use crate::{Comm, Outcome, Request, Result};
+use crate::{Comm, Request, Result};
 
 /// The description of a collective call. Fields that the standard ignores at a rank may hold
 /// anything there, such as an empty buffer.
@@ -59,6 +59,7 @@ impl Comm {
     ///
     /// # Safety
     /// The memory of the call's buffers stays valid until the request is over.
+    #[inline(always)]
     pub unsafe fn start<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
         // SAFETY: the caller's promise.
         Ok(spawn(self, unsafe {
@@ -106,50 +107,35 @@ impl Comm {
 }
 
 /// Most short collectives with a root are over at once for some ranks, and then need no request.
+#[inline(always)]
 fn spawn<C: Call>(comm: &Comm, owned: impl Borrow<Owned<C>> + Send + 'static) -> Request {
     let runs = match owned.borrow().call.op() {
         Some(op) if op.is_user() => Runs::OnUserThreads,
         _ => Runs::Anywhere,
     };
     // With the box made first, the future is built in it. `Box::pin` would copy it there.
-    let mut routine = Box::into_pin(Box::write(Box::new_uninit(), async move {
+    let routine = Box::into_pin(Box::write(Box::new_uninit(), async move {
         let owned = owned.borrow();
         let mut steps = Steps::new(owned.comm.team_for(owned.ticket));
         owned.call.run(&mut steps).await;
         steps.result().err().map(Box::from)
     }));
-    match comm.device().poll_once(routine.as_mut()) {
-        Poll::Ready(fault) => finished(comm, fault),
-        Poll::Pending => match comm.device().adopt(routine, runs, comm.cookie()) {
-            Ok(id) => Request::Transfer(id),
-            Err(routine) => as_task(comm, runs, routine),
-        },
+    match comm.device().start_routine(routine, runs, comm.cookie()) {
+        Ok(id) => id.map_or(Request::Sent, Request::Transfer),
+        Err(routine) => as_task(comm, runs, routine),
     }
 }
 
-#[inline(always)]
-fn finished(comm: &Comm, fault: Option<Box<Fault>>) -> Request {
-    match fault {
-        None => Request::Sent,
-        fault => Request::finished(outcome(comm.cookie(), fault)),
-    }
-}
-
-/// A collective that has begun must go on, even if the device has no request left for it.
+/// A collective that has its place in the order must go on, even with no request left for it.
 #[cold]
 fn as_task(comm: &Comm, runs: Runs, routine: Routine) -> Request {
     let cookie = comm.cookie();
     Request::spawn(comm.device(), runs, async move {
-        outcome(cookie, routine.await)
+        let completion = Completion {
+            cookie,
+            fault: routine.await,
+            ..Completion::default()
+        };
+        completion.into()
     })
-}
-
-#[cold]
-fn outcome(cookie: u32, fault: Option<Box<Fault>>) -> Outcome {
-    Completion {
-        cookie,
-        fault,
-        ..Completion::default()
-    }
-    .into()
 }

@@ -1,6 +1,6 @@
 //! What a call borrows besides its buffers, kept for an operation that outlasts the call.
 
-use std::sync::Arc;
+use std::ptr::NonNull;
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Op};
 use smallvec::SmallVec;
@@ -9,17 +9,30 @@ use super::Root;
 
 /// Owns the datatypes, operations and lists of a call. Predefined ones need no keeping.
 #[derive(Default)]
-pub struct Keeper(SmallVec<[Arc<dyn Send + Sync>; 2]>);
+pub struct Keeper(SmallVec<[NonNull<dyn Send + Sync>; 2]>);
+
+// SAFETY: it owns what it points to, which may be sent and shared.
+unsafe impl Send for Keeper {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Keeper {}
 
 impl Keeper {
     /// # Safety
     /// The result is not used once the keeper has gone.
-    unsafe fn hold<T: Send + Sync + 'static>(&mut self, value: T) -> &'static T {
-        let value = Arc::new(value);
-        let held = Arc::as_ptr(&value);
-        self.0.push(value);
-        // SAFETY: the keeper now owns the value, which never moves.
-        unsafe { &*held }
+    #[inline(always)]
+    unsafe fn hold<T: Send + Sync + 'static>(&mut self, value: T) -> &'static mut T {
+        let mut held = NonNull::from(Box::leak(Box::new(value)));
+        self.0.push(held);
+        // SAFETY: the keeper owns the value, and leaves it alone until it is dropped.
+        unsafe { held.as_mut() }
+    }
+}
+
+impl Drop for Keeper {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: each is a box that `hold` leaked.
+        (self.0.iter()).for_each(|held| drop(unsafe { Box::from_raw(held.as_ptr()) }));
     }
 }
 
@@ -68,8 +81,12 @@ keep! {
     };
     impl<T> for Option<T> => Option<T::Kept>, |part, keeper| part.map(|part| part.keep(keeper));
     impl<T> for &[T] => &'static [T::Kept], |list, keeper| {
-        let kept: SmallVec<[_; 4]> = list.iter().map(|part| part.keep(keeper)).collect();
-        if kept.is_empty() { &[] } else { keeper.hold(kept) }
+        if list.is_empty() {
+            return &[];
+        }
+        let kept = keeper.hold(SmallVec::<[_; 4]>::new());
+        list.iter().for_each(|part| kept.push(part.keep(keeper)));
+        kept
     };
 }
 

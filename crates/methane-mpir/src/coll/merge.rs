@@ -1,6 +1,7 @@
 //! The step of every reduction: to receive an operand and combine it with one's own.
 
 use methane_datatype::{Buffer, BufferMut, Op, Scratch};
+use methane_derive::inline_async;
 use methane_device::{Fold, Transfer};
 
 use super::Team;
@@ -54,6 +55,7 @@ impl<'a> Reduction<'a> {
     }
 
     /// The same reduction of some of the elements.
+    #[inline(always)]
     pub fn part(self, elements: std::ops::Range<usize>) -> Self {
         Self {
             data: self.data.slice(elements.start, elements.len()),
@@ -68,13 +70,14 @@ impl<'a> Reduction<'a> {
     }
 
     /// The same, with its result in `scratch` if there is any.
+    #[inline(always)]
     pub fn or_into(self, scratch: &'a Option<Scratch>) -> Self {
         let result = scratch.as_ref().map_or(self.result, Scratch::buffer);
         Self { result, ..self }
     }
 
     /// Makes the data the result, as when there is nothing to combine it with.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&self) {
         if !self.is_in_place() {
             overwrite(self.result, self.data);
@@ -115,7 +118,7 @@ impl<'a> Steps<'a> {
         )
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn merge_when(
         &mut self,
         result_is_free: bool,

@@ -3,6 +3,7 @@
 //! Cost: α + nβ for each edge, one message deep. An empty block costs no message.
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use super::blocks::check_listed;
 use super::keep::description;
@@ -67,7 +68,7 @@ impl<'a> Team<'a> {
     }
 }
 
-#[inline(always)]
+#[inline_async]
 async fn exchange<'a>(
     steps: &mut Steps<'_>,
     block_for: impl Fn(usize) -> Buffer<'a>,

@@ -4,7 +4,6 @@
 //! something that it should have received, whatever it passes on is marked with the error's class,
 //! and so the error reaches every rank whose result it spoils.
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -17,6 +16,18 @@ use crate::{Class, Error, Result, error};
 
 /// A boxed algorithm. Boxing keeps the futures of short messages small, and allows recursion.
 pub(super) type Boxed<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
+
+/// As `std::future::poll_fn`, whose `poll` is not inlined.
+struct Step<F>(F);
+
+impl<F: FnMut(&mut Context<'_>) -> Poll<()> + Unpin> Future for Step<F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        self.get_mut().0(context)
+    }
+}
 
 /// One rank's way through a collective.
 pub struct Steps<'a> {
@@ -101,7 +112,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Starts to send what has not changed since `mark` was taken.
-    #[inline]
+    #[inline(always)]
     pub(super) fn start_marked<'b>(&self, to: usize, data: Buffer<'b>, mark: Mark) -> Transfer<'b>
     where
         'a: 'b,
@@ -113,7 +124,7 @@ impl<'a> Steps<'a> {
         self.team.channel.send(to, self.team.tag, data, options)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn start_receive<'b>(&self, from: usize, room: BufferMut<'b>) -> Transfer<'b>
     where
         'a: 'b,
@@ -172,9 +183,9 @@ impl<'a> Steps<'a> {
         mut receive: Transfer<'_>,
         len: usize,
     ) -> impl Future<Output = ()> + Send {
-        poll_fn(
+        Step(
             #[inline(always)]
-            move |context| {
+            move |context: &mut Context<'_>| {
                 ready!(self.poll_receive(&mut receive, len, context));
                 self.poll_send(&mut send, context)
             },
@@ -183,9 +194,9 @@ impl<'a> Steps<'a> {
 
     #[inline(always)]
     pub(super) fn sent(&mut self, mut send: Transfer<'_>) -> impl Future<Output = ()> + Send {
-        poll_fn(
+        Step(
             #[inline(always)]
-            move |context| self.poll_send(&mut send, context),
+            move |context: &mut Context<'_>| self.poll_send(&mut send, context),
         )
     }
 
@@ -222,21 +233,24 @@ impl<'a> Steps<'a> {
     /// Awaits every transfer of a batch, and leaves it empty.
     #[inline(always)]
     pub(super) fn finish(&mut self, batch: &mut Batch<'_>) -> impl Future<Output = ()> + Send {
-        poll_fn(move |context| {
-            while let Some((receive, least)) = batch.receives.last_mut() {
-                ready!(self.poll_receive(receive, *least, context));
-                batch.receives.pop();
-            }
-            while let Some(send) = batch.sends.last_mut() {
-                ready!(self.poll_send(send, context));
-                batch.sends.pop();
-            }
-            Poll::Ready(())
-        })
+        Step(
+            #[inline(always)]
+            move |context: &mut Context<'_>| {
+                while let Some((receive, least)) = batch.receives.last_mut() {
+                    ready!(self.poll_receive(receive, *least, context));
+                    batch.receives.pop();
+                }
+                while let Some(send) = batch.sends.last_mut() {
+                    ready!(self.poll_send(send, context));
+                    batch.sends.pop();
+                }
+                Poll::Ready(())
+            },
+        )
     }
 
     /// A rank's message to itself.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&mut self, data: Buffer<'_>, room: BufferMut<'_>) {
         overwrite(room, data);
         if data.len() > room.len() {

@@ -30,9 +30,16 @@ impl Comm {
     /// Blocks until a message has been received.
     #[inline(always)]
     pub fn receive(&self, room: BufferMut<'_>, from: Source, tag: Option<Tag>) -> Outcome {
-        match self.start_receive(room, from, tag) {
+        match self.check_source(from) {
             Ok(None) => self.check_not_revoked().map(|()| Status::FROM_NULL).into(),
-            Ok(receive) => wait_for(receive),
+            Ok(Some(from)) => {
+                let channel = self.channel(Plane::PointToPoint);
+                let (process, pattern) = channel.pattern(from, tag.map(Tag::get));
+                (self
+                    .device()
+                    .receive_now(process, pattern, room, self.cookie()))
+                .into()
+            }
             Err(error) => Err::<(), _>(error).into(),
         }
     }

@@ -55,6 +55,12 @@ pub trait Operation: Any + Send + Sync {
         self.outcome(device)
     }
 
+    /// Blocks until it is not pending, and [finishes](Self::finish) it.
+    fn wait(&self, device: &Device) -> Outcome {
+        wait_while_pending(device, || self.state(device));
+        self.finish(device)
+    }
+
     /// Whether it lives on after [`finish`](Self::finish).
     fn is_persistent(&self) -> bool {
         false
@@ -151,18 +157,12 @@ impl Request {
     /// Blocks until it is not pending, and [finishes](Self::finish) it.
     #[inline(always)]
     pub fn wait(&self, device: &Device) -> Outcome {
-        if matches!(self, Self::Task(_) | Self::Other(_)) {
-            self.wait_while_pending(device);
+        match self {
+            Self::Sent | Self::Transfer(_) => {}
+            Self::Task(_) => wait_while_pending(device, || self.state(device)),
+            Self::Other(operation) => return operation.wait(device),
         }
         self.finish(device)
-    }
-
-    #[inline(never)]
-    fn wait_while_pending(&self, device: &Device) {
-        device.wait_until(|| match self.state(device) {
-            State::Pending => Poll::Pending,
-            State::Inactive | State::Complete => Poll::Ready(()),
-        });
     }
 
     /// [Finishes](Self::finish) it if it is not pending; otherwise has `waker` woken when it is.
@@ -235,6 +235,14 @@ impl Operation for Finished {
     fn outcome(&self, _: &Device) -> Outcome {
         self.0.clone()
     }
+}
+
+#[inline(never)]
+fn wait_while_pending(device: &Device, state: impl Fn() -> State) {
+    device.wait_until(|| match state() {
+        State::Pending => Poll::Pending,
+        State::Inactive | State::Complete => Poll::Ready(()),
+    });
 }
 
 fn live(device: &Device, id: RequestId) -> Result<RequestId> {

@@ -81,12 +81,17 @@ impl Operation for Persistent {
     }
 
     fn finish(&self, device: &Device) -> Outcome {
-        let Some(run) = self.take() else {
+        self.wait(device)
+    }
+
+    /// It stays active meanwhile, so that another thread can cancel it.
+    fn wait(&self, device: &Device) -> Outcome {
+        let Some(run) = self.active() else {
             return Status::EMPTY.into();
         };
-        let outcome = run.finish(device);
-        if outcome.is_interrupted() {
-            self.put(run);
+        let outcome = run.wait(device);
+        if !outcome.is_interrupted() {
+            self.take();
         }
         outcome
     }

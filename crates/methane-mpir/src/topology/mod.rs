@@ -77,6 +77,7 @@ impl Comm {
     }
 
     /// This process's neighbours in its topology.
+    #[inline]
     pub fn neighbours(&self) -> Result<&Neighbours> {
         let Attached {
             topology,

@@ -18,7 +18,7 @@ fn make(call: impl Call<Kept: Call>, comm: &Comm, form: Form) -> Result<()> {
         // SAFETY: the standard has the caller keep the buffers until the request is over.
         Form::Nonblocking(new) => new.set(unsafe { comm.start(call) }?, comm),
         // SAFETY: as above, whenever the request is active.
-        Form::Persistent(_, new) => new.set(unsafe { comm.init(call) }?, comm),
+        Form::Persistent(new) => new.set(unsafe { comm.init(call) }?, comm),
     }
 }
 

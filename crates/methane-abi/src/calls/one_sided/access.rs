@@ -11,7 +11,7 @@ use crate::prelude::*;
 fn request_of(form: Form) -> Option<NewRequest> {
     match form {
         Form::Blocking(_) => None,
-        Form::Nonblocking(new) | Form::Persistent(_, new) => Some(new),
+        Form::Nonblocking(new) | Form::Persistent(new) => Some(new),
     }
 }
 

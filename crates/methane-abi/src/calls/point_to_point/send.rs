@@ -51,7 +51,7 @@ fn in_mode(
         match form {
             Form::Blocking(_) => return Ok(comm.send(data, to, tag, mode)?),
             Form::Nonblocking(_) => comm.isend(data, to, tag, mode),
-            Form::Persistent(..) => comm.send_init(Lent::new(data), to, tag, mode),
+            Form::Persistent(_) => comm.send_init(Lent::new(data), to, tag, mode),
         }
     };
     form.deliver(comm, request?)

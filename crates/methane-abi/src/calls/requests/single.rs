@@ -44,6 +44,7 @@ fn is_over(request: RequestHandle, flag: Out) -> bool {
 }
 
 /// `MPI_Start`.
+#[inline(always)]
 pub fn start(request: Out) -> Result<()> {
     request
         .get::<RequestHandle>()?

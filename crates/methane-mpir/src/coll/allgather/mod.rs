@@ -9,6 +9,7 @@ pub(super) mod ring;
 mod star;
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use super::blocks::{Rooms, check_equal, check_listed};
 use super::keep::description;
@@ -44,7 +45,7 @@ impl Call for Allgather<'_> {
         team.check_own(self.data, Rooms::cut(self.result, team.peer_count()))
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let Self { data, result } = *self;
         let rooms = Rooms::cut(result, steps.team.peer_count());
@@ -67,7 +68,7 @@ impl Call for Allgatherv<'_> {
         team.check_own(self.data, Rooms::Listed(self.result))
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let (data, rooms) = (self.data, Rooms::Listed(self.result));
         let algorithm = steps.team.select(Collective::Allgatherv, 0);

@@ -9,6 +9,7 @@ mod ring;
 mod star;
 
 use methane_datatype::{Buffer, BufferMut, Op};
+use methane_derive::inline_async;
 
 use super::keep::description;
 use super::merge::Reduction;
@@ -36,7 +37,7 @@ impl Call for Allreduce<'_> {
         check_vectors(team, self.data, self.result, self.op)
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let reduction = Reduction::new(self.data, self.result, self.op);
         match reduction.select(&steps.team, Collective::Allreduce) {

@@ -3,11 +3,13 @@
 //!
 //! Cost: (lg p)(α + nβ + nγ), and two more rounds unless p is a power of two.
 
+use methane_derive::inline_async;
+
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::shapes::{Cube, doublings};
 use crate::coll::steps::Steps;
 
-#[inline(always)]
+#[inline_async]
 pub async fn allreduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) {
     let (rank, size) = steps.place();
     let cube = Cube::new(size);

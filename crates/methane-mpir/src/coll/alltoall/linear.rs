@@ -4,6 +4,7 @@
 //! Cost: (p-1)α + n((p-1)/p)β, one message deep for each window of peers.
 
 use methane_datatype::Buffer;
+use methane_derive::inline_async;
 
 use crate::coll::blocks::{Rooms, Sources};
 use crate::coll::shapes::{after, before};
@@ -23,7 +24,7 @@ pub fn alltoall<'a>(
 }
 
 /// Sends to and receives from each peer, and meanwhile copies `own` to its room.
-#[inline(always)]
+#[inline_async]
 pub async fn spread<'a>(
     steps: &mut Steps<'_>,
     block_for: impl Fn(usize) -> Buffer<'a>,

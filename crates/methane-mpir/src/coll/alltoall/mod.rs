@@ -7,6 +7,7 @@ mod pairwise;
 mod star;
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use super::blocks::{Rooms, Sources, check_equal, check_listed};
 use super::keep::description;
@@ -44,16 +45,12 @@ impl Call for Alltoall<'_> {
         team.check_apart(self.data, self.result)
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let size = steps.team.peer_count();
         let blocks = self.data.map(|data| Sources::cut(data, size));
         let rooms = Rooms::cut(self.result, size);
         let algorithm = steps.team.select(Collective::Alltoall, rooms.of(0).len());
-        if algorithm == Algorithm::Star && !steps.team.is_inter() {
-            let data = self.data.unwrap_or(self.result.as_buffer());
-            return Box::pin(star::alltoall(steps, data, self.result)).await;
-        }
         by(algorithm, steps, blocks, rooms).await;
     }
 }
@@ -77,7 +74,7 @@ impl Call for Alltoallv<'_> {
     }
 }
 
-#[inline(always)]
+#[inline_async]
 async fn by(
     algorithm: Algorithm,
     steps: &mut Steps<'_>,
@@ -86,6 +83,7 @@ async fn by(
 ) {
     match (blocks, algorithm, steps.team.is_inter()) {
         (_, Algorithm::Bruck, false) => Box::pin(bruck::alltoall(steps, blocks, rooms)).await,
+        (_, Algorithm::Star, false) => Box::pin(star::alltoall(steps, blocks, rooms)).await,
         (None, ..) => Box::pin(in_place::alltoall(steps, rooms)).await,
         (Some(blocks), Algorithm::Pairwise, false) => {
             Box::pin(pairwise::alltoall(steps, blocks, rooms)).await;

@@ -3,13 +3,13 @@
 //!
 //! Cost: 2(p-1) messages of n bytes, two deep, and room for 2pn bytes at rank 0.
 
-use methane_datatype::{Buffer, BufferMut};
-
 use crate::coll::blocks::{Rooms, Sources};
 use crate::coll::steps::{Steps, overwrite};
 use crate::coll::{Root, gather, scatter};
 
-pub async fn alltoall(steps: &mut Steps<'_>, data: Buffer<'_>, result: BufferMut<'_>) {
+pub async fn alltoall(steps: &mut Steps<'_>, blocks: Option<Sources<'_>>, rooms: Rooms<'_>) {
+    let result = rooms.whole();
+    let data = blocks.map_or(result.as_buffer(), |blocks| blocks.whole());
     let ((rank, size), root) = (steps.place(), Root::Rank(0));
     let (len, held) = (result.len() / size, if rank == 0 { size } else { 0 });
     let [rows, columns] = [(); 2].map(|()| steps.scratch_bytes(held * size * len));

@@ -4,11 +4,12 @@
 //! Cost: ⌈lg p⌉α, in p⌈lg p⌉ messages.
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use crate::coll::shapes::{after, before, doublings};
 use crate::coll::steps::Steps;
 
-#[inline(always)]
+#[inline_async]
 pub async fn barrier(steps: &mut Steps<'_>) {
     let (rank, size) = steps.place();
     for distance in doublings(size) {

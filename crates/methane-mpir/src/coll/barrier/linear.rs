@@ -5,19 +5,11 @@
 
 use methane_datatype::{Buffer, BufferMut};
 
-use crate::coll::shapes::{after, before};
+use crate::coll::alltoall;
+use crate::coll::blocks::Rooms;
 use crate::coll::steps::Steps;
 
 pub async fn barrier(steps: &mut Steps<'_>) {
-    let (rank, size) = steps.place();
-    for distance in 1..size {
-        steps
-            .send(after(rank, distance, size), Buffer::empty())
-            .await;
-    }
-    for distance in 1..size {
-        steps
-            .receive(before(rank, distance, size), BufferMut::empty())
-            .await;
-    }
+    let rooms = Rooms::Equal(BufferMut::empty(), 0);
+    alltoall::linear::spread(steps, |_| Buffer::empty(), rooms, None, true).await;
 }

@@ -6,6 +6,8 @@ mod linear;
 mod node_aware;
 mod star;
 
+use methane_derive::inline_async;
+
 use super::keep::{Keep, Keeper};
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps};
@@ -30,7 +32,7 @@ impl Call for Barrier {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         match steps.team.select(Collective::Barrier, 0) {
             _ if steps.team.is_inter() => Box::pin(inter::barrier(steps)).await,

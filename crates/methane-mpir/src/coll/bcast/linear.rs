@@ -3,11 +3,12 @@
 //! Cost: (p-1)(α + nβ).
 
 use methane_datatype::BufferMut;
+use methane_derive::inline_async;
 
 use crate::coll::shapes::after;
 use crate::coll::steps::{Batch, Steps};
 
-#[inline(always)]
+#[inline_async]
 pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
     let (rank, size) = steps.place();
     if rank != root {

@@ -7,6 +7,7 @@ mod node_aware;
 mod scatter_allgather;
 
 use methane_datatype::BufferMut;
+use methane_derive::inline_async;
 
 use super::keep::description;
 use super::select::{Algorithm, Collective};
@@ -30,7 +31,7 @@ impl Call for Bcast<'_> {
         self.root.check(team).map(drop)
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let Self { buffer, root } = *self;
         match root.within(&steps.team) {
@@ -42,7 +43,7 @@ impl Call for Bcast<'_> {
 }
 
 /// A broadcast within one group, by the algorithm that suits `bytes`.
-#[inline(always)]
+#[inline_async]
 async fn within(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize, bytes: usize) {
     match steps.team.select(Collective::Bcast, bytes) {
         Algorithm::Linear => linear::bcast(steps, buffer, root).await,

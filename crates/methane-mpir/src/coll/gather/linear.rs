@@ -3,12 +3,13 @@
 //! Cost, for n bytes in all: (p-1)α + n((p-1)/p)β, or pα + nβ between two groups.
 
 use methane_datatype::Buffer;
+use methane_derive::inline_async;
 
 use crate::coll::Root;
 use crate::coll::blocks::Rooms;
 use crate::coll::steps::{Batch, Steps};
 
-#[inline(always)]
+#[inline_async]
 pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Rooms<'_>, root: Root) {
     let (rank, size) = steps.place();
     if !root.is_here(rank, steps.team.is_inter()) {

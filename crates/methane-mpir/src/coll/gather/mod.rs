@@ -5,6 +5,7 @@ mod inter;
 pub(super) mod linear;
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use super::blocks::{Rooms, check_equal, check_listed};
 use super::keep::description;
@@ -47,7 +48,7 @@ impl Call for Gather<'_> {
         check_root(team, self.data, Rooms::cut(self.result, team.peer_count()))
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let Self { data, result, root } = *self;
         match root.within(&steps.team) {
@@ -81,7 +82,7 @@ fn check_root(team: &Team<'_>, data: Option<Buffer<'_>>, rooms: Rooms<'_>) -> Re
     }
 }
 
-#[inline(always)]
+#[inline_async]
 async fn within(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, all: BufferMut<'_>, root: usize) {
     let (rank, size) = steps.place();
     let rooms = Rooms::cut(all, size);

@@ -3,10 +3,12 @@
 //!
 //! Cost: (p-1)(α + nβ + nγ), one message deep.
 
+use methane_derive::inline_async;
+
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::steps::Steps;
 
-#[inline(always)]
+#[inline_async]
 pub async fn reduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, root: usize) {
     let (rank, size) = steps.place();
     if rank != root {

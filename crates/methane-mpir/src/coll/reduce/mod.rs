@@ -7,6 +7,7 @@ mod node_aware;
 mod rabenseifner;
 
 use methane_datatype::{Buffer, BufferMut, Op};
+use methane_derive::inline_async;
 
 use super::keep::description;
 use super::merge::Reduction;
@@ -44,7 +45,7 @@ impl Call for Reduce<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let reduction = Reduction::new(self.data, self.result, self.op);
         match self.root.within(&steps.team) {
@@ -85,7 +86,7 @@ pub(super) fn check_count(count: usize, needed: usize) -> Result<()> {
     Ok(())
 }
 
-#[inline(always)]
+#[inline_async]
 async fn within(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
     match reduction.select(&steps.team, Collective::Reduce) {
         Algorithm::Linear => linear::reduce(steps, reduction, root).await,

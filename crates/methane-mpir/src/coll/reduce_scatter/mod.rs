@@ -6,6 +6,7 @@ mod recursive_halving;
 mod star;
 
 use methane_datatype::{Buffer, BufferMut, Op};
+use methane_derive::inline_async;
 use smallvec::SmallVec;
 
 use super::blocks::{Sources, check_equal, check_listed};
@@ -57,7 +58,7 @@ impl Call for ReduceScatterBlock<'_> {
         team.check_apart(self.data, self.result)
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let reduction = Reduction::new(self.data, self.result, self.op);
         by_blocks(
@@ -86,7 +87,7 @@ impl Call for ReduceScatter<'_> {
         team.check_apart(self.data, self.result)
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let reduction = Reduction::new(self.data, self.result, self.op);
         let blocks = cut(reduction.data, self.counts.iter().copied());
@@ -109,7 +110,7 @@ fn cut(vector: Buffer<'_>, counts: impl Iterator<Item = usize>) -> SmallVec<[Buf
 }
 
 /// Every rank passes the same counts, so here even the v form may choose by bytes.
-#[inline(always)]
+#[inline_async]
 async fn by_blocks(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, blocks: Sources<'_>) {
     let own = blocks.of(steps.team.rank());
     reduction.result = reduction.result.slice(0, own.count());

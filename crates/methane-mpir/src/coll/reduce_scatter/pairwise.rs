@@ -5,12 +5,14 @@
 //!
 //! Cost: (p-1)α + n((p-1)/p)(β + γ).
 
+use methane_derive::inline_async;
+
 use crate::coll::blocks::Sources;
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::shapes::{after, before};
 use crate::coll::steps::{Steps, overwrite};
 
-#[inline(always)]
+#[inline_async]
 pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks: Sources<'_>) {
     let (rank, size) = steps.place();
     let data = blocks.of(rank);

@@ -3,13 +3,15 @@
 //!
 //! Cost: (p + s - 2)(α + (n/s)(β + γ)), in (p-1)s messages.
 
+use methane_derive::inline_async;
+
 use super::Prefix;
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::steps::Steps;
 
 const SEGMENT: usize = 256 << 10;
 
-#[inline(always)]
+#[inline_async]
 pub async fn scan(steps: &mut Steps<'_>, whole: Reduction<'_>, prefix: Prefix) {
     let (rank, size) = steps.place();
     let (count, is_last) = (whole.data.count(), rank + 1 == size);

@@ -4,6 +4,7 @@ mod chain;
 mod recursive_doubling;
 
 use methane_datatype::{Buffer, BufferMut, Op};
+use methane_derive::inline_async;
 
 use super::keep::description;
 use super::merge::Reduction;
@@ -70,7 +71,7 @@ scan! {
     Exscan, Prefix::Exclusive
 }
 
-#[inline(always)]
+#[inline_async]
 async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefix) {
     match reduction.select(&steps.team, Collective::Scan) {
         _ if reduction.data.is_empty() => {}

@@ -3,12 +3,13 @@
 //! Cost, for n bytes in all: (p-1)α + n((p-1)/p)β, or pα + nβ between two groups.
 
 use methane_datatype::BufferMut;
+use methane_derive::inline_async;
 
 use crate::coll::Root;
 use crate::coll::blocks::Sources;
 use crate::coll::steps::{Batch, Steps};
 
-#[inline(always)]
+#[inline_async]
 pub async fn scatter(
     steps: &mut Steps<'_>,
     blocks: Sources<'_>,

@@ -5,6 +5,7 @@ mod inter;
 pub(super) mod linear;
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use super::blocks::{Sources, check_equal, check_listed};
 use super::keep::description;
@@ -51,7 +52,7 @@ impl Call for Scatter<'_> {
         )
     }
 
-    #[inline(always)]
+    #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let Self { data, result, root } = *self;
         let Some(root) = root.within(&steps.team) else {

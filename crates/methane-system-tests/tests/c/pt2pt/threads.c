@@ -5,6 +5,7 @@
 #include "ring.h"
 
 #include <pthread.h>
+#include <time.h>
 
 enum { THREADS = 4, ROUNDS = 60, LARGE = 20000 };
 
@@ -36,6 +37,27 @@ static void *exchange(void *argument) {
     return NULL;
 }
 
+static void *cancel_soon(void *request) {
+    nanosleep(&(struct timespec){.tv_nsec = 20 * 1000 * 1000}, NULL);
+    MPI_Cancel(request);
+    return NULL;
+}
+
+static void cancel_a_persistent_receive_under_its_wait(void) {
+    int unsent, cancelled;
+    pthread_t canceller;
+    MPI_Request request;
+    MPI_Status status;
+    MPI_Recv_init(&unsent, 1, MPI_INT, 0, 1, MPI_COMM_SELF, &request);
+    MPI_Start(&request);
+    CHECK_EQ(pthread_create(&canceller, NULL, cancel_soon, &request), 0);
+    MPI_Wait(&request, &status);
+    pthread_join(canceller, NULL);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK(cancelled);
+    MPI_Request_free(&request);
+}
+
 int main(void) {
     int provided, queried, is_main, tags[THREADS], finished = 0;
     pthread_t threads[THREADS];
@@ -55,5 +77,6 @@ int main(void) {
         finished |= 1 << tag;
     }
     CHECK_EQ(finished, (1 << THREADS) - 1);
+    cancel_a_persistent_receive_under_its_wait();
     MPI_Finalize();
 }
