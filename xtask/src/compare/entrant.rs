@@ -83,7 +83,7 @@ impl Entrant {
                 command.args(["taskset", "--cpu-list", &two_cpus()?]);
                 ranks
             }
-            Setup::Pinned | Setup::Tcp => 2,
+            _ => 2,
         };
         command.arg(prefix.join("bin/mpiexec"));
         linking::select_library(command, prefix);
@@ -117,16 +117,23 @@ impl Entrant {
     fn settings_for(self, setup: Setup) -> &'static str {
         match (self, setup) {
             (Methane | OpenMpi, Setup::Pinned) => "--bind-to core",
+            (Methane, Setup::NoAttach) => "--bind-to core METHANE_SINGLE_COPY=off",
+            (Methane, Setup::Libfabric) => {
+                "--bind-to core METHANE_SHM=off METHANE_NETMOD=ofi FI_PROVIDER=tcp"
+            }
             (Methane, Setup::Tcp) => "--bind-to core METHANE_SHM=off METHANE_NETMOD=tcp",
             (Methane | Mpich, Setup::Crowded(_)) | (Floor | Rust, _) => "",
             (Mpich, Setup::Pinned) => "-bind-to core",
+            (Mpich, Setup::NoAttach) => "-bind-to core MPIR_CVAR_CH4_CMA_ENABLE=0",
             (Mpich, Setup::Tcp) => "-bind-to core MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self",
+            (OpenMpi, Setup::NoAttach) => "--bind-to core OMPI_MCA_smsc=^cma",
             (OpenMpi, Setup::Tcp) => "--bind-to core OMPI_MCA_btl=self,tcp",
             (OpenMpi, Setup::Crowded(_)) => {
                 "--oversubscribe --bind-to none OMPI_MCA_mpi_yield_when_idle=1"
             }
-            (Intel, Setup::Pinned) => "I_MPI_PIN_DOMAIN=core",
+            (Intel, Setup::Pinned | Setup::NoAttach) => "I_MPI_PIN_DOMAIN=core",
             (Intel, Setup::Tcp) => "I_MPI_PIN_DOMAIN=core I_MPI_FABRICS=ofi FI_PROVIDER=tcp",
+            (_, Setup::Libfabric) => self.settings_for(Setup::Tcp),
             (Intel, Setup::Crowded(_)) => "I_MPI_PIN=off I_MPI_THREAD_YIELD=2 I_MPI_SPIN_COUNT=1",
         }
     }

@@ -1,7 +1,7 @@
 //! What is measured: the groups, the jobs that make them up, and what Methane aims for in each.
 
 use Goal::{Bounds, Ratio};
-use Setup::{Crowded, Pinned, Tcp};
+use Setup::{Crowded, Libfabric, NoAttach, Pinned, Tcp};
 
 /// Cases that are judged together.
 pub struct Group {
@@ -55,8 +55,12 @@ pub enum Program {
 pub enum Setup {
     /// Two ranks, each on its own core.
     Pinned,
+    /// The same, without cross-memory attach.
+    NoAttach,
     /// The same, over TCP on loopback.
     Tcp,
+    /// The same, with Methane using libfabric's `tcp` provider.
+    Libfabric,
     /// This many ranks on two CPUs.
     Crowded(usize),
 }
@@ -135,6 +139,11 @@ const IMB: &[Job] = &[
     )),
 ];
 
+const IMB_NBC: &[Job] = &[pinned(Program::Imb(
+    "IMB-NBC",
+    "Ibcast Iallreduce Ialltoall -iter 400",
+))];
+
 const RUST: &[Job] = &[
     pinned(Program::Twins(POINT_TO_POINT, "latency")),
     pinned(Program::Twins(POINT_TO_POINT, "rate")),
@@ -147,6 +156,11 @@ pub const USUAL: &[Group] = &[
     group("medium", Ratio(1.0), &[pair("medium")]),
     group("bandwidth", Ratio(2.0), &[pair("bandwidth")]),
     group("slices", Ratio(2.0), &[pair("slices")]),
+    group(
+        "no-attach",
+        Ratio(1.0),
+        &[job(POINT_TO_POINT, "bandwidth", NoAttach)],
+    ),
     group("rate", Ratio(2.5), &[pair("rate")]),
     group("threads", Ratio(2.0), &[pair("threads")]),
     group(
@@ -171,11 +185,17 @@ pub const USUAL: &[Group] = &[
             job("communicators", "tcp", Tcp),
         ],
     ),
+    group(
+        "libfabric",
+        Ratio(1.0),
+        &[job(POINT_TO_POINT, "tcp", Libfabric)],
+    ),
     group("startup", Ratio(20.0), &[pinned(Program::Empty)]),
     group("memory", Bounds(MEMORY), &[whole("memory")]),
     group("rust", Ratio(0.95), RUST),
     group("fortran", Ratio(1.0), &[whole("fortran")]),
     group("imb", Ratio(1.0), IMB),
+    group("imb-nbc", Ratio(1.0), IMB_NBC),
     group("mpi4py", Ratio(1.0), &[pinned(Program::Python)]),
 ];
 
@@ -207,7 +227,7 @@ impl Job {
     pub fn qualified(&self, name: &str) -> String {
         match self.setup {
             Crowded(ranks) => format!("{name} on {ranks} ranks"),
-            Pinned | Tcp => name.into(),
+            Pinned | NoAttach | Tcp | Libfabric => name.into(),
         }
     }
 }

@@ -47,7 +47,8 @@ fn imb_table(table: &str) -> Option<Vec<Reading>> {
     let name = table.split_whitespace().next()?;
     let mut lines = table.lines().skip_while(|line| !line.contains("#bytes"));
     let mut headings = lines.next()?.split_whitespace();
-    let column = headings.position(|it| matches!(it, "t[usec]" | "t_max[usec]"))?;
+    let column =
+        headings.position(|it| matches!(it, "t[usec]" | "t_max[usec]" | "t_ovrl[usec]"))?;
     let row = |line: &str| {
         let fields: Vec<_> = line.split_whitespace().collect();
         let bytes: usize = fields.first()?.parse().ok()?;
