@@ -6,11 +6,13 @@
 
 mod arrival;
 mod cancel;
+mod completion;
 mod failure;
 mod fold;
 mod freed;
 mod link;
 mod loopback;
+mod memory;
 mod parts;
 mod peer;
 mod receive;
@@ -27,9 +29,10 @@ use std::sync::Arc;
 
 use methane_transport::{ProcessId, Shm, Transport};
 
+pub use completion::{Completion, Fault};
 pub use fold::Fold;
 pub use receive::{Message, Probed};
-pub use request::{Completion, Fault, RequestId};
+pub use request::RequestId;
 pub(crate) use routine::AnyWoken;
 pub use routine::Routine;
 pub use send::SendOptions;
@@ -230,11 +233,11 @@ impl State {
     fn complete(&mut self, id: RequestId) {
         self.events += 1;
         let request = &mut self.requests[id];
-        request.phase = Phase::Complete;
+        let was_posted = std::mem::replace(&mut request.phase, Phase::Complete) == Phase::Posted;
         if let Some(waker) = request.waker.take() {
             self.routines.wake(waker);
         }
-        if request.protocol.peer.is_some() || request.detached {
+        if request.detached || !was_posted && request.protocol.peer.is_some() {
             self.release(id);
         }
     }

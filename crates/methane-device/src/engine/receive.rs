@@ -3,8 +3,9 @@
 use methane_datatype::BufferMut;
 use methane_transport::{Key, ProcessId};
 
+use super::memory::Memory;
 use super::peer::{Arriving, Outgoing, PeerId};
-use super::request::{Memory, Phase};
+use super::request::Phase;
 use super::wire::{Announcement, Delivery, Frame, Mark};
 use super::{Engine, Fault, Fold, RequestId, Started, State};
 use crate::matching::MessageId;
