@@ -98,6 +98,7 @@ impl Window {
             hints: Mutex::new(hints::initial(flavor, info)),
             ticks: 0.into(),
             last_fencer: 0.into(),
+            is_closed: false.into(),
             core,
         })
     }

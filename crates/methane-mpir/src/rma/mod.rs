@@ -32,7 +32,7 @@ mod waiters;
 mod wire;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::task::Poll;
 
 use methane_device::{Device, Region, Segment};
@@ -87,6 +87,7 @@ pub struct Window {
     ticks: AtomicU32,
     /// The thread that has made a memory fence since the last plain store to mapped memory, or zero.
     last_fencer: AtomicUsize,
+    is_closed: AtomicBool,
     core: Arc<Core>,
 }
 
@@ -171,13 +172,18 @@ impl Window {
 
     /// Returns once every rank has called it, and no access to the window is left. It is refused
     /// with `MPI_ERR_RMA_SYNC`, and changes nothing, while an epoch other than a fence's is open.
+    /// To call it again does nothing, since the other ranks may have dropped theirs.
     pub fn close(&self) -> Result<()> {
+        if self.is_closed.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        self.epochs.fence(true)?;
+        self.is_closed.store(true, Ordering::Relaxed);
         let (comm, process) = (&self.core.comm, self.core.comm.process());
         if !process.expects_deaths() {
             return self.fence(true);
         }
         // A death would let a barrier end while a living rank still needs this one's server.
-        self.epochs.fence(true)?;
         let completed = self.origin.complete_all(&self.core, Extent::Remote);
         completed.and(process.block_on(comm.agree(0)).result())
     }

@@ -102,6 +102,28 @@ static void no_memory(void) {
     CHECK_CLASS(MPI_Win_create(ones, 4, 0, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_ERR_DISP);
 }
 
+static int delete_unless_refusing(MPI_Win win, int keyval, void *refusals, void *state) {
+    (void)win, (void)keyval, (void)state;
+    return (*(int *)refusals)-- > 0 ? MPI_ERR_OTHER : MPI_SUCCESS;
+}
+
+// Only one rank has to try again, by which time the others have freed theirs.
+static void refused_deletion(void) {
+    void *memory;
+    MPI_Win win;
+    int keyval, refusals = neighbour(0) == 0;
+    CHECK_OK(MPI_Win_allocate(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win));
+    CHECK_OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
+    CHECK_OK(MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, delete_unless_refusing, &keyval, NULL));
+    CHECK_OK(MPI_Win_set_attr(win, keyval, &refusals));
+    if (refusals > 0) {
+        CHECK_CLASS(MPI_Win_free(&win), MPI_ERR_OTHER);
+    }
+    CHECK_OK(MPI_Win_free(&win));
+    CHECK(win == MPI_WIN_NULL && refusals == -1);
+    CHECK_OK(MPI_Win_free_keyval(&keyval));
+}
+
 int main(void) {
     MPI_Init(NULL, NULL);
     return_errors();
@@ -112,5 +134,6 @@ int main(void) {
     on_each_kind(wrong_arguments, COUNT * sizeof(int));
     on_each_kind(outside_an_epoch, COUNT * sizeof(int));
     no_memory();
+    refused_deletion();
     return MPI_Finalize();
 }
