@@ -112,7 +112,13 @@ impl Operation for Persistent {
     }
 
     fn cancel(&self, device: &Device) -> Result<()> {
-        self.active().map_or(Ok(()), |run| run.cancel(device))
+        match self.active() {
+            // A thread that waits for it may just have freed the id, which the device then ignores.
+            Some(Request::Transfer(id)) => device.cancel(id),
+            Some(run) => run.cancel(device)?,
+            None => {}
+        }
+        Ok(())
     }
 
     fn free(&self, device: &Device) -> Result<()> {
@@ -123,5 +129,30 @@ impl Operation for Persistent {
         if let Some(run) = self.active() {
             run.wake_when_complete(device, waker);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use methane_datatype::{Buffer, BufferMut};
+
+    use crate::simulation::machine;
+    use crate::{Destination, LentMut, Mode, Source, Tag};
+
+    #[test]
+    fn to_cancel_a_run_as_its_wait_ends_is_no_error() {
+        machine(1).run(1, async |world| {
+            // SAFETY: there is no memory to outlive.
+            let room = unsafe { LentMut::new(BufferMut::empty()) };
+            let request = world.receive_init(room, Source::Rank(0), None).unwrap();
+            let (device, to) = (world.device(), Destination::Rank(0));
+            request.start(device).unwrap();
+            (world.send(Buffer::empty(), to, Tag::default(), Mode::Standard)).unwrap();
+
+            // The waiting thread has finished the run, and has yet to make the request inactive.
+            let run = request.downcast::<super::Persistent>().unwrap().active();
+            run.unwrap().wait(device).result.unwrap();
+            assert_eq!(request.cancel(device), Ok(()));
+        });
     }
 }
