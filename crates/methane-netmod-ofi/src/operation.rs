@@ -149,6 +149,8 @@ impl Operations {
 
 impl Drop for Operations {
     fn drop(&mut self) {
-        self.fabric.stop();
+        self.stop();
+        // Any that are left, a provider that has refused to stop may still write to.
+        self.posted.drain().for_each(std::mem::forget);
     }
 }
