@@ -70,6 +70,9 @@ impl Language {
 
     fn run(&self, words: impl Iterator<Item = OsString>) -> Result<u8> {
         let request = self.parse(words);
+        if request.is_standard_abi && self.bindings.is_some() {
+            bail!("the Fortran bindings are built only for MPICH's ABI, so leave out -mpi-abi");
+        }
         let flags = Flags::new(self, &Prefix::find()?, request.is_standard_abi);
         let compiler = self.compiler(&request)?;
         if let Some(question) = &request.question {

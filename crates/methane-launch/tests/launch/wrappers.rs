@@ -9,7 +9,8 @@ use crate::shell;
 
 tests![
     programs_link_and_run_from_a_moved_prefix,
-    questions_are_answered
+    questions_are_answered,
+    fortran_refuses_the_standard_abi
 ];
 
 const INSTALL: &str = r#"
@@ -62,4 +63,11 @@ fn questions_are_answered() {
          -L/p/lib -Wl,-rpath,/p/lib -lmpi\n\
          mpi_abi\n"
     );
+}
+
+fn fortran_refuses_the_standard_abi() {
+    let mpifort = env!("CARGO_BIN_EXE_mpifort");
+    (crate::bounded(mpifort).args(["-mpi-abi", "main.f90"]).run())
+        .exits_with(1)
+        .says("built only for MPICH's ABI");
 }
