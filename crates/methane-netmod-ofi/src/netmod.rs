@@ -210,6 +210,12 @@ impl Ofi {
             _ = epoll::delete(&self.wake_handle, handle);
         }
         self.operations.stop();
+        // Its buffers can neither be given back nor be waited for.
+        assert!(
+            self.operations.fabric.is_stopped(),
+            "the provider {} refuses to close its endpoint",
+            self.provider()
+        );
     }
 }
 
