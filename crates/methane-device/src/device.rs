@@ -396,6 +396,11 @@ impl Device {
         self.with_sends(|engine| engine.cancel(id));
     }
 
+    /// As [`cancel`](Self::cancel), for the request that `current` names while none can be freed.
+    pub fn cancel_current(&self, current: impl FnOnce() -> Option<RequestId>) {
+        self.with_sends(|engine| current().map(|id| engine.cancel(id)));
+    }
+
     /// Lets a request run to its end unobserved.
     pub fn detach(&self, id: RequestId) {
         self.with(|engine| engine.detach(id));

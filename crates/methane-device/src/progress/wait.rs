@@ -24,12 +24,13 @@ impl Device {
             if let Poll::Ready(completion) = self.poll(id, None) {
                 return completion;
             }
-            self.wait_for_pending(id);
+            self.wait_while_pending(id);
         }
     }
 
+    /// Blocks until a request is over, and leaves it alive.
     #[inline(never)]
-    fn wait_for_pending(&self, id: RequestId) {
+    pub fn wait_while_pending(&self, id: RequestId) {
         self.drive(|engine| (engine.is_complete(id) != Some(false)).then_some(()));
     }
 

@@ -46,6 +46,12 @@ impl Persistent {
     }
 
     #[inline(always)]
+    fn transfer(&self) -> Option<RequestId> {
+        let word = self.run.load(Ordering::Acquire);
+        (word < INACTIVE).then(|| RequestId::from_bits(word))
+    }
+
+    #[inline(always)]
     fn take(&self) -> Option<Request> {
         let run = match self.run.load(Ordering::Acquire) {
             OTHER => self.other.lock().take(),
@@ -81,19 +87,23 @@ impl Operation for Persistent {
     }
 
     fn finish(&self, device: &Device) -> Outcome {
-        self.wait(device)
-    }
-
-    /// It stays active meanwhile, so that another thread can cancel it.
-    fn wait(&self, device: &Device) -> Outcome {
-        let Some(run) = self.active() else {
+        let Some(run) = self.take() else {
             return Status::EMPTY.into();
         };
-        let outcome = run.wait(device);
-        if !outcome.is_interrupted() {
-            self.take();
+        let outcome = run.finish(device);
+        if outcome.is_interrupted() {
+            self.put(run);
         }
         outcome
+    }
+
+    /// It stays active while it is pending, so that another thread can cancel it.
+    fn wait(&self, device: &Device) -> Outcome {
+        match self.transfer() {
+            Some(id) => device.wait_while_pending(id),
+            None => super::wait_while_pending(device, || self.state(device)),
+        }
+        self.finish(device)
     }
 
     fn is_persistent(&self) -> bool {
@@ -113,8 +123,8 @@ impl Operation for Persistent {
 
     fn cancel(&self, device: &Device) -> Result<()> {
         match self.active() {
-            // A thread that waits for it may just have freed the id, which the device then ignores.
-            Some(Request::Transfer(id)) => device.cancel(id),
+            // A waiting thread forgets the id before it frees it, so under the lock it is never stale.
+            Some(Request::Transfer(_)) => device.cancel_current(|| self.transfer()),
             Some(run) => run.cancel(device)?,
             None => {}
         }
@@ -129,30 +139,5 @@ impl Operation for Persistent {
         if let Some(run) = self.active() {
             run.wake_when_complete(device, waker);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use methane_datatype::{Buffer, BufferMut};
-
-    use crate::simulation::machine;
-    use crate::{Destination, LentMut, Mode, Source, Tag};
-
-    #[test]
-    fn to_cancel_a_run_as_its_wait_ends_is_no_error() {
-        machine(1).run(1, async |world| {
-            // SAFETY: there is no memory to outlive.
-            let room = unsafe { LentMut::new(BufferMut::empty()) };
-            let request = world.receive_init(room, Source::Rank(0), None).unwrap();
-            let (device, to) = (world.device(), Destination::Rank(0));
-            request.start(device).unwrap();
-            (world.send(Buffer::empty(), to, Tag::default(), Mode::Standard)).unwrap();
-
-            // The waiting thread has finished the run, and has yet to make the request inactive.
-            let run = request.downcast::<super::Persistent>().unwrap().active();
-            run.unwrap().wait(device).result.unwrap();
-            assert_eq!(request.cancel(device), Ok(()));
-        });
     }
 }
