@@ -16,7 +16,8 @@ use crate::ring::{Body, INLINE, PARCEL, Reader};
 use crate::shuttle::{self, Shuttles};
 use crate::transfers::Transfers;
 
-/// The work in one turn of a ring. A frame counts as one, plus one for each 2 KiB of payload.
+/// The work in one turn of a ring. A frame counts as one, plus one for each 4 KiB of payload, so a
+/// turn takes about as many parcels as a burst sends.
 const TURN: usize = 64;
 
 /// After this many frames with no sleep, the writer's fences have cost more than a heavy barrier.
@@ -171,7 +172,7 @@ impl Inbound {
             if len > INLINE {
                 self.publish_at = 0;
             }
-            work += 1 + (len & !PARCEL) / 2048;
+            work += 1 + (len & !PARCEL) / 4096;
             match flow {
                 Some(Flow::Continue) if work < TURN => {}
                 Some(Flow::Continue) => break,

@@ -17,8 +17,8 @@ const CLASSES: usize = 10;
 const WARMING: u32 = 2;
 const TIMED: u32 = 6;
 
-/// The laps between trials of the other method, which double with each that it loses.
-const GAPS: RangeInclusive<u32> = 6..=96;
+/// The laps between trials of the other method, which grow fourfold with each that it loses.
+const GAPS: RangeInclusive<u32> = 8..=128;
 
 /// A relay has no hidden cost, so it is preferred where the program hardly notices the difference.
 const SPLIT_HANDICAP: f32 = 1.04;
@@ -108,7 +108,7 @@ impl Class {
         if let Some(cost) = won {
             (self.favourite, self.cost, self.gap) = (self.favourite.other(), cost, 0);
         }
-        self.gap = (2 * self.gap).clamp(*GAPS.start(), *GAPS.end());
+        self.gap = (4 * self.gap).clamp(*GAPS.start(), *GAPS.end());
         (self.proven, self.latest) = (Some(self.cost), None);
         (self.lap, self.laps, self.is_on_trial) = (Lap::default(), 0, false);
     }
@@ -125,7 +125,8 @@ impl Experience {
 
     /// Has the other method tried again soon, since the pages have changed.
     pub fn doubt(&mut self, len: usize) {
-        self.class(len).gap = 0;
+        let class = self.class(len);
+        class.laps = class.gap;
     }
 
     /// Notes that a message has come by `method`, which may not have been the one chosen.

@@ -9,7 +9,7 @@ use crate::request::{Slot, Stamp, Started};
 use crate::watch::call;
 use crate::{
     AnyBits, Comm, Data, Destination, Owned, Persistent, Request, Result, Room, Scope, Scoped,
-    Source, Status, Tag, runtime,
+    Source, Status, Tag,
 };
 
 macro_rules! sends {
@@ -274,7 +274,7 @@ impl Comm {
         tag: u32,
     ) -> Result<Status> {
         let (comm, tag) = (self.live()?, checked(tag)?);
-        let both = comm.sendreceive((data, to, tag), (room, from, Some(tag)));
-        runtime::process().block_on(both).into_result().map(Status)
+        let outcome = comm.sendreceive_now((data, to, tag), (room, from, Some(tag)));
+        outcome.into_result().map(Status)
     }
 }

@@ -162,6 +162,7 @@ pub const USUAL: &[Group] = &[
         &[job(POINT_TO_POINT, "bandwidth", NoAttach)],
     ),
     group("rate", Ratio(2.5), &[pair("rate")]),
+    group("habits", Ratio(1.0), &[whole("habits")]),
     group("threads", Ratio(2.0), &[pair("threads")]),
     group(
         "many-threads",

@@ -18,7 +18,7 @@ glue!(hot recv(buf: RawData, source: Scalar, tag: Scalar, comm: Scalar, status: 
 glue!(plain recv_init(buf: RawData, source: Scalar, tag: Scalar, comm: Scalar, request: Pointer) => point_to_point::receive::receive_init);
 glue!(hot send(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar) => point_to_point::send::send);
 glue!(plain send_init(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar, form: RawForm) => point_to_point::send::standard);
-glue!(plain sendrecv(sendbuf: RawData, dest: Scalar, sendtag: Scalar, recvbuf: RawData, source: Scalar, recvtag: Scalar, comm: Scalar, form: RawForm) => point_to_point::exchange::sendreceive);
+glue!(hot sendrecv(sendbuf: RawData, dest: Scalar, sendtag: Scalar, recvbuf: RawData, source: Scalar, recvtag: Scalar, comm: Scalar, form: RawForm) => point_to_point::exchange::sendreceive);
 glue!(plain sendrecv_replace(buf: RawData, dest: Scalar, sendtag: Scalar, source: Scalar, recvtag: Scalar, comm: Scalar, form: RawForm) => point_to_point::exchange::sendreceive_replace);
 glue!(plain session_attach_buffer(session: Scalar, buffer: Pointer, size: Scalar) => sessions::session_attach_buffer);
 glue!(plain session_detach_buffer(session: Scalar, buffer_addr: Pointer, size: Pointer) => sessions::session_detach_buffer);

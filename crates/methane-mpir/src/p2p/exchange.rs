@@ -1,41 +1,60 @@
 //! A send and a receive at once.
 
 use methane_datatype::{Buffer, BufferMut};
-use methane_device::Runs;
+use methane_device::{Runs, Transfer};
 
+use super::receive::wait_for;
 use crate::{
     Comm, Destination, Lent, LentMut, Mode, Outcome, Request, Result, Source, Status, Tag,
 };
 
+type Outgoing<'a> = (Option<Buffer<'a>>, Destination, Tag);
+type Incoming<'a> = (BufferMut<'a>, Source, Option<Tag>);
+
 impl Comm {
-    /// Sends and receives, in whichever order the two can go. With no `data`, what is in `room`
-    /// is sent, and then replaced.
-    pub async fn sendreceive(
-        &self,
-        (data, to, send_tag): (Option<Buffer<'_>>, Destination, Tag),
-        (room, from, receive_tag): (BufferMut<'_>, Source, Option<Tag>),
-    ) -> Outcome {
-        let copy = data.is_none().then(|| room.as_buffer().try_to_vec());
-        let copy = match copy.transpose() {
-            Ok(copy) => copy,
-            Err(error) => return Err::<(), _>(error.into()).into(),
-        };
-        let data = data.unwrap_or_else(|| Buffer::from_bytes(copy.as_deref().unwrap_or_default()));
-        // The send goes first, since the peer is waiting for it and no poll comes in between.
-        let started = self.check_source(from).and_then(|_| {
-            let send = self.start_send(data, to, send_tag, Mode::Standard)?;
-            Ok((send, self.start_receive(room, from, receive_tag)?))
-        });
-        let (send, receive) = match started {
+    /// Sends and receives, in whichever order the two can go. With no data to send, what is in the
+    /// room is sent, and then replaced.
+    pub async fn sendreceive(&self, send: Outgoing<'_>, receive: Incoming<'_>) -> Outcome {
+        let mut copy = Vec::new();
+        let (send, receive) = match self.start_both(send, receive, &mut copy) {
             Ok(both) => both,
             Err(error) => return Err::<(), _>(error).into(),
         };
-        let mut outcome = match receive {
+        let received = match receive {
             Some(receive) => Outcome::from(receive.await),
             None => Status::FROM_NULL.into(),
         };
-        outcome.result = outcome.result.and(Outcome::from(send.await).result);
-        outcome
+        both(received, send.await.into())
+    }
+
+    /// The same, blocking.
+    #[inline(always)]
+    pub fn sendreceive_now(&self, send: Outgoing<'_>, receive: Incoming<'_>) -> Outcome {
+        let mut copy = Vec::new();
+        match self.start_both(send, receive, &mut copy) {
+            Ok((send, receive)) => both(wait_for(receive), send.wait().into()),
+            Err(error) => Err::<(), _>(error).into(),
+        }
+    }
+
+    /// The send goes first, since the peer is waiting for it and no poll comes in between.
+    #[inline(always)]
+    fn start_both<'a>(
+        &'a self,
+        (data, to, send_tag): Outgoing<'a>,
+        (room, from, receive_tag): Incoming<'a>,
+        copy: &'a mut Vec<u8>,
+    ) -> Result<(Transfer<'a>, Option<Transfer<'a>>)> {
+        self.check_source(from)?;
+        let data = match data {
+            Some(data) => data,
+            None => {
+                *copy = room.as_buffer().try_to_vec()?;
+                Buffer::from_bytes(copy)
+            }
+        };
+        let send = self.start_send(data, to, send_tag, Mode::Standard)?;
+        Ok((send, self.start_receive(room, from, receive_tag)?))
     }
 
     /// Starts a [`sendreceive`](Self::sendreceive) that outlasts the call.
@@ -53,4 +72,11 @@ impl Comm {
                 .await
         }))
     }
+}
+
+/// The status of the receive, and the first failure of the two.
+#[inline(always)]
+fn both(mut received: Outcome, sent: Outcome) -> Outcome {
+    received.result = received.result.and(sent.result);
+    received
 }

@@ -5,6 +5,7 @@ use methane_mpir::{Lent, LentMut};
 use crate::prelude::*;
 
 /// `MPI_Sendrecv`, `MPI_Isendrecv`.
+#[inline(always)]
 pub fn sendreceive(
     data: Buffer,
     to: Destination,
@@ -36,6 +37,7 @@ pub fn sendreceive_replace(
     exchange((None, to, send_tag), (room, from, receive_tag), comm, form)
 }
 
+#[inline(always)]
 fn exchange(
     send: (Option<Buffer>, Destination, Tag),
     receive: (BufferMut, Source, Option<Tag>),
@@ -43,7 +45,7 @@ fn exchange(
     form: Form,
 ) -> Result<()> {
     if let Form::Blocking(status) = form {
-        return status.report(comm.device().block_on(comm.sendreceive(send, receive)));
+        return status.report(comm.sendreceive_now(send, receive));
     }
     let ((data, to, send_tag), (room, from, receive_tag)) = (send, receive);
     // SAFETY: the standard has the caller leave the buffers alone until the request is over.
