@@ -5,6 +5,10 @@ use std::fmt;
 
 use rustix::thread;
 
+/// The most that Linux can be built for. It refuses a mask with no room for every CPU that could be
+/// plugged in, and the usual one has room for 1,024.
+const MOST_CPUS: usize = 8192;
+
 /// Hardware threads, by the kernel's numbers. It displays as a list of ranges: `0-3,8`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CpuSet(BTreeSet<u32>);
@@ -12,11 +16,15 @@ pub struct CpuSet(BTreeSet<u32>);
 impl CpuSet {
     /// The CPUs that the calling thread is bound to now.
     pub fn binding() -> Self {
-        let Ok(mask) = thread::sched_getaffinity(None) else {
+        let mut mask = [0_u64; MOST_CPUS / 64];
+        let (room, start) = (size_of_val(&mask), mask.as_mut_ptr());
+        // SAFETY: the kernel writes at most `room` bytes, and returns how many.
+        let written = unsafe { libc::syscall(libc::SYS_sched_getaffinity, 0, room, start) };
+        let Ok(bytes) = u32::try_from(written) else {
             return (0..crate::usable_cpus() as u32).collect();
         };
-        let cpus = (0..thread::CpuSet::MAX_CPU).filter(|&cpu| mask.is_set(cpu));
-        cpus.map(|cpu| cpu as u32).collect()
+        let is_set = |cpu: &u32| mask[*cpu as usize / 64] >> (cpu % 64) & 1 != 0;
+        (0..8 * bytes).filter(is_set).collect()
     }
 
     /// The set as `sched_setaffinity` takes it.

@@ -3,14 +3,14 @@
 //! Only this module may use hwloc2, and only these calls of it: others that it declares safe
 //! crash, cannot represent newer kinds of object, or return sets that die with the topology.
 
-use hwloc2::{CpuBindFlags, ObjectType, TopologyObject};
+use hwloc2::{ObjectType, TopologyObject};
 
 use crate::{CpuSet, Level, Topology};
 
 pub(crate) fn load() -> Option<Topology> {
     let tree = hwloc2::Topology::new()?;
     let copies = |kind| objects(&tree, kind).into_iter().map(cpus_of).collect();
-    let mut levels: [Vec<_>; _] = Level::ALL.map(|level| match level {
+    let mut levels: [Vec<CpuSet>; _] = Level::ALL.map(|level| match level {
         Level::Machine => copies(ObjectType::Machine),
         Level::Package => copies(ObjectType::Package),
         Level::Numa => numa_domains(&tree),
@@ -23,11 +23,13 @@ pub(crate) fn load() -> Option<Topology> {
     if levels[Level::Core as usize].is_empty() {
         levels[Level::Core as usize] = levels[Level::Thread as usize].clone();
     }
-    let usable = tree.get_cpubind(CpuBindFlags::CPUBIND_THREAD)?;
-    Some(Topology {
-        levels,
-        usable: usable.into_iter().collect(),
-    })
+    let all = levels[Level::Machine as usize].first()?;
+    // hwloc is not asked for the binding: with a tree from `HWLOC_XMLFILE` it answers "everywhere".
+    let usable = match std::env::var_os("HWLOC_SYNTHETIC") {
+        Some(machine) if !machine.is_empty() => all.clone(),
+        _ => all.intersection(&CpuSet::binding()),
+    };
+    Some(Topology { levels, usable })
 }
 
 fn objects(tree: &hwloc2::Topology, kind: ObjectType) -> Vec<&TopologyObject> {

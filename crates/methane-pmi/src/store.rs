@@ -121,7 +121,8 @@ impl Launcher for Foreign {
         for rank in placement.members(node) {
             all.extend(self.entry(rank).ok()?.cpus);
         }
-        Some(all.len())
+        // A kernel with room for over 1,024 CPUs shows no binding in a mask of the usual size.
+        (!all.is_empty()).then_some(all.len())
     }
 
     fn abort(&self, status: u8, message: &str) {
