@@ -35,16 +35,10 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Greets a process of this user with the card file. Any other is turned away, as is one that
-    /// could not be signalled.
-    pub(super) fn greet(socket: UnixStream, cards: &File) -> Option<Self> {
+    /// Takes a process of this user. Any other is turned away, as is one that could not be
+    /// signalled.
+    pub(super) fn admit(socket: UnixStream) -> Option<Self> {
         let pid = peer_of_own_user(&socket).ok()??;
-        let descriptors = [cards.as_fd()];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        let greeting = [IoSlice::new(&[protocol::VERSION])];
-        net::sendmsg(&socket, &greeting, &mut control, SendFlags::NOSIGNAL).ok()?;
         socket.set_nonblocking(true).ok()?;
         Some(Self {
             socket: Arc::new(socket),
@@ -54,6 +48,16 @@ impl Connection {
             outgoing: Vec::new(),
             is_closed: false,
         })
+    }
+
+    /// Sends the card file, which must come before anything else.
+    pub(super) fn greet(&self, cards: &File) -> rustix::io::Result<()> {
+        let descriptors = [cards.as_fd()];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        control.push(SendAncillaryMessage::ScmRights(&descriptors));
+        let greeting = [IoSlice::new(&[protocol::VERSION])];
+        net::sendmsg(&self.socket, &greeting, &mut control, SendFlags::NOSIGNAL).map(drop)
     }
 
     pub(super) fn pid(&self) -> Pid {

@@ -170,6 +170,7 @@ impl Node {
         let left = self
             .linger_until
             .map(|end| end.saturating_duration_since(Instant::now()));
+        let left = left.into_iter().chain(self.server.patience()).min();
         let left = left.and_then(|left| Timespec::try_from(left).ok());
         match poll(&mut sources, left.as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}

@@ -1,19 +1,27 @@
 //! Serves the ranks of one node: seats them, takes their cards, and knows which are active.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
+use std::time::Duration;
 
 use methane_pmi::protocol::{self, CardTable, FromRank, Seat, ToRank};
 use methane_pmi::{Birth, Job, Notice, Placement};
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::io::Errno;
 use rustix::process::Pid;
 
 use super::connection::Connection;
 use crate::message::{Event, Events, Plan};
+
+/// How soon to try a greeting again. Nothing signals that the kernel would now take it.
+const RETRY: Duration = Duration::from_millis(10);
+
+const CONGESTED: &str = "waiting to greet a rank: this user's processes have more descriptors in \
+    transit over unix sockets than `ulimit -n` allows";
 
 /// One rank's place. Programs that a wrapper runs one after another each take it in turn.
 struct Place {
@@ -31,6 +39,9 @@ pub(super) struct Server {
     cards: File,
     /// In order of rank.
     places: Vec<Place>,
+    /// Processes to which the kernel would not yet carry the card file, oldest first.
+    ungreeted: VecDeque<Connection>,
+    has_told_of_congestion: bool,
     /// Processes that have not yet said who they are.
     newcomers: Vec<Connection>,
     /// Ranks that have aborted and wait to be hung up on, or `None` once they need not wait.
@@ -70,6 +81,8 @@ impl Server {
             listener,
             cards,
             places: plan.ranks.iter().map(place).collect(),
+            ungreeted: VecDeque::new(),
+            has_told_of_congestion: false,
             newcomers: Vec::new(),
             aborters: Some(Vec::new()),
             job: plan.world.job,
@@ -107,6 +120,11 @@ impl Server {
             .collect()
     }
 
+    /// How soon to [`serve`](Self::serve) even if no source is ready.
+    pub(super) fn patience(&self) -> Option<Duration> {
+        (!self.ungreeted.is_empty()).then_some(RETRY)
+    }
+
     /// Serves those of the [`sources`](Self::sources) that are `ready`.
     pub(super) fn serve(&mut self, ready: &[bool]) -> io::Result<()> {
         let mut ready = ready.iter().copied();
@@ -122,19 +140,33 @@ impl Server {
         if ready.next() == Some(true) {
             self.accept()?;
         }
+        self.greet();
         Ok(())
     }
 
     fn accept(&mut self) -> io::Result<()> {
         loop {
             match self.listener.accept() {
-                Ok((socket, _)) => {
-                    if let Some(newcomer) = Connection::greet(socket, &self.cards) {
-                        self.interview(newcomer);
-                    }
-                }
+                Ok((socket, _)) => self.ungreeted.extend(Connection::admit(socket)),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
                 Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// The limit on descriptors in transit counts all of a user's processes, so the first contacts
+    /// between the ranks of any job can use it up for a while.
+    fn greet(&mut self) {
+        while let Some(newcomer) = self.ungreeted.pop_front() {
+            match newcomer.greet(&self.cards) {
+                Ok(()) => self.interview(newcomer),
+                Err(Errno::TOOMANYREFS) => {
+                    if !std::mem::replace(&mut self.has_told_of_congestion, true) {
+                        (self.events)(Event::Remark(CONGESTED.to_owned()));
+                    }
+                    return self.ungreeted.push_front(newcomer);
+                }
+                Err(_) => {}
             }
         }
     }

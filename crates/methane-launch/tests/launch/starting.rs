@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::io::IoSlice;
+use std::mem::MaybeUninit;
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 
 use methane_hw::{CpuSet, Level, Topology};
-use methane_system_tests::{Run, bounded, find_tool};
+use methane_system_tests::{Run, Running, bounded, find_tool};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
 use crate::{MPIEXEC, mpiexec, script, shell, sorted, with_words};
 
@@ -17,6 +22,7 @@ tests![
     a_wrapper_may_close_descriptors_and_run_programs_in_turn,
     children_of_ranks_are_jobs_of_their_own,
     many_ranks_fit_in_few_descriptors,
+    a_job_waits_while_too_many_descriptors_are_in_transit,
     a_job_tells_its_status_across_pid_namespaces,
     a_local_job_touches_no_network_and_no_file,
     arguments_and_variables_arrive_exactly,
@@ -25,6 +31,7 @@ tests![
     mistakes_are_named,
     inherited_cpus_are_divided_unless_ranks_outnumber_cores,
     binding_follows_the_hardware_tree,
+    a_saved_hardware_tree_does_not_widen_the_inherited_cpus,
 ];
 
 fn programs_joined_by_colons_make_one_world() {
@@ -92,6 +99,30 @@ fn many_ranks_fit_in_few_descriptors() {
         .run()
         .exits_with(1)
         .says("ulimit");
+}
+
+/// The limit spares root, but not inside a user namespace.
+fn a_job_waits_while_too_many_descriptors_are_in_transit() {
+    if !shell("unshare --map-root-user true").run().status.success() {
+        return eprintln!("skipped: cannot make a user namespace");
+    }
+    let (sender, receiver) = UnixStream::pair().unwrap();
+    let file = tempfile::tempfile().unwrap();
+    let descriptors = [file.as_fd(); 64];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(64))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    let text = [IoSlice::new(b"!")];
+    sendmsg(&sender, &text, &mut control, SendFlags::empty()).unwrap();
+
+    let mut job = Running::start(shell(
+        "ulimit -n 48; unshare --map-root-user $MPIEXEC -n 2 $RANK play tell 2>&1",
+    ));
+    let remark = job.read_until(b'\n');
+    assert!(remark.contains("descriptors in transit"), "{remark}");
+    drop(receiver);
+    let (code, told, _) = job.finish();
+    assert_eq!((code, &*sorted(&told)), (Some(0), "0/2 0 00|1/2 0 00"));
 }
 
 /// To the asker, the launcher's process id is zero.
@@ -252,4 +283,20 @@ fn binding_follows_the_hardware_tree() {
             .collect();
         assert_eq!(cpus.join(" "), expected, "{options}");
     }
+}
+
+fn a_saved_hardware_tree_does_not_widen_the_inherited_cpus() {
+    let Some(lstopo) = find_tool("lstopo-no-graphics") else {
+        return;
+    };
+    let tree = tempfile::NamedTempFile::new().unwrap();
+    let mut save = with_words(bounded(lstopo), "--force --no-io --of xml");
+    save.arg(tree.path()).run().succeeds();
+
+    let cpu = CpuSet::binding().iter().last().unwrap();
+    let mut job = shell(&format!(
+        "taskset -c {cpu} $MPIEXEC -n 2 grep Cpus_allowed_list /proc/self/status | cut -f2"
+    ));
+    let outcome = job.env("HWLOC_XMLFILE", tree.path()).run().succeeds();
+    assert_eq!(outcome.stdout, format!("{cpu}\n{cpu}\n"));
 }
