@@ -155,10 +155,16 @@ impl Dial {
             tried.insert(route, format!("{route} ({error})"));
         }
         let (peer, tried) = (self.peer, Vec::from_iter(tried.into_values()).join(", "));
+        // A listener whose backlog is full drops calls, and so looks just like a lost host.
+        let timed_out = |(_, error): &(_, io::Error)| error.kind() == io::ErrorKind::TimedOut;
+        let doubt = match self.failures.iter().any(timed_out) {
+            true => "; if its host is up, it may have more callers than net.core.somaxconn allows",
+            false => "",
+        };
         Error::Unreachable(if tried.is_empty() {
             format!("{peer} is on another host, and listens on no address that leads there")
         } else {
-            format!("for {peer}, tried {tried}")
+            format!("for {peer}, tried {tried}{doubt}")
         })
     }
 }
