@@ -78,13 +78,18 @@ impl Device {
         let world = tables.get_or_add(parts.me.world, parts.world_size, Some(parts.directory));
         let mut engine = Engine::new(parts.me, parts.world_size, tables.clone());
         let node_memory = parts.shm.as_ref().map(|shm| shm.node_memory());
+        let callers = parts.world_size.saturating_sub(1) as usize;
+        let needs_attendance = parts
+            .netmod
+            .as_ref()
+            .is_some_and(|it| callers > it.backlog());
         parts.shm.into_iter().for_each(|shm| engine.add_shm(shm));
         parts
             .netmod
             .into_iter()
             .for_each(|net| engine.add_netmod(net));
         let (sleepers, tasks) = (Sleepers::default(), Tasks::new(engine.any_woken()));
-        Arc::new_cyclic(|device: &Weak<Self>| Self {
+        let device = Arc::new_cyclic(|device: &Weak<Self>| Self {
             locked: BiasedLock::new(Locked {
                 engine,
                 sleepers,
@@ -101,7 +106,11 @@ impl Device {
             me: parts.me,
             tables,
             world,
-        })
+        });
+        if needs_attendance {
+            device.helper.add_service();
+        }
+        device
     }
 
     /// Runs `work` on the engine, then rouses any thread that sleeps on what it changed.

@@ -342,7 +342,11 @@ impl Transport for Ofi {
     }
 }
 
-impl Netmod for Ofi {}
+impl Netmod for Ofi {
+    fn backlog(&self) -> usize {
+        self.lifeline.backlog()
+    }
+}
 
 impl Direct for Ofi {
     unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {

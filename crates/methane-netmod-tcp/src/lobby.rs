@@ -43,6 +43,15 @@ pub struct Lobby {
     reserve: Option<OwnedFd>,
 }
 
+/// The most calls that the kernel keeps for a listener, or the default of old kernels.
+pub fn longest_backlog() -> usize {
+    let limit = std::fs::read_to_string("/proc/sys/net/core/somaxconn");
+    limit
+        .ok()
+        .and_then(|it| it.trim().parse().ok())
+        .unwrap_or(128)
+}
+
 impl Lobby {
     /// Listens on loopback, and on as many of `ips` as an address can name.
     pub fn open(context: &Context, ips: &[IpAddr]) -> Result<Self, Error> {

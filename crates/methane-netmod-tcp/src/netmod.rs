@@ -320,7 +320,11 @@ impl Transport for Tcp {
     }
 }
 
-impl Netmod for Tcp {}
+impl Netmod for Tcp {
+    fn backlog(&self) -> usize {
+        crate::lobby::longest_backlog()
+    }
+}
 
 impl Direct for Tcp {
     unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {

@@ -189,4 +189,10 @@ pub trait Shm: Transport {
 }
 
 /// A transport that reaches any process, on this node or another.
-pub trait Netmod: Transport {}
+pub trait Netmod: Transport {
+    /// How many peers can make first contact between two polls. Further ones may take the process
+    /// for lost.
+    fn backlog(&self) -> usize {
+        usize::MAX
+    }
+}

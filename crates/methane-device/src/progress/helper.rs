@@ -84,6 +84,12 @@ impl Helper {
         }
     }
 
+    /// Has the thread take over whenever the program is away, until a [`Service`] undoes that.
+    pub fn add_service(&self) {
+        self.services.fetch_add(1, Ordering::Relaxed);
+        self.hasten(Need::Eventually);
+    }
+
     /// Lets the helper park while a thread of the program runs `sleep`.
     pub fn relieved_during(&self, sleep: impl FnOnce()) {
         self.asleep.fetch_add(1, Ordering::SeqCst);
@@ -237,8 +243,7 @@ pub struct Service(Arc<Device>);
 impl Service {
     /// Starts the helper thread if it is not running.
     pub fn new(device: &Arc<Device>) -> Self {
-        device.helper.services.fetch_add(1, Ordering::Relaxed);
-        device.helper.hasten(Need::Eventually);
+        device.helper.add_service();
         Self(device.clone())
     }
 }

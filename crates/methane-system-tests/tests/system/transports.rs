@@ -18,6 +18,7 @@ pub fn tests() -> Vec<Trial> {
         libfabric_reads_large_messages_unless_survivors_are_kept,
         only_the_named_interface_is_listened_on,
         a_host_that_is_cut_off_fails_the_receive_that_waits_for_it,
+        a_rank_that_computes_admits_more_callers_than_its_backlog_holds,
     ]
 }
 
@@ -136,4 +137,15 @@ fn a_host_that_is_cut_off_fails_the_receive_that_waits_for_it() {
         .env("METHANE_HOST_TIMEOUT", "2")
         .arg("ip route add blackhole 10.78.0.1/32");
     job.run().exits_with(7).says("rank 1 was lost");
+}
+
+fn a_rank_that_computes_admits_more_callers_than_its_backlog_holds() {
+    let program = Program::compile("programs/late_root.c", Abi::Mpich);
+    let Some(cluster) = Cluster::start(2) else {
+        return;
+    };
+    cluster.shell("host0", "echo 1 > /proc/sys/net/core/somaxconn");
+    let mut job = program.across(&cluster, 8);
+    with(&mut job, "on", "tcp").env("METHANE_HOST_TIMEOUT", "4");
+    job.arg("7").run().succeeds();
 }
