@@ -1,19 +1,14 @@
-//! The device: one process's engine behind its lock, and the calls that start work on it.
+//! The device: one process's engine behind its lock, its transports and its tables.
 
 use std::sync::{Arc, Weak};
-use std::task::Poll;
 
-use methane_datatype::{Buffer, BufferMut};
 use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm, WorldId};
 
 use crate::address::Tables;
-use crate::engine::{Engine, Message, Need, Started};
+use crate::engine::Engine;
 use crate::progress::{Courtesy, Helper, Onlooker, Presence, Sleepers, Tasks, Vigils};
 use crate::unwinding::without_unwinding;
-use crate::{
-    AvTable, BiasedLock, Card, Completion, Context, Directory, Envelope, Fault, Fold, Member, Node,
-    Pattern, Place, Probed, RequestId, SendOptions, Transfer,
-};
+use crate::{AvTable, BiasedLock, Card, Context, Directory, Node, Place};
 
 /// What a device is built from.
 pub struct Parts {
@@ -68,9 +63,9 @@ impl Device {
     /// them free of checks, this one promise covers all their safe calls:
     ///
     /// - Its transports, also those added later, keep the promises of their traits.
-    /// - No [`Transfer`] that is under way is leaked, nor a future that holds one.
+    /// - No [`Transfer`](crate::Transfer) that is under way is leaked, nor a future that holds one.
     /// - A request is waited for, cancelled or detached only by its owner.
-    /// - Nothing else uses a [`BufferMut`] while an operation has it.
+    /// - Nothing else uses a [`BufferMut`](methane_datatype::BufferMut) while an operation has it.
     ///
     /// The crate `methane` keeps it for any safe program.
     pub unsafe fn new(parts: Parts) -> Arc<Self> {
@@ -139,20 +134,6 @@ impl Device {
                 result
             },
         )
-    }
-
-    /// As [`with_sends`](Self::with_sends), for work that starts a transfer.
-    #[inline(always)]
-    fn start(&self, work: impl FnOnce(&mut Engine) -> Started) -> Transfer<'_> {
-        let (started, need) = self.with(
-            #[inline(always)]
-            |engine| {
-                let (started, need) = (work(engine), engine.need());
-                self.helper.ask_if_urgent(need);
-                (started, need)
-            },
-        );
-        Transfer::new(self, started, need > Need::Never)
     }
 
     /// The process that it serves.
@@ -275,158 +256,6 @@ impl Device {
         self.with(|engine| engine.awaited())
     }
 
-    /// Starts a send. Sends to one process match in the order in which they were started.
-    #[inline(always)]
-    pub fn send<'a>(
-        &'a self,
-        to: Member<'_>,
-        envelope: Envelope,
-        buffer: Buffer<'a>,
-        options: SendOptions,
-    ) -> Transfer<'a> {
-        self.start(
-            #[inline(always)]
-            |engine| engine.send(to, envelope, buffer, options),
-        )
-    }
-
-    /// Starts a receive. If the pattern names a source, `from` is that process, and its loss ends
-    /// the receive. The cookie is given back in the completion.
-    #[inline(always)]
-    pub fn receive<'a>(
-        &'a self,
-        from: Option<ProcessId>,
-        pattern: Pattern,
-        buffer: BufferMut<'a>,
-        cookie: u32,
-    ) -> Transfer<'a> {
-        self.start(
-            #[inline(always)]
-            |engine| engine.receive(from, pattern, buffer, cookie),
-        )
-    }
-
-    /// As [`receive`](Self::receive), and blocks until it is over.
-    #[inline(always)]
-    pub fn receive_now(
-        &self,
-        from: Option<ProcessId>,
-        pattern: Pattern,
-        buffer: BufferMut<'_>,
-        cookie: u32,
-    ) -> Completion {
-        let mut stored = None;
-        let receive = self.start(
-            #[inline(always)]
-            |engine| {
-                stored = engine.take_stored(pattern, buffer);
-                match stored {
-                    Some(_) => Started::Done,
-                    None => engine.receive(from, pattern, buffer, cookie),
-                }
-            },
-        );
-        match stored {
-            Some(Probed {
-                envelope,
-                len,
-                mark,
-            }) => Completion {
-                source: envelope.source,
-                tag: envelope.tag,
-                len,
-                mark,
-                cookie,
-                ..Completion::default()
-            },
-            None => receive.wait(),
-        }
-    }
-
-    /// Starts a receive that combines the message with an operand, in place of storing it.
-    pub fn receive_folding<'a>(
-        &'a self,
-        from: Option<ProcessId>,
-        pattern: Pattern,
-        fold: Fold<'a>,
-    ) -> Transfer<'a> {
-        self.start(|engine| engine.receive_folding(from, pattern, fold))
-    }
-
-    /// Looks at the message that a receive would match now, without making progress.
-    pub fn probe(&self, from: Option<ProcessId>, pattern: Pattern) -> Poll<Result<Probed, Fault>> {
-        ready(self.with(|engine| engine.probe(from, pattern)))
-    }
-
-    /// As [`probe`](Self::probe), but takes the message out of reach of other receives.
-    pub fn claim(
-        &self,
-        from: Option<ProcessId>,
-        pattern: Pattern,
-    ) -> Poll<Result<(Message, Probed), Fault>> {
-        ready(self.with(|engine| engine.claim(from, pattern)))
-    }
-
-    /// Starts to receive a message that this device's [`claim`](Self::claim) gave.
-    pub fn receive_claimed<'a>(
-        &'a self,
-        message: Message,
-        buffer: BufferMut<'a>,
-        cookie: u32,
-    ) -> Transfer<'a> {
-        self.start(|engine| engine.receive_claimed(message, buffer, cookie))
-    }
-
-    /// Whether a request is over, without making progress. `None` if there is no such request.
-    #[inline]
-    pub fn is_complete(&self, id: RequestId) -> Option<bool> {
-        self.locked.lock().engine.is_complete(id)
-    }
-
-    /// What a request has to report so far, and whether it is over. It stays alive.
-    pub fn inspect(&self, id: RequestId) -> Option<(Completion, bool)> {
-        let engine = &mut self.locked.lock().engine;
-        let over = engine.is_complete(id)?;
-        Some((engine.completion(id), over))
-    }
-
-    /// Has `waker` woken when a request is over. Check for that again afterwards.
-    pub fn wake_when_complete(&self, id: RequestId, waker: &std::task::Waker) {
-        let replaced = self.with(|engine| {
-            let pending = engine.is_complete(id) == Some(false);
-            pending.then(|| engine.waker(id).replace(waker.clone()))
-        });
-        // To drop a waker may be to drop a task, which may call the device.
-        drop(replaced);
-    }
-
-    /// Cancels a request if it is not too late. Either way it still has to be waited for.
-    pub fn cancel(&self, id: RequestId) {
-        self.with_sends(|engine| engine.cancel(id));
-    }
-
-    /// As [`cancel`](Self::cancel), for the request that `current` names while none can be freed.
-    pub fn cancel_current(&self, current: impl FnOnce() -> Option<RequestId>) {
-        self.with_sends(|engine| current().map(|id| engine.cancel(id)));
-    }
-
-    /// Lets a request run to its end unobserved.
-    pub fn detach(&self, id: RequestId) {
-        self.with(|engine| engine.detach(id));
-    }
-
-    /// Waits until the transfers in a context that were [detached](Self::detach) are over.
-    pub async fn drain_detached(&self, context: Context) {
-        let check = |task: &mut std::task::Context| {
-            let replaced = self.with(|engine| {
-                let id = engine.find_detached(context)?;
-                Some(engine.waker(id).replace(task.waker().clone()))
-            });
-            replaced.map_or(Poll::Ready(()), |_| Poll::Pending)
-        };
-        std::future::poll_fn(check).await;
-    }
-
     /// Leaves in order, so that no peer sees a loss. Nothing may be started afterwards.
     pub fn close(&self) {
         self.helper.stop();
@@ -440,8 +269,4 @@ impl Device {
     pub fn vacate(&self) {
         drop(self.with(Engine::vacate));
     }
-}
-
-fn ready<T>(found: Result<Option<T>, Fault>) -> Poll<Result<T, Fault>> {
-    found.transpose().map_or(Poll::Pending, Poll::Ready)
 }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod address;
+mod calls;
 mod context;
 mod device;
 mod engine;

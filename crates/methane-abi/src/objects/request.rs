@@ -240,17 +240,17 @@ fn wait_for_listed(
     device: &Device,
     status: StatusOut,
 ) -> Result<()> {
-    if !is_persistent {
-        device.wait_until(|| match handle.request.state(device) {
-            State::Pending => Poll::Pending,
-            State::Inactive | State::Complete => Poll::Ready(()),
-        });
-    } else if handle.request.state(device) == State::Inactive {
-        status.set_empty();
-        return Ok(());
-    } else {
+    if is_persistent {
+        if handle.request.state(device) == State::Inactive {
+            status.set_empty();
+            return Ok(());
+        }
         return handle.report(handle.request.wait(device), status);
     }
+    device.wait_until(|| match handle.request.state(device) {
+        State::Pending => Poll::Pending,
+        State::Inactive | State::Complete => Poll::Ready(()),
+    });
     let listed = handle.remove()?;
     listed.report(listed.request.finish(device), status)
 }
