@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use crate::install::{self, Profile};
 use crate::process::{Run, bounded};
-use crate::system::{self, CPPCHECK, CXX, HWLOC, LIBFABRIC, PKG_CONFIG};
+use crate::system::{self, CPPCHECK, CXX, HWLOC, LIBFABRIC, PKG_CONFIG, PMIX};
 use crate::workspace::{self, cargo};
 use crate::{conformance, stress};
 
@@ -37,7 +37,7 @@ const STEPS: &[(&str, Step)] = &[
 
 /// Runs every step, also after one has failed, and prints how each went.
 pub fn run() -> Result<()> {
-    system::require(&[PKG_CONFIG, HWLOC, LIBFABRIC, CXX, CPPCHECK])?;
+    system::require(&[PKG_CONFIG, HWLOC, LIBFABRIC, PMIX, CXX, CPPCHECK])?;
     system::recommend(system::CLUSTER);
     system::recommend(system::TOOLS);
     let mut summary = String::new();
