@@ -27,9 +27,7 @@ const FRAMES_TO_HEAT: u64 = 128;
 /// by itself, and to do more would take lines from the writer before it has filled them.
 const FETCH_AHEAD: Range<u64> = 2..10;
 
-/// A run of this many frames is a stream. Its reader stays at least [`DISTANCE`] frames behind, and
-/// falls back for [`LAG`] if it finds itself closer.
-const STREAM: u64 = 96;
+/// After a full turn of short frames, a reader that is not this many behind falls back for a while.
 const DISTANCE: u64 = 16;
 const LAG: Duration = Duration::from_micros(1);
 
@@ -150,9 +148,7 @@ impl Inbound {
             if FETCH_AHEAD.contains(&self.run) {
                 self.reader.prefetch(4);
             }
-            if len <= INLINE && self.run.is_multiple_of(STREAM) {
-                self.keep_distance();
-            }
+
             if len > READ_AHEAD {
                 // A long frame is often one of several, and the writer is quicker than the reader.
                 self.reader.prefetch(1);
@@ -175,7 +171,11 @@ impl Inbound {
             work += 1 + (len & !PARCEL) / 4096;
             match flow {
                 Some(Flow::Continue) if work < TURN => {}
-                Some(Flow::Continue) => break,
+                Some(Flow::Continue) if len > INLINE => break,
+                Some(Flow::Continue) => {
+                    self.keep_distance();
+                    break;
+                }
                 Some(Flow::Pause) => return Turn::Paused,
                 None => return Turn::Corrupt,
             }

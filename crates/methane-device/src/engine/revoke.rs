@@ -24,11 +24,15 @@ impl Revoked {
 
     #[inline(always)]
     fn covers(&self, context: Context) -> bool {
+        // It takes words, or every send would put its envelope in memory and stall reading it back.
         #[cold]
-        fn look_up(revoked: &Revoked, context: Context) -> bool {
+        #[inline(never)]
+        fn look_up(revoked: &Revoked, low: u64, high: u64) -> bool {
+            let context = Context::from_words([low, high]);
             context.is_revocable() && revoked.contexts.contains(&context.plane(0))
         }
-        self.sieve & Self::bit(context) != 0 && look_up(self, context)
+        let [low, high] = context.words();
+        self.sieve & Self::bit(context) != 0 && look_up(self, low, high)
     }
 
     fn insert(&mut self, context: Context) -> bool {

@@ -78,7 +78,9 @@ impl Pattern {
     /// Whether a message with this envelope matches.
     #[inline]
     pub fn accepts(&self, envelope: &Envelope) -> bool {
-        self.context == envelope.context
+        // A word at a time, since one wide read of a context just written would stall.
+        let ([low, high], theirs) = (self.context.words(), envelope.context.words());
+        (low ^ theirs[0]) | (high ^ theirs[1]) == 0
             && self.source().is_none_or(|source| source == envelope.source)
             && self.tag().is_none_or(|tag| tag == envelope.tag)
     }
