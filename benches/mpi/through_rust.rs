@@ -11,6 +11,8 @@ const RATE_SIZES: [usize; 4] = [1, 8, 33, 200];
 const ALLREDUCE_COUNTS: [usize; 4] = [1, 125, 4097, 128 * 1024];
 const WINDOW: usize = 64;
 const SAMPLES: usize = 5;
+const LAST_WARM_BATCH: usize = 512;
+const WARM_SECONDS: f64 = 0.2;
 const PAGE: usize = 4096;
 
 struct Bench<'a> {
@@ -76,10 +78,19 @@ impl Bench<'_> {
             .allreduce_value(start.elapsed().as_secs_f64(), Max)
     }
 
+    fn warm_up(&self, step: &mut impl FnMut() -> Result<()>) -> Result<()> {
+        let (mut seconds, mut batch) = (0.0, 1);
+        while batch <= LAST_WARM_BATCH && seconds < WARM_SECONDS {
+            seconds += self.batch(step, batch)?;
+            batch *= 2;
+        }
+        Ok(())
+    }
+
     /// The median seconds of one step, in batches that fill their share of the time.
     fn time(&self, mut step: impl FnMut() -> Result<()>) -> Result<f64> {
         let (share, mut iterations) = (self.seconds_per_case / (SAMPLES + 1) as f64, 1);
-        self.batch(&mut step, iterations)?;
+        self.warm_up(&mut step)?;
         let mut samples = [self.batch(&mut step, iterations)?; SAMPLES];
         while samples[0] < 0.7 * share {
             iterations = 1 + (iterations as f64 * f64::min(share / samples[0], 10.0)) as usize;
@@ -103,7 +114,9 @@ impl Bench<'_> {
         if !name.contains(self.filter) {
             return Ok(());
         }
-        let (world, mut memory) = (self.world, [(); 2].map(|()| vec![T::from(0); len + PAGE]));
+        // As in the collectives' benchmark, since the size decides whether huge pages can be had.
+        let (world, room) = (self.world, self.world.size() * len + PAGE);
+        let mut memory = [(); 2].map(|()| vec![T::from(0); room]);
         let [outbox, inbox] = memory.each_mut().map(|memory| {
             let start = memory.as_ptr().align_offset(PAGE);
             &mut memory[start..start + len]
