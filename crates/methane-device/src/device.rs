@@ -258,11 +258,8 @@ impl Device {
 
     /// Leaves in order, so that no peer sees a loss. Nothing may be started afterwards.
     pub fn close(&self) {
-        self.helper.stop();
-        self.with(|engine| {
-            engine.transports().for_each(|transport| transport.close());
-            engine.note_event();
-        });
+        self.helper.dismiss();
+        self.with(Engine::close);
     }
 
     /// Frees the queues of a closed device that will never be called again, nor dropped.

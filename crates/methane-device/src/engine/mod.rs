@@ -114,6 +114,13 @@ impl Engine {
         self.state.credit_window = 0;
     }
 
+    /// Closes the transports. What was still to be sent is dropped, so that a poll is harmless.
+    pub fn close(&mut self) {
+        self.state.sending.clear();
+        self.transports().for_each(|transport| transport.close());
+        self.note_event();
+    }
+
     /// Takes out all but the unfinished work, for the caller to drop with no lock held.
     pub fn vacate(&mut self) -> impl Sized + use<> {
         use std::mem::{swap, take};

@@ -112,7 +112,15 @@ impl Helper {
         self.working.load(Ordering::SeqCst)
     }
 
-    pub fn stop(&self) {
+    /// Stops the thread, and returns once it will run no task, and so start nothing.
+    pub fn dismiss(&self) {
+        self.stop();
+        while self.is_working() {
+            std::thread::yield_now();
+        }
+    }
+
+    fn stop(&self) {
         self.signals.stopped.store(true, Ordering::SeqCst);
         self.thread
             .get()
@@ -214,11 +222,14 @@ fn take_over(device: &Device) {
 
 /// Runs the tasks that are ready, and says whether there were any.
 fn work(device: &Device) -> bool {
-    let any = device.tasks.has_ready(Runs::Anywhere);
+    let (helper, any) = (&device.helper, device.tasks.has_ready(Runs::Anywhere));
     if any {
-        device.helper.working.store(true, Ordering::SeqCst);
-        device.run_tasks(Runs::Anywhere);
-        device.helper.working.store(false, Ordering::SeqCst);
+        // Pairs with `dismiss`: either that waits for the tasks, or they are not run.
+        helper.working.store(true, Ordering::SeqCst);
+        if !helper.signals.stopped.load(Ordering::SeqCst) {
+            device.run_tasks(Runs::Anywhere);
+        }
+        helper.working.store(false, Ordering::SeqCst);
     }
     any
 }

@@ -244,3 +244,24 @@ fn the_messages_of_a_process_declared_lost_have_no_gap() {
         assert_eq!(std::iter::from_fn(next).collect::<Vec<_>>(), [7; BACKLOG]);
     });
 }
+
+#[test]
+fn closing_waits_for_a_task_that_the_helper_is_running() {
+    with_pair(|[device, _peer]| {
+        let _service = methane_device::Service::new(&device);
+        let ((begun, has_begun), mut is_first_poll) = (mpsc::channel(), true);
+        let slow = std::future::poll_fn(move |context| {
+            if std::mem::take(&mut is_first_poll) {
+                context.waker().wake_by_ref();
+                return std::task::Poll::Pending;
+            }
+            begun.send(()).unwrap();
+            thread::sleep(Duration::from_millis(100));
+            std::task::Poll::Ready(())
+        });
+        let task = device.spawn(methane_device::Runs::Anywhere, Box::pin(slow));
+        has_begun.recv().unwrap();
+        device.close();
+        assert!(task.is_finished());
+    });
+}
