@@ -5,9 +5,9 @@
 
 use std::cell::Cell;
 use std::net::Shutdown;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use methane_transport::{Header, Sent, Sink};
+use methane_transport::{Burst, Header, Sent, Sink};
 
 use crate::context::Context;
 use crate::inbox::Inbox;
@@ -18,9 +18,6 @@ use crate::socket;
 
 /// How many copied bytes may wait for one peer before a send is busy.
 pub const MOST_WAITING: usize = 128 << 10;
-
-/// A frame belongs to a burst if it follows a write within this time, with no poll between.
-const BURST_GAP: Duration = Duration::from_micros(20);
 
 /// A burst is written as soon as it is this long.
 const LONGEST_BURST: usize = 48 << 10;
@@ -45,10 +42,7 @@ pub struct Connection {
     /// Whether writing has failed. What the peer sent before is still read.
     broken: bool,
     remote: bool,
-    /// The count of polls, and the time, at the end of the last write of a frame.
-    last_write: (u64, Instant),
-    /// Whether the last frame came straight after another.
-    followed: bool,
+    burst: Burst,
     /// Bytes written since the kernel was last seen to have sent everything.
     unchecked: Cell<usize>,
 }
@@ -66,8 +60,7 @@ impl Connection {
             releasing: false,
             broken: false,
             remote: local.is_none_or(|address| !address.ip().is_loopback()),
-            last_write: (0, Instant::now()),
-            followed: false,
+            burst: Burst::default(),
             unchecked: Cell::new(0),
         }
     }
@@ -79,12 +72,8 @@ impl Connection {
             return Sent::Busy;
         }
         self.frames_sent += 1;
-        let follows = waiting > 0
-            || self.last_write.0 == context.polls && self.last_write.1.elapsed() < BURST_GAP;
-        // A pair is no burst: to hold back its second frame would save no call, and wake the helper.
-        let followed = std::mem::replace(&mut self.followed, follows);
-        let in_burst =
-            waiting + payload.len() < LONGEST_BURST && (waiting > 0 || follows && followed);
+        let in_burst = self.burst.holds_next(context.polls, waiting > 0)
+            && waiting + payload.len() < LONGEST_BURST;
         if in_burst || !self.can_write_now() {
             append_frame(&mut self.outbox.bytes, header, payload);
             return Sent::Held;
@@ -100,7 +89,7 @@ impl Connection {
                 self.write_with(context, &[]);
             }
         }
-        self.last_write = (context.polls, Instant::now());
+        self.burst.wrote(context.polls);
         match self.outbox.bytes.is_empty() {
             true => Sent::Done,
             false => Sent::Held,

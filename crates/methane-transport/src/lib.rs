@@ -38,6 +38,7 @@
 //! assert_eq!((first.0, arrived.len()), (vec![1], 1));
 //! ```
 
+mod burst;
 pub mod cache;
 #[cfg(feature = "conformance")]
 pub mod conformance;
@@ -48,6 +49,7 @@ mod node;
 mod parts;
 mod transport;
 
+pub use burst::Burst;
 pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
