@@ -86,6 +86,10 @@ pub trait Sink {
     /// A peer closed in order, after its last frame. A transport need not say so.
     fn closed(&mut self, _endpoint: Endpoint) {}
 
+    /// The transport now owes a peer something that, like a frame that is [`Sent::Held`], leaves
+    /// only during a later poll.
+    fn holding(&mut self) {}
+
     /// Its way of taking a long frame before all of it has come, if it has one. A transport may
     /// use that in place of [`frame`](Self::frame).
     fn parts(&mut self) -> Option<&mut dyn Parts> {

@@ -57,6 +57,10 @@ impl Sink for Arrivals<'_> {
         state.on_protocol(peer, header, payload)
     }
 
+    fn holding(&mut self) {
+        self.state.holding = true;
+    }
+
     fn transferred(&mut self, token: Token, result: Result<(), Error>) {
         let id = RequestId::from_bits(token.0 as u32);
         let state = &mut *self.state;

@@ -157,7 +157,7 @@ impl Engine {
         if every_link && self.obituaries.is_some() {
             self.read_obituaries(false);
         }
-        if self.holding || !self.state.sending.is_empty() || self.routes.has_leavers() {
+        if self.state.holding || !self.state.sending.is_empty() || self.routes.has_leavers() {
             moved |= self.catch_up();
         }
         moved
@@ -165,9 +165,9 @@ impl Engine {
 
     #[inline(never)]
     fn catch_up(&mut self) -> bool {
-        if self.holding {
+        if self.state.holding {
             let holding = self.transports().any(|link| link.has_pending_work());
-            self.holding = holding;
+            self.state.holding = holding;
         }
         let moved = self.flush();
         self.drop_leavers();

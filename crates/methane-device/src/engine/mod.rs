@@ -66,8 +66,6 @@ pub(crate) struct Engine {
     pace: link::Pace,
     me: ProcessId,
     obituaries: Option<failure::Subscription>,
-    /// Whether a transport has kept a frame back since it was last seen to be empty.
-    holding: bool,
 }
 
 #[derive(Default)]
@@ -79,6 +77,8 @@ struct State {
     peers: Peers,
     /// The peers whose outbox or streams may not be empty.
     sending: Vec<PeerId>,
+    /// Whether a transport has kept a frame back since it was last seen to be empty.
+    holding: bool,
     trouble: failure::Trouble,
     freed: freed::Freed,
     world: Option<methane_transport::WorldId>,
@@ -105,7 +105,6 @@ impl Engine {
             pace: link::Pace::default(),
             me,
             obituaries: None,
-            holding: false,
         }
     }
 
@@ -168,7 +167,7 @@ impl Engine {
     /// Whether a poll is needed for anybody's sake but the caller's own.
     #[inline(always)]
     pub fn need(&self) -> Need {
-        if self.holding {
+        if self.state.holding {
             Need::Soon
         } else if self.state.under_way > 0 || !self.state.sending.is_empty() {
             Need::Eventually

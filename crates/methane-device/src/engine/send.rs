@@ -88,7 +88,7 @@ impl Engine {
 
         match link.transport().try_send(peer.endpoint, header, payload) {
             Sent::Done => {}
-            Sent::Held => self.holding = true,
+            Sent::Held => self.state.holding = true,
             Sent::Busy => return false,
         }
         peer.credit -= len + MESSAGE_OVERHEAD;
@@ -295,7 +295,7 @@ impl Engine {
         let peer = &mut self.state.peers[peer];
         let transport = self.links[peer.link].transport();
         let sent = transport.try_send(peer.endpoint, frame.encode(), payload);
-        self.holding |= sent == Sent::Held;
+        self.state.holding |= sent == Sent::Held;
         peer.sent += u64::from(sent != Sent::Busy);
         sent != Sent::Busy
     }
@@ -306,7 +306,7 @@ impl Engine {
         let transport = self.links[peer.link].transport();
         let mut fill = |room: &mut [u8]| request.memory.read(request.protocol.moved, room);
         let sent = transport.try_send_with(peer.endpoint, frame.encode(), len, &mut fill);
-        self.holding |= sent == Sent::Held;
+        self.state.holding |= sent == Sent::Held;
         peer.sent += u64::from(sent != Sent::Busy);
         if sent != Sent::Busy {
             request.protocol.moved += len;
