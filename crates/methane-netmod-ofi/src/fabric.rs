@@ -6,8 +6,10 @@ use std::ptr::null_mut;
 
 use methane_transport::{Error, Region};
 
-use crate::library::Library;
+use crate::library::{LONGEST_TRANSFER, Library};
+use crate::object::{Object, Registration};
 use crate::provider::{Info, Options, STRICT_MODES};
+use crate::style::Style;
 use crate::sys::*;
 
 /// The most completions that one call returns.
@@ -15,61 +17,6 @@ const BATCH: usize = 32;
 
 /// Room for an endpoint's name, in any provider.
 const LONGEST_NAME: usize = 256;
-
-/// An open libfabric object. Each starts with a `fid`.
-struct Object<T>(*mut T);
-
-// SAFETY: the domain's threading model allows any thread, one at a time.
-unsafe impl<T> Send for Object<T> {}
-
-impl<T> Object<T> {
-    /// Runs a call that opens an object.
-    fn open(
-        library: &Library,
-        action: &'static str,
-        call: impl FnOnce(*mut *mut T) -> c_int,
-    ) -> Result<Self, Error> {
-        let mut object = null_mut();
-        library.check(action, call(&mut object))?;
-        Ok(Self(object))
-    }
-
-    fn fid(&self) -> *mut fid {
-        self.0.cast()
-    }
-
-    fn calls(&self) -> &fi_ops {
-        // SAFETY: the object is open.
-        unsafe { &*(*self.fid()).ops }
-    }
-
-    fn bind<U>(&self, other: &Object<U>, flags: u64) -> c_int {
-        // SAFETY: both objects are open.
-        unsafe { (self.calls().bind)(self.fid(), other.fid(), flags) }
-    }
-
-    fn enable(&self) -> c_int {
-        // SAFETY: the object is open, and the command takes no argument.
-        unsafe { (self.calls().control)(self.fid(), FI_ENABLE, null_mut()) }
-    }
-}
-
-impl<T> Drop for Object<T> {
-    fn drop(&mut self) {
-        // SAFETY: the object is open, and is not used again.
-        unsafe { (self.calls().close)(self.fid()) };
-    }
-}
-
-/// Registered memory. It must be dropped before the [`Fabric`].
-pub struct Registration(Object<fid_mr>);
-
-impl Registration {
-    fn fields(&self) -> &fid_mr {
-        // SAFETY: the object is open.
-        unsafe { &*self.0.0 }
-    }
-}
 
 /// Where a peer reads exposed memory.
 #[derive(Clone, Copy)]
@@ -84,6 +31,10 @@ pub enum Verb {
     Receive,
     Send(u64),
     Read(u64, Remote),
+    /// Sends a user's buffer, with this tag.
+    Push(u64, u64),
+    /// Receives the push with this tag.
+    Catch(u64),
 }
 
 /// The context of a finished operation, and how many bytes it received.
@@ -101,19 +52,26 @@ pub struct Fabric {
     key_mask: u64,
     wait_fd: Option<c_int>,
     pub provider: String,
-    pub longest_read: usize,
-    /// Whether it is safe to [`stop`](Self::stop) during a read.
-    pub can_stop_reads: bool,
+    longest_injection: usize,
+    pub longest_transfer: usize,
+    /// Whether it is safe to [`stop`](Self::stop) during a transfer.
+    pub can_stop_transfers: bool,
+    pub style: Style,
+    pub uses_sockets: bool,
 }
 
 impl Fabric {
     pub fn open(options: &Options) -> Result<Self, Error> {
         let chosen = Info::choose(options)?;
         let (library, info, none) = (chosen.library, chosen.first, null_mut());
+        let style = chosen.style(options);
         // SAFETY: each call is given the entry that the library made and an open parent. All zeros
         // are the default attributes.
         unsafe {
             let attributes = (*info).domain_attr;
+            if style == Style::Stream {
+                (*(*info).tx_attr).op_flags = FI_INJECT_COMPLETE;
+            }
             let fabric = Object::open(library, "open the fabric", |out| {
                 (library.fabric)((*info).fabric_attr, out, none)
             })?;
@@ -140,9 +98,12 @@ impl Fabric {
                 modes: (*attributes).mr_mode | if options.strict { STRICT_MODES } else { 0 },
                 key_mask: u64::MAX >> (65 - 8 * (*attributes).mr_key_size.clamp(1, 8)),
                 wait_fd,
-                can_stop_reads: chosen.can_stop_reads(),
+                can_stop_transfers: style == Style::Stream || chosen.can_stop_reads(),
+                style,
+                uses_sockets: chosen.uses_sockets(),
                 provider: chosen.candidates().map(|it| it.provider).collect(),
-                longest_read: (*(*info).ep_attr).max_msg_size.min(1 << 30),
+                longest_injection: (*(*info).tx_attr).inject_size,
+                longest_transfer: (*(*info).ep_attr).max_msg_size.min(LONGEST_TRANSFER),
             })
         }
     }
@@ -231,23 +192,29 @@ impl Fabric {
         Ok((registration, Remote { address, key }))
     }
 
-    /// Starts an operation. `false` means that the provider has no room for it yet.
+    /// Starts an operation. `false` means that the provider has no room for it yet. A push or
+    /// a catch moves `padding` ahead of its region.
     ///
     /// # Safety
-    /// `region`, and 64 bytes at `context`, are the provider's until the completion with that
+    /// Both regions, and 64 bytes at `context`, are the provider's until the completion with that
     /// context, or until the fabric [is stopped](Self::is_stopped).
     pub unsafe fn post(
         &self,
         verb: Verb,
-        Region { start, len }: Region,
+        [padding, region]: [Region; 2],
         registration: Option<&Registration>,
         context: *mut c_void,
     ) -> Result<bool, Error> {
         let descriptor = registration.map_or(null_mut(), |it| it.fields().mem_desc);
-        let ep = self.endpoint()?.0;
+        let (ep, Region { start, len }) = (self.endpoint()?.0, region);
+        let pieces = [padding, region].map(|it| libc::iovec {
+            iov_base: it.start.cast(),
+            iov_len: it.len,
+        });
+        let (pieces, count) = (pieces.as_ptr(), pieces.len());
         // SAFETY: the caller's promise.
         let code = unsafe {
-            let (messages, memory) = (&*(*ep).msg, &*(*ep).rma);
+            let (messages, memory, tagged) = (&*(*ep).msg, &*(*ep).rma, &*(*ep).tagged);
             match verb {
                 Verb::Receive => {
                     (messages.recv)(ep, start, len, descriptor, FI_ADDR_UNSPEC, context)
@@ -256,12 +223,48 @@ impl Fabric {
                 Verb::Read(from, Remote { address, key }) => {
                     (memory.read)(ep, start, len, descriptor, from, address, key, context)
                 }
+                Verb::Push(to, tag) => {
+                    (tagged.sendv)(ep, pieces, null_mut(), count, to, tag, context)
+                }
+                Verb::Catch(tag) => (tagged.recvv)(
+                    ep,
+                    pieces,
+                    null_mut(),
+                    count,
+                    FI_ADDR_UNSPEC,
+                    tag,
+                    0,
+                    context,
+                ),
             }
-        } as c_int;
-        if code == -FI_EAGAIN {
+        };
+        self.was_taken(code)
+    }
+
+    /// Sends a copy of `packet`, with no completion. `false` means that it is too long for that, or
+    /// that the provider has no room.
+    pub fn inject(&self, to: u64, packet: &[u8]) -> Result<bool, Error> {
+        if packet.len() > self.longest_injection {
             return Ok(false);
         }
-        self.library.check("use the fabric", code).map(|()| true)
+        let ep = self.endpoint()?.0;
+        // SAFETY: the endpoint is open, and reads the bytes only during the call.
+        self.was_taken(unsafe { ((*(*ep).msg).inject)(ep, packet.as_ptr(), packet.len(), to) })
+    }
+
+    fn was_taken(&self, code: isize) -> Result<bool, Error> {
+        if code == -FI_EAGAIN as isize {
+            return Ok(false);
+        }
+        (self.library.check("use the fabric", code as c_int)).map(|()| true)
+    }
+
+    /// Makes a receive complete with an error, unless a message has matched it.
+    pub fn cancel(&self, context: *mut c_void) {
+        if let Some(endpoint) = &self.endpoint {
+            // SAFETY: the endpoint is open, and the context is only compared.
+            unsafe { ((*(*endpoint.0).ops).cancel)(endpoint.fid(), context) };
+        }
     }
 
     /// Drives the provider, and adds some of what has finished to `completions`.

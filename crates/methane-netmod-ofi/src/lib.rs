@@ -5,11 +5,16 @@ mod fabric;
 mod library;
 mod lifeline;
 mod netmod;
+mod object;
 mod operation;
+mod outbox;
 mod packet;
 mod peer;
 mod provider;
+mod receipts;
+mod style;
 mod sys;
+mod transfers;
 
 pub use netmod::Ofi;
 pub use provider::{Options, has_hardware};

@@ -20,6 +20,20 @@ const MANNERS: [(&str, &str); 4] = [
     ("FI_MR_CACHE_MONITOR", "disabled"),
 ];
 
+/// The longest message that is ever sent or read in one operation.
+pub const LONGEST_TRANSFER: usize = 1 << 30;
+
+/// The release in which `ofi_rxm` over `tcp` can be told to send any message as it is. Unless told,
+/// it fetches those over 16 KiB by reads. The variable means nothing over other providers.
+const EAGER_RXM: u32 = 1 << 16 | 17;
+const EAGER_LIMIT: &str = "FI_OFI_RXM_EAGER_LIMIT";
+
+/// With either of these off, that limit is ignored.
+const EAGER_NEEDS: [&str; 2] = [
+    "FI_OFI_RXM_ENABLE_DYN_RBUF",
+    "FI_OFI_RXM_ENABLE_DIRECT_SEND",
+];
+
 type GetInfo = unsafe extern "C" fn(
     u32,
     *const c_char,
@@ -32,6 +46,8 @@ type GetInfo = unsafe extern "C" fn(
 pub struct Library {
     /// Its release, in the form of [`API_VERSION`].
     pub version: u32,
+    /// Whether `tcp;ofi_rxm` sends every message with no rendezvous of its own.
+    pub has_eager_rxm: bool,
     pub getinfo: GetInfo,
     pub dupinfo: unsafe extern "C" fn(*const fi_info) -> *mut fi_info,
     pub freeinfo: unsafe extern "C" fn(*mut fi_info),
@@ -60,6 +76,7 @@ impl Library {
             let version: extern "C" fn() -> u32 = symbol(handle, c"fi_version", c"FABRIC_1.0")?;
             Ok(Self {
                 version: version(),
+                has_eager_rxm: version() == EAGER_RXM && make_rxm_eager(),
                 getinfo: symbol(handle, c"fi_getinfo", c"FABRIC_1.3")?,
                 dupinfo: symbol(handle, c"fi_dupinfo", c"FABRIC_1.3")?,
                 freeinfo: symbol(handle, c"fi_freeinfo", c"FABRIC_1.3")?,
@@ -78,6 +95,14 @@ impl Library {
         let cause = unsafe { text((self.strerror)(-code)) };
         Err(Error::during(action)(std::io::Error::other(cause)))
     }
+}
+
+/// Returns whether that worked, which it does unless the user has tuned the provider.
+fn make_rxm_eager() -> bool {
+    let limit = LONGEST_TRANSFER.to_string();
+    add_to_environment(&[(EAGER_LIMIT, &limit)]);
+    let is_unset = |name| std::env::var_os(name).is_none();
+    std::env::var(EAGER_LIMIT) == Ok(limit) && EAGER_NEEDS.into_iter().all(is_unset)
 }
 
 /// # Safety

@@ -2,7 +2,9 @@
 
 use methane_transport::{Endpoint, Error, Flow, Header, ProcessId, Sink, Token};
 
+use crate::fabric::Fabric;
 use crate::packet::Badge;
+use crate::style::Style;
 
 const INTRODUCTION: u64 = 0;
 
@@ -14,13 +16,22 @@ pub fn introduction(badge: Badge) -> Header {
     Header([INTRODUCTION, badge.endpoint, badge.cookie])
 }
 
-/// Says how this process is reached on the fabric.
-pub fn card(provider: &str, name: &[u8]) -> Vec<u8> {
-    [provider.as_bytes(), &[0], name].concat()
+/// What two processes must have in common.
+fn dialect(fabric: &Fabric) -> String {
+    match fabric.style {
+        Style::Datagram => fabric.provider.clone(),
+        Style::Stream => format!("{} as a stream", fabric.provider),
+    }
 }
 
-/// The name on a peer's card, if it uses the same provider.
-pub fn read_card<'a>(card: &'a [u8], provider: &str) -> Result<&'a [u8], Error> {
+/// Says how this process is reached on the fabric.
+pub fn card(fabric: &Fabric) -> Result<Vec<u8>, Error> {
+    Ok([dialect(fabric).as_bytes(), &[0], &fabric.name()?].concat())
+}
+
+/// The name on a peer's card, if it uses the same provider in the same style.
+pub fn read_card<'a>(card: &'a [u8], fabric: &Fabric) -> Result<&'a [u8], Error> {
+    let provider = dialect(fabric);
     let mut parts = card.splitn(2, |&byte| byte == 0);
     let theirs = String::from_utf8_lossy(parts.next().unwrap_or_default());
     parts.next().filter(|_| theirs == provider).ok_or_else(|| {

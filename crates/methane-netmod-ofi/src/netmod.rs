@@ -13,7 +13,7 @@ use crate::Options;
 use crate::fabric::Fabric;
 use crate::lifeline::{self, BREAKDOWN, Bulletin, News};
 use crate::operation::{Operation, Operations};
-use crate::packet::{Badge, FRAME, LONGEST_FRAME, Prefix};
+use crate::packet::{Badge, FRAME, Prefix, Record};
 use crate::peer::{End, Peer, State};
 
 /// A poll spends a system call on a quiet lifeline no more often than this.
@@ -35,11 +35,11 @@ pub struct Ofi {
     wake_handle: OwnedFd,
     /// When the lifeline was last found quiet, unless news is expected.
     quiet_at: Option<Instant>,
-    /// The world whose processes share this one's fate, if reads can be made at all.
+    /// The world whose processes share this one's fate, if transfers can be made at all.
     ///
-    /// Reads are made only with those. The one way to take a buffer back from a lost peer's read is
-    /// to stop the fabric, which loses every other peer too.
-    reads_within: Option<WorldId>,
+    /// They are made only with those. The one way to take a buffer back from a lost peer's transfer
+    /// is to stop the fabric, which loses every other peer too.
+    transfers_within: Option<WorldId>,
 }
 
 impl Ofi {
@@ -57,9 +57,9 @@ impl Ofi {
         Ok(Self {
             lifeline,
             peers: Vec::new(),
-            reads_within: (fabric.can_stop_reads && !options.outlives_peers)
+            transfers_within: (fabric.can_stop_transfers && !options.outlives_peers)
                 .then_some(process.world),
-            card: lifeline::card(&fabric.provider, &fabric.name()?),
+            card: lifeline::card(&fabric)?,
             operations: Operations::new(fabric)?,
             listed: Vec::new(),
             wake_handle,
@@ -73,9 +73,9 @@ impl Ofi {
     }
 
     fn add_peer(&mut self, endpoint: Endpoint, process: ProcessId) -> &mut Peer {
-        let slot = endpoint.index();
+        let (slot, style) = (endpoint.index(), self.operations.fabric.style);
         (self.peers).resize_with(self.peers.len().max(slot + 1), || None);
-        self.peers[slot].get_or_insert_with(|| Peer::new(process, endpoint))
+        self.peers[slot].get_or_insert_with(|| Peer::new(process, endpoint, style))
     }
 
     /// A peer, which the next poll will visit.
@@ -89,7 +89,7 @@ impl Ofi {
 
     fn wearer(&mut self, badge: Badge) -> Option<(&mut Peer, &mut Operations)> {
         let slot = usize::try_from(badge.endpoint).ok()?;
-        let genuine = self.peers.get(slot)?.as_ref()?.badge == badge;
+        let genuine = self.peers.get(slot)?.as_ref()?.outbox.badge == badge;
         self.touch(slot).filter(|_| genuine)
     }
 
@@ -97,9 +97,9 @@ impl Ofi {
         self.touch(endpoint.index()).filter(|it| it.0.is_running())
     }
 
-    /// A running peer with which reads may be made.
-    fn reader(&mut self, endpoint: Endpoint) -> Option<(&mut Peer, &mut Operations)> {
-        let world = self.reads_within?;
+    /// A running peer with which transfers may be made.
+    fn partner(&mut self, endpoint: Endpoint) -> Option<(&mut Peer, &mut Operations)> {
+        let world = self.transfers_within?;
         self.running(endpoint)
             .filter(|it| it.0.process.world == world)
     }
@@ -110,7 +110,7 @@ impl Ofi {
 
     fn introduce(&mut self, to: Endpoint) {
         if let Some(peer) = self.peers[to.index()].as_mut().filter(|it| !it.introduced) {
-            let header = lifeline::introduction(peer.badge);
+            let header = lifeline::introduction(peer.outbox.badge);
             peer.introduced = self.lifeline.try_send(to, header, &self.card) != Sent::Busy;
             self.quiet_at = None;
         }
@@ -126,9 +126,9 @@ impl Ofi {
                 (News::Closed, Some((peer, _))) => peer.left(None),
                 (News::Lost(cause), Some((peer, _))) => peer.left(Some(cause)),
                 (News::Introduced(badge, card), Some((peer, Operations { fabric, .. }))) => {
-                    let name = lifeline::read_card(&card, &fabric.provider);
+                    let name = lifeline::read_card(&card, fabric);
                     match name.and_then(|name| fabric.insert(name)) {
-                        Ok(place) => peer.route = Some((place, badge)),
+                        Ok(place) => peer.outbox.route = Some((place, badge)),
                         Err(error) => peer.left(Some(error)),
                     }
                     self.introduce(endpoint);
@@ -143,7 +143,7 @@ impl Ofi {
     fn finish(
         &mut self,
         sink: &mut dyn Sink,
-        done: Operation,
+        mut done: Operation,
         result: Result<usize, Error>,
     ) -> bool {
         if let Some(owner) = done.owner {
@@ -152,7 +152,7 @@ impl Ofi {
             }
             return true;
         }
-        let packet = done.buffer.get(..result.unwrap_or(0)).unwrap_or_default();
+        let packet = done.bytes().get(..result.unwrap_or(0)).unwrap_or_default();
         let delivered = Prefix::read(packet).and_then(|(prefix, _)| {
             let (peer, _) = self.wearer(prefix.badge)?;
             peer.receive(sink, prefix.sequence, packet);
@@ -162,15 +162,26 @@ impl Ofi {
         delivered.is_some()
     }
 
+    /// Sends what the listed peers have been holding, so that it does not wait for arrivals.
+    fn transmit(&mut self, now: Instant) -> bool {
+        let mut moved = false;
+        for &slot in &self.listed {
+            if let Some(peer) = &mut self.peers[slot] {
+                moved |= peer.transmit(&mut self.operations, now);
+            }
+        }
+        moved
+    }
+
     /// Serves the listed peers, and drops from the list those that have no more to do.
-    fn serve_listed(&mut self, sink: &mut dyn Sink, quiet: bool) -> bool {
+    fn serve_listed(&mut self, sink: &mut dyn Sink, quiet: bool, now: Instant) -> bool {
         let (mut moved, mut must_stop) = (false, false);
         self.listed.retain(|&slot| {
             let Some(peer) = &mut self.peers[slot] else {
                 return false;
             };
-            moved |= peer.post_backlog(&mut self.operations);
-            let end = peer.end(&self.operations, sink, quiet);
+            moved |= peer.transmit(&mut self.operations, now);
+            let end = peer.end(&mut self.operations, sink, quiet);
             must_stop |= end == End::NeedsStop;
             if end == End::Reported {
                 moved = true;
@@ -180,14 +191,14 @@ impl Ofi {
                 }
             }
             if peer.is_gone() && !peer.in_use {
-                if let Some((place, _)) = peer.route.filter(|_| peer.under_way == 0) {
+                if let Some((place, _)) = peer.outbox.route.filter(|_| peer.outbox.under_way == 0) {
                     self.operations.fabric.remove(place);
                 }
                 self.lifeline.disconnect(peer.endpoint());
                 self.peers[slot] = None;
                 return false;
             }
-            peer.listed = peer.is_busy() || peer.needs_polls();
+            peer.listed = peer.is_busy();
             peer.listed
         });
         if must_stop {
@@ -243,10 +254,11 @@ impl Transport for Ofi {
     }
 
     fn limits(&self) -> Limits {
+        let style = self.operations.fabric.style;
         Limits {
-            frame: LONGEST_FRAME,
-            fragment: LONGEST_FRAME,
-            eager: 4 * LONGEST_FRAME,
+            frame: style.longest_frame(),
+            fragment: style.longest_frame(),
+            eager: style.longest_eager(),
         }
     }
 
@@ -267,41 +279,37 @@ impl Transport for Ofi {
         len: usize,
         fill: &mut dyn FnMut(&mut [u8]),
     ) -> Sent {
-        assert!(len <= LONGEST_FRAME, "a frame is too long");
+        let style = self.operations.fabric.style;
+        assert!(len <= style.longest_frame(), "a frame is too long");
         let Some((peer, operations)) = self.running(to) else {
             fill(&mut vec![0; len]);
             return Sent::Done;
         };
-        if !peer.has_room() {
+        let frame = Record::new(FRAME, header, len);
+        if !peer.outbox.has_room(style, frame) {
             self.introduce(to);
             return Sent::Busy;
         }
-        match peer.send(operations, (FRAME, header), len, fill) {
-            // Most providers move data only when they are called.
-            Ok(()) => Sent::Held,
-            Err(error) => {
-                peer.fail(error);
-                Sent::Busy
-            }
-        }
+        peer.send(operations, frame, fill)
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let (mut moved, mut quiet, mut may_ask) = (false, true, true);
+        self.operations.polls += 1;
+        let now = Instant::now();
+        let (mut moved, mut quiet, mut may_ask) = (self.transmit(now), true, true);
         while let Some((done, result)) = self.operations.finished(&mut may_ask) {
             moved |= self.finish(sink, done, result);
             quiet = false;
         }
         self.operations.post_receives();
-        if self.quiet_at.is_none_or(|at| at.elapsed() >= CHECK_GAP) {
+        if self.quiet_at.is_none_or(|at| now >= at + CHECK_GAP) {
             moved |= self.check_lifeline();
         }
-        self.serve_listed(sink, quiet) | moved
+        self.serve_listed(sink, quiet, now) | moved
     }
 
     fn has_pending_work(&self) -> bool {
-        let owes_polls = |peer: &Peer| peer.is_busy() || peer.needs_polls();
-        self.listed_peers().any(owes_polls) || self.lifeline.has_pending_work()
+        self.listed_peers().any(Peer::is_busy) || self.lifeline.has_pending_work()
     }
 
     fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
@@ -311,11 +319,14 @@ impl Transport for Ofi {
     fn begin_sleep(&mut self) -> Sleep {
         let fabric = &self.operations.fabric;
         let must_nap = fabric.wake_handle().is_none()
-            || (self.listed_peers()).any(|peer| peer.under_way > 0 && peer.is_running())
+            || (self.listed_peers()).any(|peer| peer.outbox.under_way > 0 && peer.is_running())
             || (self.listed_peers()).any(Peer::needs_polls);
+        let is_ready = |peer: &Peer| {
+            peer.is_running() && (peer.outbox.is_holding() || peer.transfers.owes_pushes())
+        };
         match self.lifeline.begin_sleep() {
             Sleep::No => Sleep::No,
-            _ if !fabric.may_sleep() => Sleep::No,
+            _ if self.listed_peers().any(is_ready) || !fabric.may_sleep() => Sleep::No,
             _ if must_nap => Sleep::AtMost(NAP),
             sleep => sleep,
         }
@@ -338,7 +349,7 @@ impl Transport for Ofi {
     }
 
     fn direct(&mut self) -> Option<&mut dyn Direct> {
-        self.reads_within.is_some().then_some(self)
+        self.transfers_within.is_some().then_some(self)
     }
 }
 
@@ -350,19 +361,18 @@ impl Netmod for Ofi {
 
 impl Direct for Ofi {
     unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {
-        let (peer, operations) = self.reader(peer)?;
-        peer.expose(operations, source, token)
+        let (peer, operations) = self.partner(peer)?;
+        peer.transfers.expose(operations, source, token)
     }
 
     fn withdraw(&mut self, peer: Endpoint, key: Key) {
         if let Some((peer, _)) = self.touch(peer.index()) {
-            peer.withdraw(key);
+            peer.transfers.withdraw(key);
         }
     }
 
     unsafe fn fetch(&mut self, peer: Endpoint, key: Key, target: Region, token: Token) -> bool {
-        let reader = self.reader(peer);
-        let started = reader.and_then(|(it, operations)| it.fetch(operations, key, target, token));
-        started.is_some()
+        let partner = self.partner(peer);
+        partner.is_some_and(|(it, operations)| it.fetch(operations, key, target, token))
     }
 }

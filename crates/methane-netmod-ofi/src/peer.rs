@@ -1,29 +1,22 @@
-//! The packets and transfers between this process and one other.
+//! One other process: the packets that come from it, the work that is due, and its end.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use methane_transport::{Endpoint, Error, Header, Key, ProcessId, Region, Sink, Token};
+use methane_transport::{Endpoint, Error, Header, Key, ProcessId, Region, Sent, Sink, Token};
 
-use crate::fabric::{Registration, Remote, Verb, stopped};
+use crate::fabric::{Verb, stopped};
 use crate::operation::{Operation, Operations};
-use crate::packet::{Badge, FETCHED, FRAME, Prefix};
-use crate::sys::FI_READ;
-
-/// How many operations may be under way with one peer before a send is busy.
-const WINDOW: usize = 64;
+use crate::outbox::Outbox;
+use crate::packet::{self, Badge, FETCHED, FRAME, Prefix, Record, WANTED};
+use crate::style::Style;
+use crate::transfers::Transfers;
 
 /// How long packets may trail the lifeline's news that their sender is gone.
 const STRAGGLERS: Duration = Duration::from_millis(20);
 
 /// How long to wait for the lifeline to explain a failure, and for a lost peer's transfers to end.
 const EXPLANATION: Duration = Duration::from_secs(1);
-
-struct Fetch {
-    token: Token,
-    /// What is left of the target after the read that is under way.
-    remaining: usize,
-}
 
 pub enum State {
     Running,
@@ -54,54 +47,41 @@ pub struct Peer {
     /// Whether it is on the list of those that each poll visits.
     pub listed: bool,
     pub state: State,
-    /// What its packets must show.
-    pub badge: Badge,
-    /// Whether it has been sent that badge.
+    /// Whether it has been sent its badge.
     pub introduced: bool,
-    /// Its place in the address vector, and what our packets must show.
-    pub route: Option<(u64, Badge)>,
-    /// Operations, posted or not, that have yet to finish.
-    pub under_way: usize,
     pub process: ProcessId,
-    /// Operations for which the provider had no room.
-    backlog: VecDeque<Operation>,
-    packets_sent: u32,
+    pub outbox: Outbox,
+    pub transfers: Transfers,
+    style: Style,
     packets_read: u32,
     /// Packets that overtook another, by sequence number.
-    early: HashMap<u32, Vec<u8>>,
-    /// By number. A registration goes early only when the fabric is to be stopped.
-    offers: HashMap<u64, (Option<Registration>, Token)>,
-    offers_made: u64,
-    /// By the number of the peer's offer.
-    fetches: HashMap<u64, Fetch>,
+    early: BTreeMap<u32, Vec<u8>>,
+    /// Whether this poll has had a frame from it.
+    has_spoken: bool,
 }
 
 impl Peer {
-    pub fn new(process: ProcessId, endpoint: Endpoint) -> Self {
+    pub fn new(process: ProcessId, endpoint: Endpoint, style: Style) -> Self {
         Self {
             in_use: false,
             listed: false,
             state: State::Running,
-            badge: Badge {
+            introduced: false,
+            process,
+            outbox: Outbox::new(Badge {
                 endpoint: endpoint.0.into(),
                 cookie: crate::random(),
-            },
-            introduced: false,
-            route: None,
-            under_way: 0,
-            process,
-            backlog: VecDeque::new(),
-            packets_sent: 0,
+            }),
+            transfers: Transfers::default(),
+            style,
             packets_read: 0,
-            early: HashMap::new(),
-            offers: HashMap::new(),
-            offers_made: 0,
-            fetches: HashMap::new(),
+            early: BTreeMap::new(),
+            has_spoken: false,
         }
     }
 
     pub fn endpoint(&self) -> Endpoint {
-        Endpoint(self.badge.endpoint as u32)
+        Endpoint(self.outbox.badge.endpoint as u32)
     }
 
     pub fn is_running(&self) -> bool {
@@ -113,138 +93,100 @@ impl Peer {
     }
 
     pub fn is_busy(&self) -> bool {
-        !self.is_gone() && (self.under_way > 0 || !self.offers.is_empty())
+        self.needs_polls()
+            || self.is_running() && (self.outbox.is_busy() || self.transfers.has_offers())
     }
 
     /// Whether it has work for which no wake-up will come.
     pub fn needs_polls(&self) -> bool {
-        !self.backlog.is_empty() || matches!(self.state, State::Ending { .. })
+        match self.state {
+            State::Running => self.outbox.needs_polls() || self.transfers.owes_pushes(),
+            State::Ending { .. } => true,
+            State::Closed | State::Lost => false,
+        }
     }
 
-    pub fn has_room(&self) -> bool {
-        self.route.is_some() && self.under_way < WINDOW
-    }
-
-    /// Sends a packet whose payload is written by `fill`, which a failure leaves uncalled.
+    /// Takes a frame, for which its outbox has room.
     pub fn send(
         &mut self,
         operations: &mut Operations,
-        (kind, Header(header)): (u32, Header),
-        len: usize,
+        frame: Record,
         fill: &mut dyn FnMut(&mut [u8]),
-    ) -> Result<(), Error> {
-        let (place, badge) = self.route.ok_or(Error::PeerLost)?;
-        let mut packet = operations.packet()?;
-        let prefix = Prefix {
-            badge,
-            sequence: self.packets_sent,
-            kind,
-            header,
-        };
-        self.packets_sent = self.packets_sent.wrapping_add(1);
-        let (start, payload) = packet.buffer.split_at_mut(size_of::<Prefix>());
-        start.copy_from_slice(bytemuck::bytes_of(&prefix));
-        fill(&mut payload[..len]);
-        (packet.verb, packet.region.len) = (Verb::Send(place), size_of::<Prefix>() + len);
-        self.start(operations, packet);
-        Ok(())
-    }
-
-    fn start(&mut self, operations: &mut Operations, mut operation: Operation) {
-        operation.owner = Some(self.badge);
-        self.under_way += 1;
-        self.backlog.push_back(operation);
-        self.post_backlog(operations);
-    }
-
-    /// Returns whether the provider took anything.
-    pub fn post_backlog(&mut self, operations: &mut Operations) -> bool {
-        let waiting = self.backlog.len();
-        while self.is_running()
-            && let Some(operation) = self.backlog.pop_front()
-        {
-            match operations.post(operation) {
-                Ok(None) => {}
-                Ok(Some(refused)) => {
-                    self.backlog.push_front(refused);
-                    break;
-                }
-                Err(error) => {
-                    self.under_way -= 1;
-                    self.fail(error);
-                }
-            }
+    ) -> Sent {
+        if let Err(error) = self.outbox.append(operations, frame).map(fill) {
+            self.fail(error);
+            return Sent::Busy;
         }
-        self.backlog.len() < waiting
+        let released = self.outbox.release(operations, frame);
+        self.check(released);
+        // Most providers move data only when they are called.
+        Sent::Held
     }
 
-    pub fn expose(&mut self, operations: &Operations, source: Region, token: Token) -> Option<Key> {
-        let (registration, Remote { address, key }) = operations.fabric.expose(source).ok()?;
-        self.offers_made += 1;
-        self.offers
-            .insert(self.offers_made, (Some(registration), token));
-        Some(Key([self.offers_made, address, key]))
-    }
-
-    pub fn withdraw(&mut self, Key([offer, ..]): Key) {
-        self.offers.remove(&offer);
-    }
-
+    /// Starts to fill `target`, or declines.
     pub fn fetch(
         &mut self,
         operations: &mut Operations,
-        Key([offer, address, key]): Key,
+        key: Key,
         target: Region,
         token: Token,
-    ) -> Option<()> {
-        let (place, _) = self.route.filter(|_| target.len > 0)?;
-        let registration = operations.fabric.register_local(target, FI_READ).ok()?;
-        let len = target.len.min(operations.fabric.longest_read);
-        let verb = Verb::Read(place, Remote { address, key });
-        let mut read = Operation::new(verb, Region { len, ..target }, registration);
-        read.offer = offer;
-        tracing::trace!(peer = %self.process, bytes = target.len, "reading remotely");
-        let remaining = target.len - len;
-        self.fetches.insert(offer, Fetch { token, remaining });
-        self.start(operations, read);
-        Some(())
+    ) -> bool {
+        let started = (self.transfers).fetch((operations, &mut self.outbox), key, target, token);
+        started.map(|result| self.check(result)).is_some()
     }
 
-    /// One of its sends or reads is over.
+    /// Sends what is due. Returns whether anything left.
+    pub fn transmit(&mut self, operations: &mut Operations, now: Instant) -> bool {
+        if !self.is_running() {
+            return false;
+        }
+        // The answer to a frame of this poll may be a fetch. Behind a push, it would keep the two
+        // directions from running at once.
+        let pushes = !std::mem::take(&mut self.has_spoken) && self.transfers.owes_pushes();
+        let moved = self.outbox.flush(operations, now).and_then(|flushed| {
+            if pushes {
+                self.transfers.push(operations, &mut self.outbox)?;
+            }
+            Ok(flushed | pushes)
+        });
+        self.check(moved).unwrap_or(true)
+    }
+
+    /// One of its operations is over, with the length that it received.
     pub fn finished(
         &mut self,
         operations: &mut Operations,
         sink: &mut dyn Sink,
-        operation: Operation,
+        done: Operation,
         result: Result<usize, Error>,
     ) {
-        self.under_way -= 1;
-        match (operation.verb, result) {
-            (Verb::Read(..), Ok(_)) => self.read_on(operations, sink, operation),
-            (_, Ok(_)) => operations.recycle(operation),
+        self.outbox.finished(&done);
+        match (done.verb, result) {
             (_, Err(error)) => self.fail(error),
+            (Verb::Receive | Verb::Send(_), _) => operations.recycle(done),
+            (Verb::Read(..), _) => self.read_on(operations, sink, done),
+            (Verb::Push(..), _) => self.transfers.end_offer(sink, done.offer),
+            (Verb::Catch(_), Ok(len)) if len == done.padded_len() => {
+                self.owe_receipt(sink);
+                self.transfers.end_fetch(sink, done.offer);
+            }
+            (Verb::Catch(_), _) => self.fail(Error::Malformed("large message")),
         }
     }
 
     /// Starts the next piece of a fetch, or ends it.
-    fn read_on(&mut self, operations: &mut Operations, sink: &mut dyn Sink, mut read: Operation) {
+    fn read_on(&mut self, operations: &mut Operations, sink: &mut dyn Sink, read: Operation) {
         let offer = read.offer;
-        let Some(fetch) = self.fetches.get_mut(&offer) else {
-            return;
-        };
-        if let (1.., Verb::Read(_, remote)) = (fetch.remaining, &mut read.verb) {
-            let Region { start, len } = &mut read.region;
-            remote.address = remote.address.wrapping_add(*len as u64);
-            (*start, *len) = (start.wrapping_add(*len), fetch.remaining.min(*len));
-            fetch.remaining -= *len;
-            return self.start(operations, read);
+        let next = self.transfers.next_read(read);
+        if next.is_none() {
+            self.transfers.end_fetch(sink, offer);
         }
-        drop(read);
-        sink.transferred(fetch.token, Ok(()));
-        self.fetches.remove(&offer);
-        if let Err(error) = self.send(operations, (FETCHED, Header([offer, 0, 0])), 0, &mut |_| {})
-        {
-            self.fail(error);
+        if self.is_running() {
+            let started = match next {
+                Some(next) => self.outbox.start(operations, next),
+                None => self.outbox.say(operations, FETCHED, [offer, 0, 0]),
+            };
+            self.check(started);
         }
     }
 
@@ -264,19 +206,40 @@ impl Peer {
     }
 
     fn deliver(&mut self, sink: &mut dyn Sink, packet: &[u8]) {
-        self.packets_read = self.packets_read.wrapping_add(1);
-        let Some((Prefix { kind, header, .. }, payload)) = Prefix::read(packet) else {
+        let Some((prefix, records)) = Prefix::read(packet) else {
             return;
         };
-        if kind == FRAME {
-            if !std::mem::replace(&mut self.in_use, true) {
-                sink.connected(self.endpoint(), self.process);
-            }
-            sink.frame(self.endpoint(), Header(header), payload);
-        } else if let Some((registration, token)) = self.offers.remove(&header[0]) {
-            drop(registration);
-            sink.transferred(token, Ok(()));
+        self.packets_read = self.packets_read.wrapping_add(1);
+        self.outbox.receipts.take(prefix.receipt);
+        if self.style == Style::Stream && !records.is_empty() {
+            self.owe_receipt(sink);
         }
+        for (Record { kind, header, .. }, payload) in packet::records(records) {
+            match kind {
+                FRAME => {
+                    if !std::mem::replace(&mut self.in_use, true) {
+                        sink.connected(self.endpoint(), self.process);
+                    }
+                    self.has_spoken = true;
+                    sink.frame(self.endpoint(), Header(header), payload);
+                }
+                FETCHED if self.style == Style::Datagram => {
+                    self.transfers.end_offer(sink, header[0])
+                }
+                WANTED if self.style == Style::Stream => self.transfers.want(header[0], header[1]),
+                _ => self.fail(Error::Malformed("packet")),
+            }
+        }
+    }
+
+    /// The peer cannot leave without it, so it must not wait for the program's next call.
+    fn owe_receipt(&mut self, sink: &mut dyn Sink) {
+        self.outbox.receipts.count_arrival();
+        sink.holding();
+    }
+
+    fn check<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.fail(error)).ok()
     }
 
     /// The fabric failed. That is a loss, unless the lifeline soon says that the peer closed.
@@ -298,9 +261,9 @@ impl Peer {
         }
     }
 
-    /// The fabric is about to be stopped, which a provider may refuse while memory is exposed on it.
+    /// The fabric is about to be stopped.
     pub fn prepare_to_stop(&mut self) {
-        self.offers.values_mut().for_each(|offer| offer.0 = None);
+        self.transfers.unregister();
         if self.is_running() {
             self.left(Some(stopped()));
         }
@@ -308,16 +271,23 @@ impl Peer {
 
     fn begin_end(&mut self, cause: Option<Error>, is_doubtful: bool) {
         let now = Instant::now();
+        let delay = match (&cause, self.style) {
+            _ if is_doubtful => EXPLANATION,
+            // It had a receipt for all that it sent.
+            (None, Style::Stream) => Duration::ZERO,
+            _ => STRAGGLERS,
+        };
+        self.outbox.abandon();
         self.state = State::Ending {
             cause,
             is_doubtful,
-            not_before: now + if is_doubtful { EXPLANATION } else { STRAGGLERS },
+            not_before: now + delay,
             not_after: now + EXPLANATION,
         };
     }
 
     /// Reports an end whose time has come. `quiet` says that the fabric has just had no news.
-    pub fn end(&mut self, operations: &Operations, sink: &mut dyn Sink, quiet: bool) -> End {
+    pub fn end(&mut self, operations: &mut Operations, sink: &mut dyn Sink, quiet: bool) -> End {
         let State::Ending {
             cause,
             not_before,
@@ -327,17 +297,20 @@ impl Peer {
         else {
             return End::NotDue;
         };
-        self.under_way -= std::mem::take(&mut self.backlog).len();
+        let (badge, now) = (self.outbox.badge, Instant::now());
+        if self.transfers.has_fetches() {
+            operations.cancel_catches(badge);
+        }
         // A peer closes only when its reads are over. One that is lost may be merely out of reach.
-        let may_be_read = cause.is_some() && !self.offers.is_empty();
-        let may_be_written = !self.fetches.is_empty() && operations.is_reading(self.badge);
-        let holds_buffers = (may_be_read || may_be_written) && !operations.fabric.is_stopped();
+        let may_be_read = cause.is_some() && self.transfers.is_exposed(self.style);
+        let holds_buffers =
+            (may_be_read || operations.is_transferring(badge)) && !operations.fabric.is_stopped();
         let due = if quiet && !holds_buffers {
             not_before
         } else {
             not_after
         };
-        if Instant::now() < *due {
+        if now < *due {
             return End::NotDue;
         }
         if holds_buffers {
@@ -345,10 +318,7 @@ impl Peer {
         }
         let cause = cause.take();
         self.state = cause.as_ref().map_or(State::Closed, |_| State::Lost);
-        let offers = self.offers.drain().map(|(_, (_, token))| token);
-        for token in offers.chain(self.fetches.drain().map(|(_, fetch)| fetch.token)) {
-            sink.transferred(token, Err(Error::PeerLost));
-        }
+        self.transfers.fail(sink);
         if let Some(cause) = cause.filter(|_| self.in_use) {
             sink.lost(self.endpoint(), cause);
         }

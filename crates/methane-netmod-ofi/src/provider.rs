@@ -6,6 +6,7 @@ use std::ptr::{null, null_mut};
 use methane_transport::Error;
 
 use crate::library::{API_VERSION, Library, text};
+use crate::style::Style;
 use crate::sys::*;
 
 /// Every rule about registering memory that this netmod can follow.
@@ -32,7 +33,7 @@ pub struct Options {
     /// Whether the job goes on after a loss, so that large messages must go in frames. Otherwise
     /// they are read remotely, and to lose a peer during a read may be to lose all.
     pub outlives_peers: bool,
-    /// Registers memory as the strictest hardware demands, whatever the provider. For tests.
+    /// Treats any provider as the strictest hardware, above all in registering memory. For tests.
     pub strict: bool,
 }
 
@@ -91,7 +92,7 @@ impl Info {
         // SAFETY: a blank entry has all its attribute structs.
         let code = unsafe {
             let hints = &mut *hints.first;
-            hints.caps = FI_MSG | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_REMOTE_READ;
+            hints.caps = FI_MSG | FI_TAGGED | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_REMOTE_READ;
             hints.mode = FI_CONTEXT | FI_CONTEXT2;
             (*hints.ep_attr).r#type = FI_EP_RDM;
             (*hints.tx_attr).op_flags = FI_TRANSMIT_COMPLETE;
@@ -109,6 +110,24 @@ impl Info {
     pub fn can_stop_reads(&self) -> bool {
         let is_frail = |it: Candidate| ["tcp", "net"].contains(&it.core());
         self.library.version >= (1 << 16 | 18) || !self.candidates().next().is_some_and(is_frail)
+    }
+
+    /// How to use the first entry.
+    pub fn style(&self, options: &Options) -> Style {
+        let is_stream = |it: Candidate| match it.provider.as_str() {
+            "tcp" => true,
+            "tcp;ofi_rxm" => self.library.has_eager_rxm,
+            _ => false,
+        };
+        match !options.strict && self.candidates().next().is_some_and(is_stream) {
+            true => Style::Stream,
+            false => Style::Datagram,
+        }
+    }
+
+    /// Whether the first entry runs over the kernel's sockets.
+    pub fn uses_sockets(&self) -> bool {
+        (self.candidates().next()).is_some_and(|it| SOFTWARE.contains(&it.core()))
     }
 
     pub fn candidates(&self) -> impl Iterator<Item = Candidate> {

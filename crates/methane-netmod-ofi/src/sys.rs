@@ -5,6 +5,8 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use libc::iovec;
+
 /// A pointer, or a function, that is never followed.
 type Opaque = *mut c_void;
 
@@ -49,6 +51,17 @@ type Post = unsafe extern "C" fn(*mut fid_ep, *mut u8, usize, Opaque, u64, Opaqu
 type Read =
     unsafe extern "C" fn(*mut fid_ep, *mut u8, usize, Opaque, u64, u64, u64, Opaque) -> isize;
 
+/// `fi_inject`: endpoint, buffer, length, address.
+type Inject = unsafe extern "C" fn(*mut fid_ep, *const u8, usize, u64) -> isize;
+
+/// `fi_tsendv`: endpoint, pieces, descriptors, count, address, tag, context.
+type SendTagged =
+    unsafe extern "C" fn(*mut fid_ep, *const iovec, Opaque, usize, u64, u64, Opaque) -> isize;
+
+/// `fi_trecvv`: as [`SendTagged`], with the bits to ignore after the tag.
+type ReceiveTagged =
+    unsafe extern "C" fn(*mut fid_ep, *const iovec, Opaque, usize, u64, u64, u64, Opaque) -> isize;
+
 /// `fi_mr_reg`: domain, buffer, length, access, offset, key, flags, result, context.
 type Register = unsafe extern "C" fn(
     *mut fid,
@@ -65,10 +78,12 @@ type Register = unsafe extern "C" fn(
 declare! {
     const FI_MSG: u64 = 1 << 1;
     const FI_RMA: u64 = 1 << 2;
+    const FI_TAGGED: u64 = 1 << 3;
     const FI_READ: u64 = 1 << 8;
     const FI_RECV: u64 = 1 << 10;
     const FI_SEND: u64 = 1 << 11;
     const FI_REMOTE_READ: u64 = 1 << 12;
+    const FI_INJECT_COMPLETE: u64 = 1 << 26;
     const FI_TRANSMIT_COMPLETE: u64 = 1 << 27;
     const FI_CONTEXT2: u64 = 1 << 52;
     const FI_CONTEXT: u64 = 1 << 59;
@@ -111,6 +126,9 @@ declare! {
         caps: u64,
         mode: u64,
         op_flags: u64,
+        msg_order: u64,
+        comp_order: u64,
+        inject_size: usize,
     }
     struct fi_ep_attr {
         r#type: c_int,
@@ -237,10 +255,15 @@ declare! {
     }
     struct fid_ep {
         fid: fid,
-        ops: Opaque,
+        ops: *const fi_ops_ep,
         cm: *const fi_ops_cm,
         msg: *const fi_ops_msg,
         rma: *const fi_ops_rma,
+        tagged: *const fi_ops_tagged,
+    }
+    struct fi_ops_ep {
+        size: usize,
+        cancel: unsafe extern "C" fn(*mut fid, Opaque) -> isize,
     }
     struct fi_ops_cm {
         size: usize,
@@ -253,6 +276,17 @@ declare! {
         recvv: Opaque,
         recvmsg: Opaque,
         send: Post,
+        sendv: Opaque,
+        sendmsg: Opaque,
+        inject: Inject,
+    }
+    struct fi_ops_tagged {
+        size: usize,
+        recv: Opaque,
+        recvv: ReceiveTagged,
+        recvmsg: Opaque,
+        send: Opaque,
+        sendv: SendTagged,
     }
     struct fi_ops_rma {
         size: usize,
@@ -267,7 +301,7 @@ mod tests {
 
     #[test]
     fn offsets_and_constants_match_the_headers() {
-        let headers = ["fi_cm", "fi_endpoint", "fi_rma"];
+        let headers = ["fi_cm", "fi_endpoint", "fi_rma", "fi_tagged"];
         let mut source = (headers.map(|name| format!("#include <rdma/{name}.h>\n"))).concat();
         for (expression, value) in super::claims() {
             source += &format!("_Static_assert({expression} == {value}ULL, \"{expression}\");\n");

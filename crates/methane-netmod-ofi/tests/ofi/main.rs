@@ -1,6 +1,8 @@
 //! The libfabric netmod on the library's software providers, over loopback.
 
-mod reads;
+mod packets;
+mod rank;
+mod transfers;
 
 use methane_netmod_ofi::{Ofi, Options};
 use methane_netmod_tcp::Tcp;

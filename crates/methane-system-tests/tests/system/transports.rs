@@ -16,6 +16,7 @@ pub fn tests() -> Vec<Trial> {
         three_hosts_of_two_ranks_talk_over_each_netmod,
         a_rank_sleeps_on_both_transports_and_loads_libfabric_only_if_asked,
         libfabric_reads_large_messages_unless_survivors_are_kept,
+        over_libfabric_no_rank_waits_for_the_next_call_of_another,
         only_the_named_interface_is_listened_on,
         a_host_that_is_cut_off_fails_the_receive_that_waits_for_it,
         a_rank_that_computes_admits_more_callers_than_its_backlog_holds,
@@ -110,6 +111,13 @@ fn libfabric_reads_large_messages_unless_survivors_are_kept() {
         let log = job.run().succeeds().says("chose a fabric").stderr;
         assert_eq!(log.contains("reading remotely"), reads, "{log}");
     }
+}
+
+fn over_libfabric_no_rank_waits_for_the_next_call_of_another() {
+    let program = Program::compile("programs/absentee.c", Abi::Mpich);
+    let mut job = program.on(2);
+    with(&mut job, "off", "ofi").env("FI_PROVIDER", "tcp");
+    job.run().succeeds();
 }
 
 fn only_the_named_interface_is_listened_on() {

@@ -1,4 +1,4 @@
-//! When large messages are read remotely, and that no read outlasts the loan of a buffer.
+//! A rank that a test drives by hand, and whose lifeline it can cut.
 
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
@@ -10,20 +10,17 @@ use methane_netmod_tcp::Tcp;
 use methane_transport::*;
 
 /// A provider, and whether the strictest modes are forced on it.
-type Setup = (&'static str, bool);
+pub type Setup = (&'static str, bool);
 
-const TCP: [Setup; 2] = [("tcp;ofi_rxm", false), ("tcp;ofi_rxm", true)];
-const UDP: [Setup; 2] = [("udp;ofi_rxd", false), ("udp;ofi_rxd", true)];
+pub const TCP: [Setup; 2] = [("tcp;ofi_rxm", false), ("tcp;ofi_rxm", true)];
+pub const UDP: [Setup; 2] = [("udp;ofi_rxd", false), ("udp;ofi_rxd", true)];
 
 /// The first peer of any rank.
-const PEER: Endpoint = Endpoint(0);
-
-/// More than the sockets under a provider hold.
-const LONG: usize = 32 << 20;
+pub const PEER: Endpoint = Endpoint(0);
 
 /// What a source holds while it is lent, and what its owner writes to a buffer that is back.
 const SENT: u8 = 1;
-const REUSED: u8 = 2;
+pub const REUSED: u8 = 2;
 
 /// A lifeline on which the first peer can be lost, though both it and the fabric still work.
 struct Cuttable(Tcp, Arc<AtomicBool>);
@@ -90,11 +87,16 @@ impl Transport for Cuttable {
 }
 
 #[derive(Default)]
-struct Heard {
-    frames: usize,
+pub struct Heard {
+    pub frames: usize,
     /// Whether each transfer succeeded.
-    transfers: Vec<bool>,
-    losses: usize,
+    pub transfers: Vec<bool>,
+    pub losses: usize,
+    /// How many of those were of the first peer. A slow poll may report the others with it.
+    first_peer_losses: usize,
+    /// That of the last loss.
+    pub cause: String,
+    pub is_holding: bool,
 }
 
 impl Sink for Heard {
@@ -109,22 +111,28 @@ impl Sink for Heard {
         self.transfers.push(result.is_ok());
     }
 
-    fn lost(&mut self, _: Endpoint, _: Error) {
+    fn lost(&mut self, peer: Endpoint, cause: Error) {
+        self.first_peer_losses += usize::from(peer == PEER);
         self.losses += 1;
+        self.cause = cause.to_string();
+    }
+
+    fn holding(&mut self) {
+        self.is_holding = true;
     }
 }
 
-struct Rank {
-    process: ProcessId,
-    ofi: Ofi,
+pub struct Rank {
+    pub process: ProcessId,
+    pub ofi: Ofi,
     /// After the netmod, so that it outlives any loan.
-    buffer: Vec<u8>,
+    pub buffer: Vec<u8>,
     cut: Arc<AtomicBool>,
-    heard: Heard,
+    pub heard: Heard,
 }
 
 impl Rank {
-    fn open(world: u64, index: u32, options: &Options) -> Self {
+    pub fn open(world: u64, index: u32, options: &Options) -> Self {
         let (world, cut) = (WorldId(world), Arc::<AtomicBool>::default());
         let process = ProcessId { world, index };
         let tcp = Tcp::open(process, &methane_netmod_tcp::Options::loopback([7; 32])).unwrap();
@@ -137,12 +145,18 @@ impl Rank {
         }
     }
 
-    fn poll(&mut self) -> &Heard {
+    pub fn poll(&mut self) -> &Heard {
         self.ofi.poll(&mut self.heard);
         &self.heard
     }
 
-    fn meet(&mut self, other: &mut Self) {
+    /// Polls, and says whether it then has no pending work.
+    pub fn is_idle(&mut self) -> bool {
+        self.poll();
+        !self.ofi.has_pending_work()
+    }
+
+    pub fn meet(&mut self, other: &mut Self) {
         let to = self
             .ofi
             .connect(other.process, &other.ofi.address())
@@ -164,24 +178,24 @@ impl Rank {
         Region { start, len }
     }
 
-    fn expose(&mut self, len: usize) -> Option<Key> {
+    pub fn expose(&mut self, len: usize) -> Option<Key> {
         let source = self.lend(SENT, len);
         // SAFETY: the buffer outlives the netmod, and is changed only once it has been reported.
         unsafe { self.ofi.direct()?.expose(PEER, source, Token(0)) }
     }
 
-    fn fetch(&mut self, key: Key, len: usize) -> bool {
+    pub fn fetch(&mut self, key: Key, len: usize) -> bool {
         let target = self.lend(0, len);
         // SAFETY: as above.
         (self.ofi.direct()).is_some_and(|it| unsafe { it.fetch(PEER, key, target, Token(0)) })
     }
 
     /// Loses the peer, and writes to the buffer as soon as it is back.
-    fn lose_peer(&mut self) {
+    pub fn lose_peer(&mut self) {
         self.cut.store(true, Ordering::Relaxed);
         eventually(|| !self.poll().transfers.is_empty());
         assert_eq!(
-            (&self.heard.transfers[..], self.heard.losses),
+            (&self.heard.transfers[..], self.heard.first_peer_losses),
             (&[false][..], 1)
         );
         self.buffer.fill(REUSED);
@@ -189,7 +203,7 @@ impl Rank {
 }
 
 /// Whether the library is 1.18 or later, whose `tcp` can be closed during a read.
-fn is_recent() -> bool {
+pub fn is_recent() -> bool {
     // This has the netmod load it, with the variables that it sets first.
     drop(Rank::open(1, 0, &options(UDP[0])));
     // SAFETY: the names are C strings, and the function has this type in every release.
@@ -200,13 +214,12 @@ fn is_recent() -> bool {
     version() >= (1 << 16 | 18)
 }
 
-/// The setups that must make reads.
-fn readers() -> impl Iterator<Item = Setup> {
-    UDP.into_iter()
-        .chain(is_recent().then_some(TCP).into_iter().flatten())
+/// The setup that is used as a stream, in libfabric 1.17 or later.
+pub fn stream() -> Setup {
+    if is_recent() { ("tcp", false) } else { TCP[0] }
 }
 
-fn options((provider, strict): Setup) -> Options {
+pub fn options((provider, strict): Setup) -> Options {
     Options {
         provider: Some(provider.into()),
         loopback: true,
@@ -216,7 +229,7 @@ fn options((provider, strict): Setup) -> Options {
 }
 
 /// Two ranks that have met, the first of world 1.
-fn pair(second_world: u64, options: &Options) -> (Rank, Rank) {
+pub fn pair(second_world: u64, options: &Options) -> (Rank, Rank) {
     let (mut a, mut b) = (
         Rank::open(1, 0, options),
         Rank::open(second_world, 1, options),
@@ -225,115 +238,10 @@ fn pair(second_world: u64, options: &Options) -> (Rank, Rank) {
     (a, b)
 }
 
-fn eventually(mut holds: impl FnMut() -> bool) {
+pub fn eventually(mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(90);
     while !holds() {
         assert!(Instant::now() < deadline, "waited in vain");
         std::thread::sleep(Duration::from_micros(200));
-    }
-}
-
-/// A sender, and a receiver whose read from it has begun and cannot end unless both poll.
-fn amid_a_read(setup: Setup) -> (Rank, Rank) {
-    let (mut sender, mut receiver) = pair(1, &options(setup));
-    assert!(receiver.fetch(sender.expose(LONG).unwrap(), LONG));
-    for _ in 0..2 {
-        receiver.poll();
-        sender.poll();
-    }
-    (sender, receiver)
-}
-
-/// Polls both until the second has heard of the loss too.
-fn let_the_read_go_on(cut: &mut Rank, other: &mut Rank) {
-    eventually(|| {
-        cut.poll();
-        other.poll().losses == 1
-    });
-}
-
-#[test]
-fn a_large_message_within_a_world_is_read_and_takes_no_frame() {
-    const LEN: usize = 300_001;
-    for setup in readers() {
-        let (mut sender, mut receiver) = pair(1, &options(setup));
-        assert!(
-            receiver.fetch(sender.expose(LEN).unwrap(), LEN),
-            "{setup:?}"
-        );
-        eventually(|| (sender.poll().transfers == [true]) & (receiver.poll().transfers == [true]));
-        assert!(receiver.buffer == sender.buffer, "{setup:?}");
-        assert_eq!((sender.heard.frames, receiver.heard.frames), (0, 1));
-    }
-}
-
-#[test]
-fn a_provider_offers_reads_only_if_they_can_be_cut_off() {
-    for setup in TCP {
-        let offers_reads = Rank::open(1, 0, &options(setup)).ofi.direct().is_some();
-        assert_eq!(offers_reads, is_recent(), "{setup:?}");
-    }
-}
-
-#[test]
-fn no_read_is_made_with_a_peer_that_may_be_outlived() {
-    for setup in [TCP, UDP].concat() {
-        for (world, outlives_peers) in [(1, true), (2, false)] {
-            let options = Options {
-                outlives_peers,
-                ..options(setup)
-            };
-            let (mut a, mut b) = pair(world, &options);
-            assert_eq!(a.expose(1 << 20), None, "{setup:?}");
-            assert!(!b.fetch(Key::default(), 1 << 20), "{setup:?}");
-        }
-    }
-}
-
-#[test]
-fn a_lost_peer_that_lives_cannot_write_to_a_target_that_is_back() {
-    for setup in readers() {
-        let (mut sender, mut receiver) = amid_a_read(setup);
-        receiver.lose_peer();
-        let_the_read_go_on(&mut receiver, &mut sender);
-        assert!(receiver.buffer == vec![REUSED; LONG], "{setup:?}");
-    }
-}
-
-#[test]
-fn a_lost_peer_that_lives_cannot_read_a_source_that_is_back() {
-    for setup in readers() {
-        let (mut sender, mut receiver) = amid_a_read(setup);
-        sender.lose_peer();
-        let_the_read_go_on(&mut sender, &mut receiver);
-        assert!(!receiver.buffer.contains(&REUSED), "{setup:?}");
-    }
-}
-
-#[test]
-fn once_the_fabric_is_closed_every_peer_is_told_and_the_rank_can_sleep() {
-    for setup in readers() {
-        let (mut sender, _receiver) = pair(1, &options(setup));
-        let [mut bystander, mut newcomer] = [2, 3].map(|it| Rank::open(1, it, &options(setup)));
-        sender.meet(&mut bystander);
-        sender.expose(1 << 20).unwrap();
-        sender.lose_peer();
-        eventually(|| (sender.poll().losses == 2) & (bystander.poll().losses == 1));
-
-        let to = newcomer
-            .ofi
-            .connect(sender.process, &sender.ofi.address())
-            .unwrap();
-        eventually(|| {
-            sender.poll();
-            _ = newcomer.ofi.try_send(to, Header::default(), &[]);
-            newcomer.poll().losses == 1
-        });
-        eventually(|| {
-            sender.poll();
-            let sleep = sender.ofi.begin_sleep();
-            sender.ofi.end_sleep();
-            sleep != Sleep::No && !sender.ofi.has_pending_work()
-        });
     }
 }

@@ -1,0 +1,195 @@
+//! What is on its way to one peer: the packet that is being filled, and the operations ahead of it.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use methane_transport::{Burst, Error, Header};
+
+use crate::fabric::Verb;
+use crate::operation::{Operation, Operations};
+use crate::packet::{Badge, Prefix, Record};
+use crate::receipts::Receipts;
+use crate::style::Style;
+
+pub struct Outbox {
+    /// What the peer's packets must show. Our operations with it carry that too.
+    pub badge: Badge,
+    /// Its place in the address vector, and what our packets must show.
+    pub route: Option<(u64, Badge)>,
+    /// Operations, posted or not, that have yet to finish.
+    pub under_way: usize,
+    pub receipts: Receipts,
+    /// The packet that takes the next record. Its region ends after the last one.
+    open: Option<Operation>,
+    /// Operations for which the provider had no room.
+    backlog: VecDeque<Operation>,
+    /// How many of the operations under way are packets.
+    packets: usize,
+    /// The number of the next packet.
+    sequence: u32,
+    burst: Burst,
+}
+
+impl Outbox {
+    pub fn new(badge: Badge) -> Self {
+        Self {
+            badge,
+            route: None,
+            under_way: 0,
+            receipts: Receipts::default(),
+            open: None,
+            backlog: VecDeque::new(),
+            packets: 0,
+            sequence: 0,
+            burst: Burst::default(),
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.under_way > 0 || self.needs_polls() || self.receipts.unconfirmed() > 0
+    }
+
+    /// Whether it has work for which no wake-up will come.
+    pub fn needs_polls(&self) -> bool {
+        self.is_holding() || !self.backlog.is_empty() || self.receipts.is_owed()
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.open.is_some()
+    }
+
+    pub fn has_room(&self, style: Style, record: Record) -> bool {
+        self.route.is_some() && (self.packets < style.window() || self.fits(style, record))
+    }
+
+    fn fits(&self, style: Style, record: Record) -> bool {
+        let fits = |it: &Operation| it.region.len + record.extent() <= style.longest_packet();
+        self.open.as_ref().is_some_and(fits)
+    }
+
+    /// Adds a record to the open packet, or else to a new one. Returns the place of its payload.
+    pub fn append(
+        &mut self,
+        operations: &mut Operations,
+        record: Record,
+    ) -> Result<&mut [u8], Error> {
+        if !self.fits(operations.fabric.style, record) {
+            self.ship(operations)?;
+        }
+        let packet = self.open(operations)?;
+        let end = packet.region.len;
+        packet.region.len += record.extent();
+        Ok(record.write(&mut packet.bytes()[end..]))
+    }
+
+    fn open(&mut self, operations: &mut Operations) -> Result<&mut Operation, Error> {
+        let packet = self.open.take().map_or_else(|| operations.packet(), Ok)?;
+        Ok(self.open.insert(packet))
+    }
+
+    /// Sends a frame that was just appended, unless it is in a burst. On hardware none is, since a
+    /// send costs far less than the wait for a poll might.
+    pub fn release(&mut self, operations: &mut Operations, record: Record) -> Result<(), Error> {
+        let (fabric, polls) = (&operations.fabric, operations.polls);
+        let len = self.open.as_ref().map_or(0, |it| it.region.len);
+        let others_wait = len > size_of::<Prefix>() + record.extent();
+        let is_short = len < fabric.style.longest_packet() / 3;
+        if !(fabric.uses_sockets && self.burst.holds_next(polls, others_wait) && is_short) {
+            self.ship(operations)?;
+            self.burst.wrote(polls);
+        }
+        Ok(())
+    }
+
+    /// Sends a record of the netmod's own at once.
+    pub fn say(
+        &mut self,
+        operations: &mut Operations,
+        kind: u32,
+        words: [u64; 3],
+    ) -> Result<(), Error> {
+        self.append(operations, Record::new(kind, Header(words), 0))?;
+        self.ship(operations)
+    }
+
+    /// Sends the open packet, if there is one and the way is known.
+    fn ship(&mut self, operations: &mut Operations) -> Result<(), Error> {
+        let Some((place, badge)) = self.route else {
+            return Ok(());
+        };
+        let Some(mut packet) = self.open.take() else {
+            return Ok(());
+        };
+        let prefix = Prefix {
+            badge,
+            sequence: self.sequence,
+            receipt: self.receipts.give(),
+        };
+        self.sequence = self.sequence.wrapping_add(1);
+        packet.bytes()[..size_of::<Prefix>()].copy_from_slice(bytemuck::bytes_of(&prefix));
+        packet.verb = Verb::Send(place);
+        let (fabric, len) = (&operations.fabric, packet.region.len);
+        let is_stream = fabric.style == Style::Stream;
+        if is_stream && len > size_of::<Prefix>() {
+            self.receipts.count_sent();
+        }
+        // An injection has no completion, so only receipts can keep those within the window.
+        let may_inject = is_stream
+            && self.backlog.is_empty()
+            && self.receipts.unconfirmed() <= fabric.style.window();
+        if may_inject && fabric.inject(place, &packet.bytes()[..len])? {
+            operations.recycle(packet);
+            return Ok(());
+        }
+        self.packets += 1;
+        self.start(operations, packet)
+    }
+
+    pub fn start(
+        &mut self,
+        operations: &mut Operations,
+        mut operation: Operation,
+    ) -> Result<(), Error> {
+        operation.owner = Some(self.badge);
+        self.under_way += 1;
+        self.backlog.push_back(operation);
+        self.post_backlog(operations).map(drop)
+    }
+
+    /// Returns whether the provider took anything.
+    fn post_backlog(&mut self, operations: &mut Operations) -> Result<bool, Error> {
+        let waiting = self.backlog.len();
+        while let Some(operation) = self.backlog.pop_front() {
+            let posted = operations.post(operation);
+            if let Some(refused) = posted.inspect_err(|_| self.under_way -= 1)? {
+                self.backlog.push_front(refused);
+                break;
+            }
+        }
+        Ok(self.backlog.len() < waiting)
+    }
+
+    /// Sends what was waiting for a poll. Returns whether anything left.
+    pub fn flush(&mut self, operations: &mut Operations, now: Instant) -> Result<bool, Error> {
+        let posted = self.post_backlog(operations)?;
+        if self.route.is_none() {
+            return Ok(posted);
+        }
+        if self.receipts.is_overdue(now) {
+            self.open(operations)?;
+        }
+        let ships = self.is_holding();
+        self.ship(operations).map(|()| posted | ships)
+    }
+
+    pub fn finished(&mut self, operation: &Operation) {
+        self.under_way -= 1;
+        self.packets -= usize::from(matches!(operation.verb, Verb::Send(_)));
+    }
+
+    /// Drops what the provider has not been given, since nothing more will be sent.
+    pub fn abandon(&mut self) {
+        self.under_way -= std::mem::take(&mut self.backlog).len();
+        self.open = None;
+    }
+}
