@@ -7,7 +7,7 @@ use methane_transport::ProcessId;
 
 use crate::engine::{Engine, Message, Need, Started};
 use crate::{
-    Completion, Context, Device, Envelope, Fault, Fold, Member, Pattern, Probed, RequestId,
+    Completion, Context, Device, Envelope, Fault, Fold, Manner, Member, Pattern, Probed, RequestId,
     SendOptions, Transfer,
 };
 
@@ -61,37 +61,30 @@ impl Device {
     #[inline(always)]
     pub fn receive_now(
         &self,
-        from: Option<ProcessId>,
+        from: Option<Member<'_>>,
         pattern: Pattern,
         buffer: BufferMut<'_>,
         cookie: u32,
     ) -> Completion {
-        let mut stored = None;
-        let receive = self.start(
-            #[inline(always)]
-            |engine| {
-                stored = engine.take_stored(pattern, buffer);
-                match stored {
-                    Some(_) => Started::Done,
-                    None => engine.receive(from, pattern, buffer, cookie),
-                }
-            },
-        );
-        match stored {
-            Some(Probed {
-                envelope,
-                len,
-                mark,
-            }) => Completion {
-                source: envelope.source,
-                tag: envelope.tag,
-                len,
-                mark,
-                cookie,
-                ..Completion::default()
-            },
-            None => receive.wait(),
+        let (mut completion, room) = (Completion::default(), buffer.len());
+        let mut taker = |message: &Probed, data: &[u8]| {
+            // A short message may end inside an element, which only a request reports.
+            let fits = data.len() == room || data.len() < room && buffer.contiguous().is_some();
+            if fits {
+                // SAFETY: the buffer is lent to the receive, and so to nothing else.
+                unsafe { buffer.unpack(0, data) };
+                (completion.source, completion.tag) =
+                    (message.envelope.source, message.envelope.tag);
+                (completion.len, completion.mark) = (data.len(), message.mark);
+            }
+            fits
+        };
+        if self.take(from, &pattern, room, Manner::Block, &mut taker) == Poll::Ready(true) {
+            completion.cookie = cookie;
+            return completion.take();
         }
+        self.receive(from.map(Member::id), pattern, buffer, cookie)
+            .wait()
     }
 
     /// Starts a receive that combines the message with an operand, in place of storing it.

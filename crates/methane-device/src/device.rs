@@ -6,6 +6,7 @@ use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm, WorldId};
 
 use crate::address::Tables;
 use crate::engine::Engine;
+use crate::lock::Guard;
 use crate::progress::{Courtesy, Helper, Onlooker, Presence, Sleepers, Tasks, Vigils};
 use crate::unwinding::without_unwinding;
 use crate::{AvTable, BiasedLock, Card, Context, Directory, Node, Place};
@@ -116,10 +117,15 @@ impl Device {
             #[inline(always)]
             || work(&mut locked.engine),
         );
+        self.unlock(locked);
+        result
+    }
+
+    #[inline(always)]
+    pub(crate) fn unlock(&self, mut locked: Guard<'_, Locked>) {
         if locked.sleepers.any() {
             self.rouse(&mut locked);
         }
-        result
     }
 
     /// As [`with`](Self::with), for work that may send a frame, if only an answer. The caller may

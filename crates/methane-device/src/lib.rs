@@ -20,7 +20,9 @@ mod unwinding;
 pub use address::{AvTable, Card, Directory, MapForm, Member, Node, RankMap};
 pub use context::Context;
 pub use device::{Device, Parts};
-pub use engine::{Completion, Fault, Fold, Mark, Message, Probed, RequestId, Routine, SendOptions};
+pub use engine::{
+    Completion, Fault, Fold, Mark, Message, Probed, RequestId, Routine, SendOptions, Taker,
+};
 pub use engine::{Side, Snapshot, Unmatched};
 pub use launch::{LaunchError, OwnNetmod, launch};
 pub use lock::{BiasedLock, Guard, current_thread};
@@ -28,7 +30,7 @@ pub use matching::{Envelope, Pattern};
 pub use methane_transport::cache;
 pub use methane_transport::{Extent, NodeMemory, PeerMemory, ProcessId, Region, Segment, WorldId};
 pub use progress::Witness;
-pub use progress::{Onlooker, Place, Presence, Runs, Service, Task, Vigil};
+pub use progress::{Manner, Onlooker, Place, Presence, Runs, Service, Task, Vigil};
 pub use survey::survey;
 pub use transfer::Transfer;
 pub use transports::{Exposure, open_netmod, shared_segments};

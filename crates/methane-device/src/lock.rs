@@ -161,6 +161,14 @@ pub struct Guard<'a, T> {
     _unshared: PhantomData<*mut T>,
 }
 
+impl<T> Guard<'_, T> {
+    /// Whether no other thread has wanted the lock for a good while.
+    #[inline(always)]
+    pub fn is_uncontested(&self) -> bool {
+        self.seat.is_some()
+    }
+}
+
 impl<T> Deref for Guard<'_, T> {
     type Target = T;
 

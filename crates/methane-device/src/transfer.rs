@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker, ready};
 
 use crate::engine::Started;
-use crate::{Completion, Device, Fault, RequestId};
+use crate::{Completion, Device, Fault, Manner, RequestId};
 
 /// A send or receive that has started, and borrows its buffer until it is over.
 ///
@@ -64,6 +64,17 @@ impl<'a> Transfer<'a> {
         completion
     }
 
+    /// Finishes it if it is over. Otherwise it keeps `waker`.
+    #[inline]
+    fn look(&mut self, waker: Option<&Waker>) -> Poll<Completion> {
+        let Started::Pending(id) = self.started else {
+            return Poll::Ready(self.finish());
+        };
+        let completion = conclude(self.device, id, ready!(self.device.poll(id, waker)));
+        self.started = Started::Done;
+        Poll::Ready(completion)
+    }
+
     /// Asks for it to be cancelled. Either way it still has to be awaited.
     pub fn cancel(&self) {
         if let Started::Pending(id) = self.started {
@@ -99,19 +110,13 @@ impl<'a> Transfer<'a> {
 impl Future for Transfer<'_> {
     type Output = Completion;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
-        let completion = match self.started {
-            Started::Done => return Poll::Ready(Completion::default()),
-            Started::Refused => Completion::failed(Fault::TooManyRequests).take(),
-            Started::Pending(id) => conclude(
-                self.device,
-                id,
-                std::task::ready!(self.device.poll(id, Some(context.waker()))),
-            ),
-        };
-        self.started = Started::Done;
-        Poll::Ready(completion)
+        match Manner::of(context) {
+            Manner::Block => Poll::Ready(self.finish()),
+            Manner::Defer => self.look(None),
+            Manner::Wake => self.look(Some(context.waker())),
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::channel::{Channel, SPARE};
 use crate::home::Home;
 use crate::link::Link;
 use crate::pool::BLOCK;
-use crate::ring::{Body, INLINE, PARCEL, Reader};
+use crate::ring::{INLINE, PARCEL, Reader};
 use crate::shuttle::{self, Shuttles};
 use crate::transfers::Transfers;
 
@@ -75,18 +75,13 @@ unsafe impl Send for Payloads {}
 
 impl Payloads {
     #[inline(always)]
-    fn find<'a>(&'a mut self, body: &'a Body, len: usize) -> Option<&'a [u8]> {
-        if len <= INLINE {
-            return Some(&body.inline[..len]);
-        }
-        let len = len & !PARCEL;
-        let offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
+    fn find(&self, offset: usize, len: usize) -> Option<&[u8]> {
         let start = if offset + len <= SPARE {
             self.pool.as_ptr().wrapping_add(offset)
         } else if offset >= SPARE && offset + len <= SPARE + BLOCK {
             self.channel.spare().as_ptr().wrapping_add(offset - SPARE)
         } else if offset >= shuttle::FIRST {
-            self.shuttles.receive(offset, len)?
+            self.shuttles.find(offset, len)?
         } else {
             return None;
         };
@@ -144,30 +139,17 @@ impl Inbound {
     ) -> Turn {
         let mut work = 0;
         while let Some(len) = self.look() {
-            self.run += 1;
-            if FETCH_AHEAD.contains(&self.run) {
-                self.reader.prefetch(4);
-            }
-
-            if len > READ_AHEAD {
-                // A long frame is often one of several, and the writer is quicker than the reader.
-                self.reader.prefetch(1);
-            }
-            let deliver = |body: &Body| {
-                let payload = self.payloads.find(body, len)?;
-                match len & PARCEL {
-                    0 => Some(sink.frame(from, Header(body.header), payload)),
-                    _ => transfers.unpack(from, Header(body.header).into(), payload),
-                }
-            };
             // SAFETY: the frame has arrived.
-            let flow = unsafe { self.reader.pop(deliver) };
-            if self.reader.read() == self.heat_at {
-                self.reader.heat();
-            }
-            if len > INLINE {
-                self.publish_at = 0;
-            }
+            let flow = unsafe {
+                self.take(
+                    len,
+                    #[inline(always)]
+                    |header, payload| match len & PARCEL {
+                        0 => Some(sink.frame(from, header, payload)),
+                        _ => transfers.unpack(from, header.into(), payload),
+                    },
+                )
+            };
             work += 1 + (len & !PARCEL) / 4096;
             match flow {
                 Some(Flow::Continue) if work < TURN => {}
@@ -181,6 +163,53 @@ impl Inbound {
             }
         }
         Turn::Over
+    }
+
+    /// Shows `take` the next frame, unless that is corrupt. If there is a result, it has been read.
+    ///
+    /// # Safety
+    /// The frame has arrived, with this length.
+    #[inline(always)]
+    pub unsafe fn take<R>(
+        &mut self,
+        len: usize,
+        take: impl FnOnce(Header, &[u8]) -> Option<R>,
+    ) -> Option<R> {
+        self.run += 1;
+        if FETCH_AHEAD.contains(&self.run) {
+            self.reader.prefetch(4);
+        }
+        if len > READ_AHEAD {
+            // A long frame is often one of several, and the writer is quicker than the reader.
+            self.reader.prefetch(1);
+        }
+        let mut offset = 0;
+        // SAFETY: the caller's promise.
+        let result = unsafe {
+            self.reader.peek(
+                #[inline(always)]
+                |body| {
+                    let payload = if len <= INLINE {
+                        &body.inline[..len]
+                    } else {
+                        offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
+                        self.payloads.find(offset, len & !PARCEL)?
+                    };
+                    take(Header(body.header), payload)
+                },
+            )
+        }?;
+        self.reader.pop();
+        if len > INLINE {
+            self.publish_at = 0;
+            if offset >= shuttle::FIRST {
+                self.payloads.shuttles.keep(offset);
+            }
+        }
+        if self.reader.read() == self.heat_at {
+            self.reader.heat();
+        }
+        Some(result)
     }
 
     /// A reader that has caught up takes each line from the writer just as it is being filled. That

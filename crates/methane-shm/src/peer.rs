@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use methane_transport::{Endpoint, ProcessId, Sink};
+use methane_transport::{Endpoint, Header, Peeked, ProcessId, Sink};
 use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -18,7 +18,7 @@ use crate::inbound::{Inbound, Turn};
 use crate::link::{Link, Signal};
 use crate::method::Experience;
 use crate::outbound::Outbound;
-use crate::ring::INLINE;
+use crate::ring::{INLINE, PARCEL};
 use crate::transfers::Transfers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +65,52 @@ impl Peer {
         sink: &mut dyn Sink,
     ) -> Option<Turn> {
         let len = self.inbound.as_mut()?.look()?;
+        self.announce(endpoint, sink);
+        self.read(
+            len,
+            #[inline(always)]
+            |inbound| inbound.take_turn(endpoint, transfers, sink),
+        )
+    }
+
+    /// See [`Transport::peek`](methane_transport::Transport::peek).
+    #[inline(always)]
+    pub fn peek(&mut self, looks: u32, take: &mut dyn FnMut(&Header, &[u8]) -> bool) -> Peeked {
+        // Only a poll knows what to do on a ring that is not watched.
+        let Some(inbound) = self.inbound.as_mut().filter(|inbound| inbound.watched) else {
+            return Peeked::Left;
+        };
+        let len = match (0..looks).find_map(|_| inbound.look()) {
+            None => return Peeked::Nothing,
+            Some(PARCEL..) => return Peeked::Left,
+            Some(len) => len,
+        };
+        let taken = self.read(
+            len,
+            #[inline(always)]
+            |inbound| {
+                // SAFETY: the frame has arrived.
+                unsafe {
+                    inbound.take(
+                        len,
+                        #[inline(always)]
+                        |header, payload| take(&header, payload).then_some(()),
+                    )
+                }
+            },
+        );
+        taken.flatten().map_or(Peeked::Left, |()| Peeked::Taken)
+    }
+
+    /// Has `read` take frames, the first of which has this length, and then gives back their room.
+    #[inline(always)]
+    fn read<R>(&mut self, len: usize, read: impl FnOnce(&mut Inbound) -> R) -> Option<R> {
         // The line is taken back if it is not written soon, so a longer frame is read first.
         if len <= INLINE {
             self.expect_answer();
         }
-        self.announce(endpoint, sink);
         let inbound = self.inbound.as_mut()?;
-        let turn = inbound.take_turn(endpoint, transfers, sink);
+        let result = read(inbound);
         let starved = inbound.publish();
         if len > INLINE {
             self.expect_answer();
@@ -79,7 +118,7 @@ impl Peer {
         if starved {
             self.nudge();
         }
-        Some(turn)
+        Some(result)
     }
 
     #[inline(always)]

@@ -238,16 +238,23 @@ impl Reader {
         cache::prepare_read(self.ring.slot(self.read + ahead));
     }
 
-    /// Takes the next frame.
+    /// Shows the next frame to `read`.
     ///
     /// # Safety
     /// It has [`arrived`](Self::arrived).
     #[inline(always)]
-    pub unsafe fn pop<R>(&mut self, take: impl FnOnce(&Body) -> R) -> R {
-        self.read += 1;
-        let slot = self.ring.slot(self.read - 1);
+    pub unsafe fn peek<R>(&self, read: impl FnOnce(&Body) -> R) -> R {
         // SAFETY: the frame is complete, and stays until `publish` gives its slot back.
-        slot.body.with(|body| take(unsafe { &*body }))
+        self.ring.slot(self.read).body.with(
+            #[inline(always)]
+            |body| read(unsafe { &*body }),
+        )
+    }
+
+    /// Goes on to the frame after that one.
+    #[inline(always)]
+    pub fn pop(&mut self) {
+        self.read += 1;
     }
 
     /// Gives back the slots of popped frames. Returns whether the writer must be woken.

@@ -56,16 +56,18 @@ impl Shuttles {
         }
     }
 
-    /// Takes over the shuttle that the peer named by `offset`, and gives its address. It must have
-    /// been read before the next [`send`](Self::send).
+    /// The address of the shuttle that the peer named by `offset`.
     #[inline(always)]
-    pub fn receive(&mut self, offset: usize, len: usize) -> Option<*mut u8> {
+    pub fn find(&self, offset: usize, len: usize) -> Option<*mut u8> {
         let number = offset - FIRST;
-        let sound = number < 2 * COUNT && len <= STRIDE;
-        sound.then(|| {
-            self.held[number / COUNT] |= 1 << (number % COUNT);
-            self.start(number)
-        })
+        (number < 2 * COUNT && len <= STRIDE).then(|| self.start(number))
+    }
+
+    /// Takes over a shuttle that was [found](Self::find), and has been read.
+    #[inline(always)]
+    pub fn keep(&mut self, offset: usize) {
+        let number = offset - FIRST;
+        self.held[number / COUNT] |= 1 << (number % COUNT);
     }
 
     /// Gives up a shuttle for the next frame. `given` counts those that the home has given out.
@@ -114,7 +116,7 @@ mod tests {
             });
             for side in [0, 1] {
                 for &offset in &sent[1 - side] {
-                    sides[side].0.receive(offset, STRIDE).unwrap();
+                    sides[side].0.keep(offset);
                 }
             }
             sent

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use methane_transport::{
-    Direct, Endpoint, Error, Header, Limits, NodeMemory, ProcessId, Sent, Shm, Sink, Sleep,
+    Direct, Endpoint, Error, Header, Limits, NodeMemory, Peeked, ProcessId, Sent, Shm, Sink, Sleep,
     Transport,
 };
 use rustix::process::{PTracer, Pid, set_ptracer};
@@ -189,6 +189,15 @@ impl Transport for SharedMemory {
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         self.progress(sink)
+    }
+
+    fn peek(
+        &mut self,
+        from: Endpoint,
+        looks: u32,
+        take: &mut dyn FnMut(&Header, &[u8]) -> bool,
+    ) -> Peeked {
+        self.peers[from].peek(looks, take)
     }
 
     fn has_pending_work(&self) -> bool {

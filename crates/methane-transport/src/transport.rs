@@ -8,7 +8,7 @@ use crate::{Direct, Endpoint, Error, NodeMemory, Parts, ProcessId, Token};
 
 /// The fixed part of a frame. A transport carries it unread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C)]
+#[repr(transparent)]
 pub struct Header(pub [u64; 3]);
 
 impl Header {
@@ -54,6 +54,17 @@ pub enum Flow {
     Continue,
     /// Return soon, since a caller's wait is over. This is a hint: more frames are still accepted.
     Pause,
+}
+
+/// What came of a [`Transport::peek`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peeked {
+    /// A frame was taken.
+    Taken,
+    /// None has come.
+    Nothing,
+    /// Whatever has come is left for a poll.
+    Left,
 }
 
 /// Whether the process may block on [`Transport::wake_handle`].
@@ -138,6 +149,17 @@ pub trait Transport: Send {
     /// Does a bounded amount of pending work and reports what has happened. Peers are served
     /// fairly. Returns whether anything moved.
     fn poll(&mut self, sink: &mut dyn Sink) -> bool;
+
+    /// Looks up to `looks` times for the next frame from one peer, and does no other work. The frame
+    /// counts as delivered if `take` says so. A transport need not look, if a poll is as cheap.
+    fn peek(
+        &mut self,
+        _from: Endpoint,
+        _looks: u32,
+        _take: &mut dyn FnMut(&Header, &[u8]) -> bool,
+    ) -> Peeked {
+        Peeked::Left
+    }
 
     /// Whether frames or transfers that it has accepted still need polls from this process.
     fn has_pending_work(&self) -> bool;

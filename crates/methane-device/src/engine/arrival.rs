@@ -7,7 +7,7 @@ use super::peer::{Arriving, Outgoing, Peer, PeerId};
 
 use super::request::Phase;
 use super::route::Routes;
-use super::wire::{self, Announcement, Delivery, Frame, Mark};
+use super::wire::{Announcement, Delivery, Frame, Mark};
 use super::{Fault, RequestId, State, link};
 use crate::Envelope;
 
@@ -46,9 +46,7 @@ impl Sink for Arrivals<'_> {
         if sender.lost.is_some() {
             return Flow::Continue;
         }
-        if header.0[0] as u8 == wire::WHOLE
-            && let Some(Frame::Whole(envelope, mark)) = Frame::decode(Header(header.words()))
-        {
+        if let Some((envelope, mark)) = Frame::decode_whole(&header) {
             return state.on_whole(peer, envelope, mark, payload);
         }
         if let Some(Frame::Credit { .. }) = Frame::decode(header) {

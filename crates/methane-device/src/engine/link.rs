@@ -19,6 +19,9 @@ const IDLE_ROUNDS: u32 = 128;
 /// And at least once in this many rounds, however busy the others are.
 const BUSY_ROUNDS: u32 = 2048;
 
+/// A round of polling follows this many peeks, so that no one peer has all the attention.
+const PEEKS: u32 = 64;
+
 enum Boxed {
     Shm(Box<dyn Shm>),
     Other(Box<dyn Transport>),
@@ -43,11 +46,20 @@ pub(super) struct Pace {
     neglect: u32,
     /// How many of the latest of those moved nothing.
     idle: u32,
+    /// Peeks since the last round.
+    peeks: u32,
 }
 
 impl Pace {
     pub fn busy_rounds(&self) -> u64 {
         self.busy
+    }
+
+    /// Whether a peek may stand in for a round.
+    #[inline(always)]
+    pub fn may_peek(&mut self) -> bool {
+        self.peeks = self.peeks.saturating_add(1);
+        self.peeks <= PEEKS
     }
 }
 
@@ -130,7 +142,7 @@ impl Engine {
     #[inline(always)]
     pub fn progress(&mut self, every_link: bool) -> bool {
         let pace = &mut self.pace;
-        pace.neglect += 1;
+        pace.neglect += 1 + std::mem::take(&mut pace.peeks).min(PEEKS);
         let every_link = every_link || pace.idle >= IDLE_ROUNDS || pace.neglect >= BUSY_ROUNDS;
         if every_link {
             (pace.idle, pace.neglect) = (0, 0);

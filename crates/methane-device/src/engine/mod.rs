@@ -23,6 +23,7 @@ mod routine;
 mod send;
 mod snapshot;
 mod stored;
+mod take;
 mod wire;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ use methane_transport::{ProcessId, Shm, Transport};
 
 pub use completion::{Completion, Fault};
 pub use fold::Fold;
+pub(crate) use receive::LARGE;
 pub use receive::{Message, Probed};
 pub use request::RequestId;
 pub(crate) use routine::AnyWoken;
@@ -39,6 +41,7 @@ pub use send::SendOptions;
 pub(crate) use send::Started;
 pub(crate) use snapshot::Activity;
 pub use snapshot::{Side, Snapshot, Unmatched};
+pub use take::Taker;
 pub use wire::Mark;
 
 use crate::address::Tables;

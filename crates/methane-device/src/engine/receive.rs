@@ -13,7 +13,7 @@ use crate::{Envelope, Pattern};
 
 /// A posted receive at least this long may keep a peer waiting, as its sender or for a collective's
 /// next step. It is worth the helper thread's attention.
-const LARGE: usize = 16 << 10;
+pub(crate) const LARGE: usize = 16 << 10;
 
 /// What a probe saw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,26 +48,6 @@ impl Engine {
             #[inline(always)]
             |memory| memory.lend(buffer.as_buffer()),
         )
-    }
-
-    /// Does the whole of a receive, with no request, if its message is stored and simply fits.
-    #[inline(always)]
-    pub fn take_stored(&mut self, pattern: Pattern, buffer: BufferMut<'_>) -> Option<Probed> {
-        let state = &mut self.state;
-        if state.unexpected.is_empty() || state.trouble.any || buffer.contiguous().is_none() {
-            return None;
-        }
-        let message = state.unexpected.find(&pattern)?;
-        let (_, stored) = state.unexpected.get_mut(message);
-        if stored.announcement.is_some() || stored.data().len() > buffer.len() {
-            return None;
-        }
-        // SAFETY: the buffer is lent to the receive, and so to nothing else.
-        unsafe { buffer.unpack(0, stored.data()) };
-        let (peer, taken) = (stored.peer, state.describe(message));
-        state.repay(peer, taken.len);
-        self.release(message);
-        Some(taken)
     }
 
     /// The same, for a receive that combines. The fold's buffers must outlive its request.
@@ -171,13 +151,13 @@ impl Engine {
             let len = stored.data().len();
             state.received_whole(peer, id, &envelope, mark, len);
         }
-        self.release(message);
+        self.state.unstore(message);
+        self.answer();
     }
 
-    /// Forgets a message that has met its receive, and sends whatever answer that calls for.
+    /// Sends whatever answer a message that has met its receive calls for.
     #[inline(always)]
-    fn release(&mut self, message: MessageId) {
-        self.state.unstore(message);
+    pub(super) fn answer(&mut self) {
         if !self.state.sending.is_empty() {
             self.flush();
         }
@@ -222,7 +202,7 @@ impl State {
     }
 
     #[inline(always)]
-    fn describe(&mut self, id: MessageId) -> Probed {
+    pub(super) fn describe(&mut self, id: MessageId) -> Probed {
         let (envelope, stored) = self.unexpected.get_mut(id);
         Probed {
             envelope,

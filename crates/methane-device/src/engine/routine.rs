@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use super::request::Phase;
+use super::request::{Phase, Request};
 use super::{Engine, Fault, RequestId};
 use crate::Runs;
 
@@ -51,7 +51,7 @@ impl RequestId {
 }
 
 impl Routines {
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, id: RequestId) {
         let queue = usize::from(self.entries[id.index()].queue);
         self.woken[queue].push_back(id);
@@ -83,23 +83,42 @@ impl Engine {
         self.state.routines.any_woken.clone()
     }
 
-    /// Opens the request of a routine whose first turn is about to begin, unless the table is full.
+    /// Opens the request of a routine that is owed a turn. It comes back if the table is full.
     #[inline(always)]
-    pub fn open_routine(&mut self, runs: Runs, cookie: u32) -> Option<RequestId> {
-        let id = self.state.requests.open(Phase::Routine, cookie)?.id;
+    pub fn open_routine(
+        &mut self,
+        routine: Routine,
+        runs: Runs,
+        cookie: u32,
+    ) -> Result<RequestId, Routine> {
+        let Some(&mut Request { id, .. }) = self.state.requests.open(Phase::Routine, cookie) else {
+            return Err(routine);
+        };
         let routines = &mut self.state.routines;
         if routines.entries.len() <= id.index() {
             routines.grow(id.index() + 1);
         }
         let entry = &mut routines.entries[id.index()];
-        (entry.queue, entry.is_woken) = (runs as u8, false);
-        Some(id)
+        (entry.queue, entry.is_woken) = (runs as u8, true);
+        self.end_turn(id, routine);
+        Ok(id)
     }
 
-    /// Frees the request of a routine that succeeded in its first turn.
+    /// Takes out a routine for a thread that blocks until its end, unless that needs a search.
     #[inline(always)]
-    pub fn close_routine(&mut self, id: RequestId) {
-        self.state.requests.close(id);
+    pub fn take_over(&mut self, id: RequestId) -> Option<Routine> {
+        self.state
+            .requests
+            .get(id)
+            .filter(|request| request.phase == Phase::Routine)?;
+        let routines = &mut self.state.routines;
+        let entry = &mut routines.entries[id.index()];
+        let queue = usize::from(entry.queue);
+        if entry.is_woken && entry.routine.is_some() {
+            routines.woken[queue].pop_front_if(|first| *first == id)?;
+            routines.any_woken[queue].store(!routines.woken[queue].is_empty(), Ordering::Relaxed);
+        }
+        entry.routine.take()
     }
 
     /// Takes out the next woken routine of a queue.

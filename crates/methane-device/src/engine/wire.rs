@@ -13,7 +13,7 @@ use crate::{Context, Envelope};
 /// Collectives use it to say that the data is spoiled. Zero is no mark.
 pub type Mark = u8;
 
-pub(super) const WHOLE: u8 = 0;
+const WHOLE: u8 = 0;
 const ANNOUNCE: u8 = 1;
 const PUSHED: u8 = 2;
 const STREAMED: u8 = 3;
@@ -84,6 +84,13 @@ impl Frame {
                 0,
             ),
         }
+    }
+
+    /// The contents of a `Whole` frame's header, with none of the cost of telling the rest apart.
+    #[inline(always)]
+    pub fn decode_whole(header: &Header) -> Option<(Envelope, Mark)> {
+        let words @ [first, ..] = header.words();
+        (first as u8 == WHOLE).then(|| (envelope_of(Header(words)), (first >> 8) as Mark))
     }
 
     #[inline(always)]

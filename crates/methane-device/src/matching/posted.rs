@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::envelope::SHAPES;
 use super::lists::Lists;
 use super::{Envelope, Pattern};
+use crate::Context;
 
 /// A receive that a message has passed over.
 struct Indexed<T> {
@@ -58,6 +59,12 @@ impl<T: Copy + PartialEq> Posted<T> {
     #[inline]
     pub fn expects_more(&self) -> bool {
         !self.fresh.is_empty()
+    }
+
+    /// If not, no receive is posted in `context`.
+    #[inline(always)]
+    pub fn may_have(&self, context: Context) -> bool {
+        self.expects_more() || self.of_digest[usize::from(context.digest())] > 0
     }
 
     /// Takes the oldest receive that accepts `envelope`.

@@ -1,11 +1,13 @@
 //! Who drives the engine, and how they wait: spin briefly, then sleep in the kernel.
 
 mod helper;
+mod manner;
 mod patience;
 mod presence;
 mod sleep;
 mod spread;
 mod stall;
+mod take;
 mod task;
 mod turn;
 mod vigil;
@@ -13,6 +15,7 @@ mod wait;
 
 pub(crate) use helper::Helper;
 pub use helper::Service;
+pub use manner::Manner;
 pub(crate) use patience::Courtesy;
 pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;

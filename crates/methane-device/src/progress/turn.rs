@@ -1,15 +1,18 @@
 //! Starting [routines](crate::Routine), and giving each that is woken a turn.
 
+use std::future::ready;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::task::Runs;
-use crate::engine::Engine;
+use super::{Manner, Runs};
+
 use crate::{Device, Fault, RequestId, Routine};
 
 impl Device {
-    /// Polls a routine once, and gives its request unless it has already succeeded. It comes back
-    /// unpolled if there are too many requests.
+    /// Polls a routine once, and gives its request unless it has already succeeded. It comes back,
+    /// to be polled again, if there are too many requests.
+    ///
+    /// That poll [defers](Manner::Defer), since the next call may well be one that blocks for it.
     #[inline(always)]
     pub fn start_routine<F>(
         &self,
@@ -20,40 +23,52 @@ impl Device {
     where
         F: Future<Output = Option<Box<Fault>>> + Send + 'static,
     {
-        let Some(id) = self.locked.lock().engine.open_routine(runs, cookie) else {
-            return Err(routine);
-        };
-        let polled = routine.as_mut().poll(&mut Context::from_waker(&id.waker()));
-        let has_succeeded = matches!(polled, Poll::Ready(None));
-        match polled {
-            Poll::Pending => self.then_leave(|engine| engine.end_turn(id, routine)),
-            Poll::Ready(None) => self.then_leave(|engine| engine.close_routine(id)),
-            Poll::Ready(fault) => self.then_leave(|engine| engine.end_routine(id, fault)),
+        match routine.as_mut().poll(&mut Manner::deferring()) {
+            Poll::Pending => self.adopt(routine, runs, cookie).map(Some),
+            Poll::Ready(None) => {
+                self.leave();
+                Ok(None)
+            }
+            Poll::Ready(fault) => self.adopt(Box::pin(ready(fault)), runs, cookie).map(Some),
         }
-        Ok((!has_succeeded).then_some(id))
     }
 
-    /// Does `work` and [leaves](Self::leave), taking the lock once.
-    #[inline(always)]
-    fn then_leave(&self, work: impl FnOnce(&mut Engine)) {
+    #[inline(never)]
+    fn adopt(&self, routine: Routine, runs: Runs, cookie: u32) -> Result<RequestId, Routine> {
         self.with(
             #[inline(always)]
             |engine| {
-                work(engine);
                 self.helper.ask(engine.need());
+                engine.open_routine(routine, runs, cookie)
             },
-        );
+        )
+    }
+
+    /// Runs the routine of a request to its end. `false` if it has none that this thread can take.
+    #[inline(always)]
+    pub(super) fn take_over(&self, id: RequestId) -> bool {
+        let routine = self.locked.lock().engine.take_over(id);
+        routine.is_some_and(
+            #[inline(always)]
+            |routine| self.poll_routine(id, routine, &mut Manner::blocking()),
+        )
     }
 
     /// Polls the next woken routine of a queue.
     #[inline(always)]
     pub(super) fn give_turn(&self, queue: usize) {
-        let Some((id, mut routine)) = self.locked.lock().engine.begin_turn(queue) else {
+        let Some((id, routine)) = self.locked.lock().engine.begin_turn(queue) else {
             return;
         };
-        let polled = routine.as_mut().poll(&mut Context::from_waker(&id.waker()));
+        self.poll_routine(id, routine, &mut Context::from_waker(&id.waker()));
+    }
+
+    /// Says whether that was its last turn.
+    #[inline(always)]
+    fn poll_routine(&self, id: RequestId, mut routine: Routine, context: &mut Context<'_>) -> bool {
+        let polled = routine.as_mut().poll(context);
         // One that is over is dropped with no lock held, since that may call the device.
-        let _over = self.with(
+        let over = self.with(
             #[inline(always)]
             |engine| {
                 self.helper.ask_if_running(engine.need());
@@ -65,5 +80,6 @@ impl Device {
                 Some(routine)
             },
         );
+        over.is_some()
     }
 }

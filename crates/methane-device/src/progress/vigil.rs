@@ -39,16 +39,21 @@ impl Device {
     /// Has each vigil take a look, and says whether any found work.
     #[inline(always)]
     pub fn keep_vigils(&self) -> bool {
-        self.vigils.any.load(Relaxed) && self.vigils.look()
+        self.vigils.any() && self.vigils.look()
     }
 
     /// Ends the vigils that can end, and says whether that was all of them.
     pub fn end_vigils(&self) -> bool {
-        !self.vigils.any.load(Relaxed) || self.vigils.retain(|(vigil, _)| !vigil.end())
+        !self.vigils.any() || self.vigils.retain(|(vigil, _)| !vigil.end())
     }
 }
 
 impl Vigils {
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.any.load(Relaxed)
+    }
+
     #[inline(never)]
     fn look(&self) -> bool {
         let mut found = false;

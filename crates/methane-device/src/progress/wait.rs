@@ -17,6 +17,12 @@ impl Device {
         self.with_sends(|engine| engine.progress(true)) | self.run_tasks(Runs::OnUserThreads)
     }
 
+    /// Moves the long transfers that are under way for as long as they move. It runs no task.
+    pub fn advance_transfers(&self) {
+        self.helper.note_poll();
+        while self.with_sends(|engine| engine.need() > Need::Never && engine.progress(false)) {}
+    }
+
     /// Blocks until a request is over, and frees it. `None` if there is no such request.
     #[inline(always)]
     pub fn wait(&self, id: RequestId) -> Option<Completion> {
@@ -31,7 +37,9 @@ impl Device {
     /// Blocks until a request is over, and leaves it alive.
     #[inline(never)]
     pub fn wait_while_pending(&self, id: RequestId) {
-        self.drive(|engine| (engine.is_complete(id) != Some(false)).then_some(()));
+        if !self.take_over(id) {
+            self.drive(|engine| (engine.is_complete(id) != Some(false)).then_some(()));
+        }
     }
 
     /// Frees a request if it is over, without making progress; otherwise leaves `waker` with it.

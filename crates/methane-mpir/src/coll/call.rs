@@ -3,10 +3,10 @@
 use std::borrow::Borrow;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::Poll;
 
 use methane_datatype::Op;
-use methane_device::{Completion, Routine, Runs};
+use methane_device::{Completion, Manner, Routine, Runs};
 
 use super::history::Signature;
 use super::keep::{Keep, Keeper};
@@ -48,9 +48,8 @@ impl Comm {
         if self.peers().size() == 1 {
             self.check_not_revoked()?;
         }
-        (steps.team.tag, steps.team.blocks) = (self.ticket_for(&call).0, true);
-        // Steps that block are never pending, so one poll runs them all.
-        let polled = pin!(call.run(&mut steps)).poll(&mut Context::from_waker(Waker::noop()));
+        steps.team.tag = self.ticket_for(&call).0;
+        let polled = pin!(call.run(&mut steps)).poll(&mut Manner::blocking());
         debug_assert_eq!(polled, Poll::Ready(()));
         steps.result()
     }

@@ -76,6 +76,22 @@ impl<'a> Reduction<'a> {
         Self { result, ..self }
     }
 
+    /// Sets the result to the data combined with the packed form of an operand.
+    ///
+    /// # Safety
+    /// The operation is predefined, and nothing else is using the result.
+    #[inline(always)]
+    unsafe fn combine_packed(&self, operand: &[u8], is_left: bool) {
+        let operand = Buffer::from_bytes(operand);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match is_left {
+                true => self.op.combine(operand, self.data, self.result),
+                false => self.op.combine(self.data, operand, self.result),
+            }
+        }
+    }
+
     /// Makes the data the result, as when there is nothing to combine it with.
     #[inline(always)]
     pub fn settle(&self) {
@@ -128,26 +144,31 @@ impl<'a> Steps<'a> {
     ) {
         let (Operand::Left(from) | Operand::Right(from)) = operand;
         let is_left = matches!(operand, Operand::Left(_));
+        let len = with.data.len();
+        // SAFETY: it is called only for a predefined operation, and as in `overwrite`.
+        let combine = |operand: &[u8]| unsafe { with.combine_packed(operand, is_left) };
+        let is_direct = result_is_free && with.op.predefined().is_some() && !self.is_spoiled();
+        if is_direct && self.take(from, (len, len), combine).await {
+            return self.sent(send).await;
+        }
         let scratch;
-        let (receive, room) = if with.data.len() >= FOLD_FROM
+        let room = if len >= FOLD_FROM
             && result_is_free
             && let Some(receive) = self.start_folding(from, is_left, with)
         {
-            (receive, None)
+            self.received(receive, len).await;
+            return self.sent(send).await;
         } else if with.is_in_place() {
             scratch = self.scratch_like(with.data);
-            (
-                self.start_receive(from, scratch.buffer()),
-                Some(scratch.buffer()),
-            )
+            scratch.buffer()
         } else {
-            (self.start_receive(from, with.result), Some(with.result))
+            with.result
         };
-        self.both(send, receive, with.data.len()).await;
-        match room {
-            Some(room) if is_left => self.combine(room.as_buffer(), with.data, with),
-            Some(room) => self.combine(with.data, room.as_buffer(), with),
-            None => {}
+        self.received(self.start_receive(from, &room), len).await;
+        self.sent(send).await;
+        match is_left {
+            true => self.combine(room.as_buffer(), with.data, with),
+            false => self.combine(with.data, room.as_buffer(), with),
         }
     }
 

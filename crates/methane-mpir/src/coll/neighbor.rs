@@ -5,9 +5,10 @@
 use methane_datatype::{Buffer, BufferMut};
 use methane_derive::inline_async;
 
+use super::batch::Batch;
 use super::blocks::check_listed;
 use super::keep::description;
-use super::steps::{Batch, Steps};
+use super::steps::Steps;
 use super::{Call, Team};
 use crate::topology::Neighbours;
 use crate::{Result, error};
@@ -88,7 +89,7 @@ async fn exchange<'a>(
     // from above, which matters when one rank is both neighbours.
     for edge in (0..rooms.len()).map(|turn| turn ^ usize::from(neighbours.cartesian)) {
         if let Some(from) = neighbours.sources[edge].filter(|_| !rooms[edge].is_empty()) {
-            batch.receiving(steps.start_receive(from, rooms[edge]), 0);
+            steps.receive_in(&mut batch, from, rooms[edge], 0).await;
         }
     }
     steps.finish(&mut batch).await;

@@ -61,8 +61,6 @@ impl Ticket {
 pub struct Team<'a> {
     pub(super) channel: Channel<'a>,
     pub(super) tag: u32,
-    /// Whether a step waits on the spot, which is quicker than suspending for a blocking call.
-    pub(super) blocks: bool,
     pub(super) locality: &'a Locality,
     pub(super) forced: &'a Forced,
     pub(super) comm: Option<&'a Comm>,
@@ -111,7 +109,7 @@ impl Comm {
         Team {
             channel: self.channel(Plane::Collective),
             tag: ticket.0,
-            blocks: false,
+
             locality: self.group().locality(self.rank()),
             forced: self.process().forced(),
             comm: Some(self),
@@ -131,7 +129,7 @@ impl<'a> Team<'a> {
         Self {
             channel,
             tag,
-            blocks: false,
+
             locality: Locality::flat(Locality::is_one_crowded_node(channel.peers())),
             forced: process.forced(),
             comm: None,

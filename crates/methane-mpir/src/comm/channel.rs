@@ -1,8 +1,11 @@
 //! Unchecked messages on one plane of a communicator, from which every operation is built.
 
+use std::task::Poll;
+
 use methane_datatype::{Buffer, BufferMut};
 use methane_device::{
-    Context, Device, Envelope, Pattern, ProcessId, RankMap, SendOptions, Transfer,
+    Completion, Context, Device, Envelope, Manner, Pattern, ProcessId, RankMap, SendOptions, Taker,
+    Transfer,
 };
 
 use super::Comm;
@@ -126,10 +129,44 @@ impl<'a> Channel<'a> {
         self.device.receive(process, pattern, room, cookie)
     }
 
+    /// Receives, and blocks until that is over.
+    #[inline(always)]
+    pub fn receive_now(
+        &self,
+        from: Option<usize>,
+        tag: Option<u32>,
+        room: BufferMut<'_>,
+        cookie: u32,
+    ) -> Completion {
+        let (_, pattern) = self.pattern(from, tag);
+        let sender = from.map(
+            #[inline(always)]
+            |rank| self.peers.member(rank),
+        );
+        self.device.receive_now(sender, pattern, room, cookie)
+    }
+
+    /// See [`Device::take`].
+    #[inline(always)]
+    pub fn take(
+        &self,
+        from: usize,
+        tag: u32,
+        len: usize,
+        manner: Manner,
+        taker: Taker,
+    ) -> Poll<bool> {
+        let pattern = Pattern::new(self.context, Some(from as u32), Some(tag));
+        (self.device).take(Some(self.peers.member(from)), &pattern, len, manner, taker)
+    }
+
     /// The process named, if one is, and the pattern to receive or probe with.
     #[inline(always)]
     pub fn pattern(&self, from: Option<usize>, tag: Option<u32>) -> (Option<ProcessId>, Pattern) {
-        let process = from.map(|rank| self.peers.member(rank).id());
+        let process = from.map(
+            #[inline(always)]
+            |rank| self.peers.member(rank).id(),
+        );
         let source = from.map(|rank| rank as u32);
         (process, Pattern::new(self.context, source, tag))
     }

@@ -3,7 +3,6 @@
 use methane_datatype::{Buffer, BufferMut};
 use methane_device::{Runs, Transfer};
 
-use super::receive::wait_for;
 use crate::{
     Comm, Destination, Lent, LentMut, Mode, Outcome, Request, Result, Source, Status, Tag,
 };
@@ -15,8 +14,10 @@ impl Comm {
     /// Sends and receives, in whichever order the two can go. With no data to send, what is in the
     /// room is sent, and then replaced.
     pub async fn sendreceive(&self, send: Outgoing<'_>, receive: Incoming<'_>) -> Outcome {
-        let mut copy = Vec::new();
-        let (send, receive) = match self.start_both(send, receive, &mut copy) {
+        let (mut copy, (room, from, tag)) = (Vec::new(), receive);
+        let started = self.start_exchange(send, receive, &mut copy);
+        let started = started.and_then(|send| Ok((send, self.start_receive(room, from, tag)?)));
+        let (send, receive) = match started {
             Ok(both) => both,
             Err(error) => return Err::<(), _>(error).into(),
         };
@@ -30,21 +31,21 @@ impl Comm {
     /// The same, blocking.
     #[inline(always)]
     pub fn sendreceive_now(&self, send: Outgoing<'_>, receive: Incoming<'_>) -> Outcome {
-        let mut copy = Vec::new();
-        match self.start_both(send, receive, &mut copy) {
-            Ok((send, receive)) => both(wait_for(receive), send.wait().into()),
+        let (mut copy, (room, from, tag)) = (Vec::new(), receive);
+        match self.start_exchange(send, receive, &mut copy) {
+            Ok(send) => both(self.receive(room, from, tag), send.wait().into()),
             Err(error) => Err::<(), _>(error).into(),
         }
     }
 
     /// The send goes first, since the peer is waiting for it and no poll comes in between.
     #[inline(always)]
-    fn start_both<'a>(
+    fn start_exchange<'a>(
         &'a self,
         (data, to, send_tag): Outgoing<'a>,
-        (room, from, receive_tag): Incoming<'a>,
+        (room, from, _): Incoming<'a>,
         copy: &'a mut Vec<u8>,
-    ) -> Result<(Transfer<'a>, Option<Transfer<'a>>)> {
+    ) -> Result<Transfer<'a>> {
         self.check_source(from)?;
         let data = match data {
             Some(data) => data,
@@ -53,8 +54,7 @@ impl Comm {
                 Buffer::from_bytes(copy)
             }
         };
-        let send = self.start_send(data, to, send_tag, Mode::Standard)?;
-        Ok((send, self.start_receive(room, from, receive_tag)?))
+        self.start_send(data, to, send_tag, Mode::Standard)
     }
 
     /// Starts a [`sendreceive`](Self::sendreceive) that outlasts the call.

@@ -6,7 +6,7 @@ use std::task::Poll;
 use methane_datatype::BufferMut;
 use methane_device::Transfer;
 
-use super::receive::{request_for, wait_for};
+use super::receive::request_for;
 use crate::{Comm, Outcome, Plane, Request, Result, Source, Status, Tag};
 
 /// A message that a matched probe has taken, so that no other receive can. To drop it is to
@@ -62,7 +62,7 @@ impl Message {
 
     /// Blocks until it has been received.
     pub fn receive(mut self, room: BufferMut<'_>) -> Outcome {
-        wait_for(self.start(room))
+        (self.start(room)).map_or(Status::FROM_NULL.into(), |receive| receive.wait().into())
     }
 
     /// Starts to receive it.

@@ -34,11 +34,9 @@ impl Comm {
             Ok(None) => self.check_not_revoked().map(|()| Status::FROM_NULL).into(),
             Ok(Some(from)) => {
                 let channel = self.channel(Plane::PointToPoint);
-                let (process, pattern) = channel.pattern(from, tag.map(Tag::get));
-                (self
-                    .device()
-                    .receive_now(process, pattern, room, self.cookie()))
-                .into()
+                channel
+                    .receive_now(from, tag.map(Tag::get), room, self.cookie())
+                    .into()
             }
             Err(error) => Err::<(), _>(error).into(),
         }
@@ -66,14 +64,6 @@ impl Comm {
         // SAFETY: lent memory is valid whenever it is used.
         let start = move || unsafe { comm.ireceive(room.get(), from, tag) };
         Ok(Request::persistent(start))
-    }
-}
-
-#[inline(always)]
-pub(super) fn wait_for(receive: Option<Transfer<'_>>) -> Outcome {
-    match receive {
-        Some(receive) => receive.wait().into(),
-        None => Status::FROM_NULL.into(),
     }
 }
 

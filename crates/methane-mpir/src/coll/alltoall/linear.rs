@@ -6,9 +6,10 @@
 use methane_datatype::Buffer;
 use methane_derive::inline_async;
 
+use crate::coll::batch::Batch;
 use crate::coll::blocks::{Rooms, Sources};
 use crate::coll::shapes::{after, before};
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 /// How many peers a rank deals with at once, which bounds the messages that wait for a receive.
 const WINDOW: usize = 64;
@@ -50,16 +51,18 @@ pub async fn spread<'a>(
                 batch.sending(steps.start_marked(to, block, mark));
             }
         }
+        if let Some(own) = own.take() {
+            steps.copy_in(&mut batch, own, rooms.of(rank));
+        }
         for from in distances.map(|distance| before(rank, distance, ring)) {
             if from < peers
                 && let room = rooms.of(from)
                 && (sends_empty || !room.is_empty())
             {
-                batch.receiving(steps.start_receive(from, room), rooms.least(room));
+                steps
+                    .receive_in(&mut batch, from, room, rooms.least(room))
+                    .await;
             }
-        }
-        if let Some(own) = own.take() {
-            steps.copy(own, rooms.of(rank));
         }
         steps.finish(&mut batch).await;
     }

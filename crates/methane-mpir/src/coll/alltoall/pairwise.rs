@@ -5,9 +5,10 @@
 
 use methane_datatype::{Buffer, BufferMut};
 
+use crate::coll::batch::Batch;
 use crate::coll::blocks::{Rooms, Sources};
 use crate::coll::shapes::{after, before};
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 pub async fn alltoall(steps: &mut Steps<'_>, blocks: Sources<'_>, rooms: Rooms<'_>) {
     let (rank, size) = steps.place();
@@ -28,7 +29,7 @@ pub async fn round(
         batch.sending(steps.start_send_own(to, block));
     }
     if !room.is_empty() {
-        batch.receiving(steps.start_receive(from, room), 0);
+        steps.receive_in(&mut batch, from, room, 0).await;
     }
     steps.finish(&mut batch).await;
 }

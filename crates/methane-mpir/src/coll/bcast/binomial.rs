@@ -4,8 +4,9 @@
 
 use methane_datatype::BufferMut;
 
+use crate::coll::batch::Batch;
 use crate::coll::shapes::Tree;
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
     let tree = Tree::new(steps.place(), root);

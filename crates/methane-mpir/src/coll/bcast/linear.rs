@@ -5,8 +5,9 @@
 use methane_datatype::BufferMut;
 use methane_derive::inline_async;
 
+use crate::coll::batch::Batch;
 use crate::coll::shapes::after;
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 #[inline_async]
 pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {

@@ -5,9 +5,10 @@
 
 use methane_datatype::{BufferMut, Datatype, Predefined};
 
+use crate::coll::batch::Batch;
 use crate::coll::blocks::share;
 use crate::coll::shapes::{after, before};
-use crate::coll::steps::{Batch, Steps, overwrite};
+use crate::coll::steps::{Steps, overwrite};
 
 pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
     if let Ok(bytes) = buffer.view(buffer.len(), Datatype::of(Predefined::Byte)) {

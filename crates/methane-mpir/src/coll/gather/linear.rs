@@ -6,8 +6,9 @@ use methane_datatype::Buffer;
 use methane_derive::inline_async;
 
 use crate::coll::Root;
+use crate::coll::batch::Batch;
 use crate::coll::blocks::Rooms;
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 #[inline_async]
 pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Rooms<'_>, root: Root) {
@@ -20,12 +21,14 @@ pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Room
     }
     let own = root.within(&steps.team);
     let mut batch = Batch::default();
+    if let (Some(own), Some(data)) = (own, data) {
+        steps.copy_in(&mut batch, data, rooms.of(own));
+    }
     for from in (0..size).filter(|&from| Some(from) != own) {
         let room = rooms.of(from);
-        batch.receiving(steps.start_receive(from, room), rooms.least(room));
-    }
-    if let (Some(own), Some(data)) = (own, data) {
-        steps.copy(data, rooms.of(own));
+        steps
+            .receive_in(&mut batch, from, room, rooms.least(room))
+            .await;
     }
     steps.finish(&mut batch).await;
 }

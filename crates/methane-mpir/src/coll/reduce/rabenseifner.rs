@@ -4,9 +4,10 @@
 //! Cost, for a power of two: (lg p + p - 1)α + 2n((p-1)/p)β + n((p-1)/p)γ.
 
 use crate::coll::allreduce::rabenseifner::{halve, part_of};
+use crate::coll::batch::Batch;
 use crate::coll::merge::Reduction;
 use crate::coll::shapes::Cube;
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
     let (rank, size) = steps.place();
@@ -20,7 +21,9 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize
         let mut batch = Batch::default();
         for other in (0..cube.corners).filter(|&other| Some(other) != corner) {
             let room = part_at(other).result;
-            batch.receiving(steps.start_receive(cube.rank(other), room), room.len());
+            steps
+                .receive_in(&mut batch, cube.rank(other), room, room.len())
+                .await;
         }
         steps.finish(&mut batch).await;
     } else if let Some(corner) = corner {

@@ -27,8 +27,10 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
         let send = steps.start_send_own(to, blocks.of(to));
         let into = match &above {
             Some(above) if from == size - 1 => {
-                let receive = steps.start_receive(from, above.buffer());
-                steps.both(send, receive, data.len()).await;
+                steps
+                    .receive_at_least(from, above.buffer(), data.len())
+                    .await;
+                steps.sent(send).await;
                 continue;
             }
             Some(_) if from > rank => own.or_into(&above).continued(),

@@ -25,8 +25,10 @@ pub async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefi
             steps.sent(send).await;
             continue;
         };
-        let receive = steps.start_receive(from, below.buffer());
-        steps.both(send, receive, held.len()).await;
+        steps
+            .receive_at_least(from, below.buffer(), held.len())
+            .await;
+        steps.sent(send).await;
         let below = below.buffer().as_buffer();
         steps.combine(below, held, run);
         match (exclusive, distance) {

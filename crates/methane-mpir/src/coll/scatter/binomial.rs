@@ -4,9 +4,10 @@
 
 use methane_datatype::{Buffer, BufferMut};
 
+use crate::coll::batch::Batch;
 use crate::coll::blocks::Sources;
 use crate::coll::shapes::{Tree, after};
-use crate::coll::steps::{Batch, Steps, overwrite};
+use crate::coll::steps::{Steps, overwrite};
 
 pub async fn scatter(
     steps: &mut Steps<'_>,

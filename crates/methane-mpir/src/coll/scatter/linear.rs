@@ -6,8 +6,9 @@ use methane_datatype::BufferMut;
 use methane_derive::inline_async;
 
 use crate::coll::Root;
+use crate::coll::batch::Batch;
 use crate::coll::blocks::Sources;
-use crate::coll::steps::{Batch, Steps};
+use crate::coll::steps::Steps;
 
 #[inline_async]
 pub async fn scatter(
@@ -17,17 +18,19 @@ pub async fn scatter(
     root: Root,
 ) {
     let (rank, size) = steps.place();
+    if !root.is_here(rank, steps.team.is_inter()) {
+        if let (Root::Rank(root), Some(room)) = (root, room) {
+            steps.receive_at_least(root, room, blocks.least(room)).await;
+        }
+        return;
+    }
+    let own = root.within(&steps.team);
     let mut batch = Batch::default();
-    if root.is_here(rank, steps.team.is_inter()) {
-        let own = root.within(&steps.team);
-        for to in (0..size).filter(|&to| Some(to) != own) {
-            batch.sending(steps.start_send(to, blocks.of(to)));
-        }
-        if let (Some(own), Some(room)) = (own, room) {
-            steps.copy(blocks.of(own), room);
-        }
-    } else if let (Root::Rank(root), Some(room)) = (root, room) {
-        batch.receiving(steps.start_receive(root, room), blocks.least(room));
+    for to in (0..size).filter(|&to| Some(to) != own) {
+        batch.sending(steps.start_send(to, blocks.of(to)));
+    }
+    if let (Some(own), Some(room)) = (own, room) {
+        steps.copy_in(&mut batch, blocks.of(own), room);
     }
     steps.finish(&mut batch).await;
 }

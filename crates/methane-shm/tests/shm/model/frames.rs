@@ -50,7 +50,9 @@ fn send(writer: &mut Writer, value: u64, bell: &Bell) -> bool {
 fn receive(reader: &mut Reader) -> Option<u64> {
     reader.arrived()?;
     // SAFETY: a frame has arrived.
-    Some(unsafe { reader.pop(|body| body.header[0]) })
+    let word = unsafe { reader.peek(|body| body.header[0]) };
+    reader.pop();
+    Some(word)
 }
 
 /// Stops watching the ring, and returns whether it was still empty.

@@ -1,0 +1,99 @@
+//! Steps that are under way together.
+
+use std::task::{Context, Poll, ready};
+
+use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
+use methane_derive::inline_async;
+use methane_device::Transfer;
+use smallvec::SmallVec;
+
+use super::messages::{SEND, Step};
+use super::steps::{Steps, overwrite};
+
+/// A longer copy within a rank is made in pieces of this size, whenever no transfer can move.
+const PIECE: usize = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct Batch<'a> {
+    /// Each with the least that it must bring.
+    transfers: SmallVec<[(Transfer<'a>, usize); 4]>,
+    /// Bytes to copy, and room for just as many.
+    copy: Option<(Buffer<'a>, BufferMut<'a>)>,
+}
+
+impl<'a> Batch<'a> {
+    #[inline(always)]
+    pub fn sending(&mut self, send: Transfer<'a>) {
+        if !send.is_done() {
+            self.transfers.push((send, SEND));
+        }
+    }
+}
+
+impl<'a> Steps<'a> {
+    /// Receives a message at once if it is at hand, and otherwise as part of a batch.
+    #[inline_async]
+    pub(super) async fn receive_in<'b>(
+        &self,
+        batch: &mut Batch<'b>,
+        from: usize,
+        room: BufferMut<'b>,
+        least: usize,
+    ) where
+        'a: 'b,
+    {
+        if !self.take_into(from, &room, least).await {
+            batch
+                .transfers
+                .push((self.start_receive(from, &room), least));
+        }
+    }
+
+    /// A rank's one message to itself in a batch. A long one gives way to those that peers wait for.
+    #[inline(always)]
+    pub(super) fn copy_in<'b>(
+        &mut self,
+        batch: &mut Batch<'b>,
+        data: Buffer<'b>,
+        room: BufferMut<'b>,
+    ) {
+        let (len, byte) = (data.len(), Datatype::of(Predefined::Byte));
+        if len > PIECE
+            && let (Ok(data), Ok(room)) = (data.view(len, byte), room.view(len, byte))
+        {
+            batch.copy = Some((data, room));
+        } else {
+            self.copy(data, room);
+        }
+    }
+
+    /// Awaits every step of a batch, and leaves it empty.
+    #[inline(always)]
+    pub(super) fn finish(&mut self, batch: &mut Batch<'_>) -> impl Future<Output = ()> + Send {
+        Step(
+            #[inline(always)]
+            move |context: &mut Context<'_>| match batch.transfers.is_empty()
+                && batch.copy.is_none()
+            {
+                true => Poll::Ready(()),
+                false => self.poll_batch(batch, context),
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn poll_batch(&mut self, batch: &mut Batch<'_>, context: &mut Context<'_>) -> Poll<()> {
+        if let Some((data, room)) = batch.copy.take() {
+            for start in (0..data.count()).step_by(PIECE) {
+                self.team.channel.device().advance_transfers();
+                let len = PIECE.min(data.count() - start);
+                overwrite(room.slice(start, len), data.slice(start, len));
+            }
+        }
+        while let Some((transfer, least)) = batch.transfers.last_mut() {
+            ready!(self.poll(transfer, *least, context));
+            batch.transfers.pop();
+        }
+        Poll::Ready(())
+    }
+}

@@ -1,0 +1,213 @@
+//! The steps that send and receive.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
+use methane_device::{Completion, Manner, Mark, Probed, SendOptions, Transfer};
+
+use super::Team;
+use super::steps::{Steps, too_short};
+use crate::{Class, Error};
+
+/// As `std::future::poll_fn`, whose `poll` is not inlined.
+pub(super) struct Step<F>(pub F);
+
+impl<T, F: FnMut(&mut Context<'_>) -> Poll<T> + Unpin> Future for Step<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
+        self.get_mut().0(context)
+    }
+}
+
+/// Stands for the least that a send must bring.
+pub(super) const SEND: usize = usize::MAX;
+
+impl<'a> Steps<'a> {
+    /// Starts to send what may depend on earlier steps.
+    #[inline(always)]
+    pub(super) fn start_send<'b>(&self, to: usize, data: Buffer<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.start_marked(to, data, self.mark())
+    }
+
+    /// Starts to send the caller's own data, which no failure can have spoiled.
+    #[inline(always)]
+    pub(super) fn start_send_own<'b>(&self, to: usize, data: Buffer<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.start_marked(to, data, 0)
+    }
+
+    /// Starts to send what has not changed since `mark` was taken.
+    #[inline(always)]
+    pub(super) fn start_marked<'b>(&self, to: usize, data: Buffer<'b>, mark: Mark) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        let options = SendOptions {
+            mark,
+            ..SendOptions::default()
+        };
+        self.team.channel.send(to, self.team.tag, data, options)
+    }
+
+    #[inline(never)]
+    pub(super) fn start_receive<'b>(&self, from: usize, room: &BufferMut<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        let Team { channel, tag, .. } = &self.team;
+        channel.receive(Some(from), Some(*tag), *room, 0)
+    }
+
+    /// Stands in for the send of a step that has none.
+    #[inline(always)]
+    pub(super) fn no_send(&self) -> Transfer<'a> {
+        Transfer::done(self.team.channel.device())
+    }
+
+    /// Awaits a send, or a receive that must bring `least` bytes.
+    #[inline(never)]
+    pub(super) fn poll(
+        &mut self,
+        transfer: &mut Transfer<'_>,
+        least: usize,
+        context: &mut Context<'_>,
+    ) -> Poll<()> {
+        let completion = ready!(Pin::new(transfer).poll(context));
+        if least == SEND {
+            // A failed send is an error, but spoils nothing here.
+            completion
+                .fault
+                .into_iter()
+                .for_each(|fault| self.fail(Error::from(*fault)));
+        } else if completion.fault.is_some() || completion.mark != 0 || completion.len < least {
+            self.spoil(failure_of(completion, least));
+        }
+        Poll::Ready(())
+    }
+
+    /// Awaits a receive that must bring `least` bytes.
+    #[inline(always)]
+    pub(super) fn received(
+        &mut self,
+        mut receive: Transfer<'_>,
+        least: usize,
+    ) -> impl Future<Output = ()> + Send {
+        Step(
+            #[inline(always)]
+            move |context: &mut Context<'_>| match receive.is_done() {
+                true => Poll::Ready(()),
+                false => self.poll(&mut receive, least, context),
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn sent(&mut self, send: Transfer<'_>) -> impl Future<Output = ()> + Send {
+        self.received(send, SEND)
+    }
+
+    #[inline(always)]
+    pub(super) fn send<'b>(
+        &'b mut self,
+        to: usize,
+        data: Buffer<'b>,
+    ) -> impl Future<Output = ()> + Send {
+        self.sent(self.start_send(to, data))
+    }
+
+    /// Hands `store` a message of `least` to `most` bytes, if that is at hand and unspoiled. If
+    /// not, a receive must be started, which also reports whatever is wrong.
+    #[inline(always)]
+    pub(super) fn take(
+        &self,
+        from: usize,
+        (least, most): (usize, usize),
+        mut store: impl FnMut(&[u8]) + Send + Unpin,
+    ) -> impl Future<Output = bool> + Send {
+        Step(
+            #[inline(always)]
+            move |context: &mut Context<'_>| {
+                let Team { channel, tag, .. } = &self.team;
+                let mut taker = |message: &Probed, data: &[u8]| {
+                    let fits = message.mark == 0 && (least..=most).contains(&data.len());
+                    fits.then(|| store(data)).is_some()
+                };
+                channel.take(from, *tag, most, Manner::of(context), &mut taker)
+            },
+        )
+    }
+
+    /// As [`take`](Self::take), for a message that goes in `room`.
+    #[inline(always)]
+    pub(super) fn take_into(
+        &self,
+        from: usize,
+        room: &BufferMut<'_>,
+        least: usize,
+    ) -> impl Future<Output = bool> + Send {
+        // A short message may end inside an element, which only a request reports.
+        let least = room.contiguous().map_or(room.len(), |_| least);
+        // SAFETY: as in `overwrite`.
+        self.take(
+            from,
+            (least, room.len()),
+            #[inline(always)]
+            move |data| unsafe { room.unpack(0, data) },
+        )
+    }
+
+    /// Receives a message of `least` bytes or more.
+    #[inline_async]
+    pub(super) async fn receive_at_least(
+        &mut self,
+        from: usize,
+        room: BufferMut<'_>,
+        least: usize,
+    ) {
+        if !self.take_into(from, &room, least).await {
+            self.received(self.start_receive(from, &room), least).await;
+        }
+    }
+
+    /// Receives a message that must fill `room`.
+    #[inline(always)]
+    pub(super) fn receive<'b>(
+        &'b mut self,
+        from: usize,
+        room: BufferMut<'b>,
+    ) -> impl Future<Output = ()> + Send {
+        self.receive_at_least(from, room, room.len())
+    }
+
+    /// Sends and receives at once. The send starts first, since a peer is waiting for it.
+    #[inline_async]
+    pub(super) async fn exchange(
+        &mut self,
+        (to, data): (usize, Buffer<'_>),
+        (from, room): (usize, BufferMut<'_>),
+    ) {
+        let send = self.start_send(to, data);
+        self.receive(from, room).await;
+        self.sent(send).await;
+    }
+}
+
+#[cold]
+fn failure_of(completion: Completion, expected: usize) -> Error {
+    let Completion { mark, len, .. } = completion;
+    let class = usize::from(mark).checked_sub(1);
+    match (class.and_then(|at| Class::ALL.get(at)), completion.fault) {
+        (Some(&class), _) => Error::new(class, "the collective failed at another rank"),
+        (None, Some(fault)) => Error::from(*fault),
+        (None, None) => too_short(len, expected),
+    }
+}
