@@ -362,6 +362,23 @@ impl<'a> BufferMut<'a> {
         }
     }
 
+    /// Stores a whole message, unless it is too long or is seen to end inside a basic element.
+    ///
+    /// # Safety
+    /// As for [`unpack`](Self::unpack).
+    #[inline(always)]
+    pub unsafe fn unpack_whole(&self, packed: &[u8]) -> bool {
+        let (len, room) = (packed.len(), self.len());
+        let fits = len == room
+            || len < room
+                && (self.contiguous().is_some() || self.datatype().elements(len).is_some());
+        if fits {
+            // SAFETY: the bytes fit, and the caller's promise.
+            unsafe { self.unpack_raw(0, packed.as_ptr(), len) }
+        }
+        fits
+    }
+
     /// Copies as a message from `source` would, as far as the shorter of the two reaches.
     ///
     /// # Safety

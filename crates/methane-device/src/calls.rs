@@ -68,11 +68,9 @@ impl Device {
     ) -> Completion {
         let (mut completion, room) = (Completion::default(), buffer.len());
         let mut taker = |message: &Probed, data: &[u8]| {
-            // A short message may end inside an element, which only a request reports.
-            let fits = data.len() == room || data.len() < room && buffer.contiguous().is_some();
+            // SAFETY: the buffer is lent to the receive, and so to nothing else.
+            let fits = unsafe { buffer.unpack_whole(data) };
             if fits {
-                // SAFETY: the buffer is lent to the receive, and so to nothing else.
-                unsafe { buffer.unpack(0, data) };
                 (completion.source, completion.tag) =
                     (message.envelope.source, message.envelope.tag);
                 (completion.len, completion.mark) = (data.len(), message.mark);

@@ -8,7 +8,7 @@ use methane_device::{Context, Device, OwnNetmod, RankMap};
 use methane_pmi::Client;
 use methane_settings::Settings;
 
-use crate::coll::Forced;
+use crate::coll::{Boards, Forced};
 use crate::dynamic::{Dynamic, Parting};
 use crate::hardware::Hardware;
 use crate::recovery::Lookout;
@@ -37,6 +37,7 @@ struct Inner {
     launcher: Option<Arc<Client>>,
     settings: Settings,
     forced: Forced,
+    boards: Boards,
     world: Group,
     lookout: Arc<Lookout>,
     dynamic: Dynamic,
@@ -92,6 +93,7 @@ impl Process {
             device,
             launcher,
             forced: Forced::new(&settings),
+            boards: Boards::default(),
             settings,
             dynamic: Dynamic::default(),
             stalls: Stalls::default(),
@@ -132,6 +134,10 @@ impl Process {
     #[inline]
     pub(crate) fn forced(&self) -> &Forced {
         &self.0.forced
+    }
+
+    pub(crate) fn boards(&self) -> &Boards {
+        &self.0.boards
     }
 
     /// Whether the job goes on when a rank dies.

@@ -135,7 +135,9 @@ settings! {
         ]), "auto",
         "The algorithm for `MPI_Allreduce`.";
 
-    COLL_REDUCE_SCATTER: Values::OneOf(&["auto", "pairwise", "recursive_halving", "star"]), "auto",
+    COLL_REDUCE_SCATTER: Values::OneOf(&[
+            "auto", "linear", "pairwise", "recursive_halving", "star",
+        ]), "auto",
         "The algorithm for reduce-scatters.";
 
     COLL_SCAN: Values::OneOf(&["auto", "chain", "recursive_doubling"]), "auto",

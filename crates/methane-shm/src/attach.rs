@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 use libc::iovec;
-use methane_transport::{Error, Extent, PeerMemory, Region};
+use methane_transport::{Error, Extent, PeerMemory, Region, tick};
 use rustix::io::Errno;
 
 use crate::address::Name;
-use crate::events::tick;
+
 use crate::link::last_errno;
 
 /// Why a transfer with a living peer was given up, so that a shortage is not taken for a death.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use methane_transport::Endpoint;
 use rustix::event::epoll;
 use rustix::io::Errno;
-use rustix::time::{ClockId, clock_gettime};
 
 /// The most events that one look returns.
 const BATCH: usize = 64;
@@ -101,12 +100,4 @@ impl Drop for Watched {
         // Closing is not enough while a forked child has a copy.
         let _ = epoll::delete(&self.epoll, &self.fd);
     }
-}
-
-/// A number that changes at each tick of the kernel's clock, every 1 to 10 ms. Reading it takes a
-/// few nanoseconds and no system call.
-#[inline]
-pub fn tick() -> u64 {
-    let now = clock_gettime(ClockId::MonotonicCoarse);
-    (now.tv_sec as u64) << 32 | now.tv_nsec as u64
 }

@@ -1,11 +1,11 @@
 //! A poll: the rings that are watched, the bell for those that are not, and now and then the
 //! sockets, which cost a system call.
 
-use methane_transport::{Endpoint, Error, Sink};
+use methane_transport::{Endpoint, Error, Sink, tick};
 
 use crate::SharedMemory;
 use crate::bell::TONES;
-use crate::events::{Source, tick};
+use crate::events::Source;
 use crate::inbound::Turn;
 
 /// A process that spins looks at its sockets after this many idle polls in a row.

@@ -40,6 +40,7 @@
 
 mod burst;
 pub mod cache;
+mod clock;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod direct;
@@ -50,6 +51,7 @@ mod parts;
 mod transport;
 
 pub use burst::Burst;
+pub use clock::tick;
 pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};

@@ -1,8 +1,10 @@
 //! How long a waiting thread keeps its core.
 
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+
+use methane_transport::tick;
 
 use super::spread::{Place, Spread};
 
@@ -57,6 +59,12 @@ impl Patience {
         self.rounds == SETTLED
     }
 
+    /// Whether every rank of a crowded node has probably had a turn since the wait began.
+    #[inline(always)]
+    pub fn is_past_first_turns(&self) -> bool {
+        self.rounds > 2
+    }
+
     /// How long to sleep if nothing would wake the sleeper: it adds an eighth to a wait at most.
     pub fn nap(&self) -> Duration {
         let waited = self.since.map(|since| since.elapsed());
@@ -86,17 +94,24 @@ pub(crate) struct Courtesy {
     /// Above zero, the sleeps that are owed. Below, the yields since, down to `-FORGIVEN`.
     account: AtomicI32,
     penalty: AtomicI32,
+    /// The kernel's tick at the last yield, and how many yields there have been in it.
+    tick: AtomicU64,
+    yields: AtomicU32,
     spread: Spread,
 }
 
 impl Courtesy {
     const PENALTIES: RangeInclusive<i32> = 32..=8192;
     const FORGIVEN: i32 = 32;
+    /// Where yields are long, a tick has few. So only its first ones are timed, which is not free.
+    const TIMED: u32 = 8;
 
     pub fn new(place: Place) -> Self {
         Self {
             account: AtomicI32::new(-Self::FORGIVEN),
             penalty: AtomicI32::new(0),
+            tick: AtomicU64::new(0),
+            yields: AtomicU32::new(0),
             spread: Spread::new(place),
         }
     }
@@ -118,14 +133,28 @@ impl Courtesy {
         if account > 0 {
             return Idle::Sleep;
         }
-        let start = Instant::now();
+        let start = (self.count_yield() < Self::TIMED).then(Instant::now);
         std::thread::yield_now();
-        if start.elapsed() > AWAKE {
+        if start.is_some_and(|start| start.elapsed() > AWAKE) {
             self.penalise();
         } else {
             self.spread.note_yield();
         }
         Idle::Yield
+    }
+
+    /// How many came before it in the present tick.
+    #[inline(always)]
+    fn count_yield(&self) -> u32 {
+        let now = tick();
+        let before = if self.tick.load(Relaxed) == now {
+            self.yields.load(Relaxed)
+        } else {
+            0
+        };
+        self.tick.store(now, Relaxed);
+        self.yields.store(before + 1, Relaxed);
+        before
     }
 
     #[cold]

@@ -111,6 +111,22 @@ impl Device {
         }
     }
 
+    /// On a crowded node, lets other ranks run until they have brought something about in shared
+    /// memory. `false` if the time has come to sleep, for which the caller needs a message.
+    #[inline(always)]
+    pub fn give_way_until(&self, mut has_come: impl FnMut() -> bool) -> bool {
+        let mut patience = Patience::default();
+        while !has_come() {
+            if patience.is_past_first_turns() || self.locked.lock().engine.need() > Need::Never {
+                self.progress();
+            }
+            if self.courtesy.apply(patience.next(true)) == Idle::Sleep {
+                return false;
+            }
+        }
+        true
+    }
+
     /// Runs a future on this thread's stack. It is polled as [`wait_until`](Self::wait_until)
     /// calls its check, so whatever else it waits for must [`notify`](Self::notify).
     #[inline]

@@ -7,7 +7,9 @@ use methane_derive::inline_async;
 use methane_device::Transfer;
 use smallvec::SmallVec;
 
+use super::blocks::Sources;
 use super::messages::{SEND, Step};
+use super::shapes::after;
 use super::steps::{Steps, overwrite};
 
 /// A longer copy within a rank is made in pieces of this size, whenever no transfer can move.
@@ -31,10 +33,43 @@ impl<'a> Batch<'a> {
 }
 
 impl<'a> Steps<'a> {
+    /// Starts to send the same data to every other rank of one group.
+    #[inline(always)]
+    pub(super) fn send_to_all_in<'b>(&mut self, batch: &mut Batch<'b>, data: Buffer<'b>)
+    where
+        'a: 'b,
+    {
+        if !self.sent_to_all(data) {
+            self.send_round(batch, |_| data);
+        }
+    }
+
+    /// The same, with a block for each.
+    #[inline(always)]
+    pub(super) fn send_to_each_in<'b>(&mut self, batch: &mut Batch<'b>, blocks: Sources<'b>)
+    where
+        'a: 'b,
+    {
+        if !self.sent_to_each(|to| blocks.of(to)) {
+            self.send_round(batch, |to| blocks.of(to));
+        }
+    }
+
+    #[inline(always)]
+    fn send_round<'b>(&mut self, batch: &mut Batch<'b>, block_for: impl Fn(usize) -> Buffer<'b>)
+    where
+        'a: 'b,
+    {
+        let (rank, size) = self.place();
+        for to in (1..size).map(|distance| after(rank, distance, size)) {
+            batch.sending(self.start_send(to, block_for(to)));
+        }
+    }
+
     /// Receives a message at once if it is at hand, and otherwise as part of a batch.
     #[inline_async]
     pub(super) async fn receive_in<'b>(
-        &self,
+        &mut self,
         batch: &mut Batch<'b>,
         from: usize,
         room: BufferMut<'b>,

@@ -30,6 +30,12 @@ pub trait Call: Keep + Signature {
     fn op(&self) -> Option<&Op> {
         None
     }
+
+    /// Whether no rank can leave it before all have entered.
+    #[doc(hidden)]
+    fn synchronises(&self) -> bool {
+        false
+    }
 }
 
 /// A call that owns all that it needs but the memory of its buffers.
@@ -44,11 +50,18 @@ impl Comm {
     /// The blocking form of a collective.
     #[inline(always)]
     pub fn perform(&self, call: impl Call) -> Result<()> {
-        let mut steps = Steps::new(self.checked_team(&call)?);
+        let mut team = self.checked_team(&call)?;
         if self.peers().size() == 1 {
             self.check_not_revoked()?;
         }
-        steps.team.tag = self.ticket_for(&call).0;
+        team.tag = self.ticket_for(&call).0;
+        let (mut board, mut steps) = (None, Steps::new(team));
+        if team.locality.crowded {
+            board = self.board_for(&steps.team, call.synchronises());
+        }
+        if let Some(board) = &mut board {
+            steps.use_board(board);
+        }
         let polled = pin!(call.run(&mut steps)).poll(&mut Manner::blocking());
         debug_assert_eq!(polled, Poll::Ready(()));
         steps.result()

@@ -117,6 +117,32 @@ impl<'a> Steps<'a> {
         self.merge_when(true, send, operand, with)
     }
 
+    /// Combines the data with an operand from every other rank, from the left in rank order. The
+    /// data must not overlap the result.
+    #[inline_async]
+    pub(super) async fn merge_all(&mut self, own: Reduction<'_>) {
+        let (rank, size) = self.place();
+        let mut so_far = own;
+        if rank > 1 {
+            self.receive(0, own.result).await;
+            so_far = own.continued();
+        }
+        for from in usize::from(rank != 1)..size {
+            if from != rank {
+                let operand = if from == 0 {
+                    Operand::Left(0)
+                } else {
+                    Operand::Right(from)
+                };
+                self.merge(self.no_send(), operand, so_far).await;
+                so_far = own.continued();
+            } else if rank > 1 {
+                self.combine(so_far.data, own.data, own);
+            }
+        }
+        so_far.settle();
+    }
+
     /// Swaps data with `partner`. Both then hold the two combined, in rank order.
     #[inline(always)]
     pub(super) fn merge_both_ways<'b>(
@@ -145,26 +171,25 @@ impl<'a> Steps<'a> {
         let (Operand::Left(from) | Operand::Right(from)) = operand;
         let is_left = matches!(operand, Operand::Left(_));
         let len = with.data.len();
-        // SAFETY: it is called only for a predefined operation, and as in `overwrite`.
-        let combine = |operand: &[u8]| unsafe { with.combine_packed(operand, is_left) };
+        let combine = |operand: &[u8]| {
+            // SAFETY: it is called only for a predefined operation, and as in `overwrite`.
+            unsafe { with.combine_packed(operand, is_left) };
+            true
+        };
         let is_direct = result_is_free && with.op.predefined().is_some() && !self.is_spoiled();
         if is_direct && self.take(from, (len, len), combine).await {
             return self.sent(send).await;
         }
-        let scratch;
-        let room = if len >= FOLD_FROM
-            && result_is_free
+        if is_direct
+            && len >= FOLD_FROM
             && let Some(receive) = self.start_folding(from, is_left, with)
         {
             self.received(receive, len).await;
             return self.sent(send).await;
-        } else if with.is_in_place() {
-            scratch = self.scratch_like(with.data);
-            scratch.buffer()
-        } else {
-            with.result
-        };
-        self.received(self.start_receive(from, &room), len).await;
+        }
+        let scratch = with.is_in_place().then(|| self.scratch_like(with.data));
+        let room = with.or_into(&scratch).result;
+        self.receive_at_least(from, room, len).await;
         self.sent(send).await;
         match is_left {
             true => self.combine(room.as_buffer(), with.data, with),

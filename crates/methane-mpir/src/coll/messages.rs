@@ -5,7 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use methane_datatype::{Buffer, BufferMut};
 use methane_derive::inline_async;
-use methane_device::{Completion, Manner, Mark, Probed, SendOptions, Transfer};
+use methane_device::{Completion, Fault, Manner, Mark, Probed, SendOptions, Transfer};
 
 use super::Team;
 use super::steps::{Steps, too_short};
@@ -29,7 +29,7 @@ pub(super) const SEND: usize = usize::MAX;
 impl<'a> Steps<'a> {
     /// Starts to send what may depend on earlier steps.
     #[inline(always)]
-    pub(super) fn start_send<'b>(&self, to: usize, data: Buffer<'b>) -> Transfer<'b>
+    pub(super) fn start_send<'b>(&mut self, to: usize, data: Buffer<'b>) -> Transfer<'b>
     where
         'a: 'b,
     {
@@ -38,7 +38,7 @@ impl<'a> Steps<'a> {
 
     /// Starts to send the caller's own data, which no failure can have spoiled.
     #[inline(always)]
-    pub(super) fn start_send_own<'b>(&self, to: usize, data: Buffer<'b>) -> Transfer<'b>
+    pub(super) fn start_send_own<'b>(&mut self, to: usize, data: Buffer<'b>) -> Transfer<'b>
     where
         'a: 'b,
     {
@@ -47,10 +47,20 @@ impl<'a> Steps<'a> {
 
     /// Starts to send what has not changed since `mark` was taken.
     #[inline(always)]
-    pub(super) fn start_marked<'b>(&self, to: usize, data: Buffer<'b>, mark: Mark) -> Transfer<'b>
+    pub(super) fn start_marked<'b>(
+        &mut self,
+        to: usize,
+        data: Buffer<'b>,
+        mark: Mark,
+    ) -> Transfer<'b>
     where
         'a: 'b,
     {
+        if let Some(board) = &mut self.board
+            && board.write(&self.team, Some(to), &data, mark)
+        {
+            return self.no_send();
+        }
         let options = SendOptions {
             mark,
             ..SendOptions::default()
@@ -58,6 +68,27 @@ impl<'a> Steps<'a> {
         self.team.channel.send(to, self.team.tag, data, options)
     }
 
+    /// Sends to every other rank at once, if a board can take that.
+    #[inline(always)]
+    pub(super) fn sent_to_all(&mut self, data: Buffer<'_>) -> bool {
+        let mark = self.mark();
+        (self.board.as_mut()).is_some_and(
+            #[inline(always)]
+            |board| board.write(&self.team, None, &data, mark),
+        )
+    }
+
+    /// The same, with a block for each.
+    #[inline(always)]
+    pub(super) fn sent_to_each<'b>(&mut self, block_for: impl Fn(usize) -> Buffer<'b>) -> bool {
+        let mark = self.mark();
+        (self.board.as_mut()).is_some_and(
+            #[inline(always)]
+            |board| board.write_each(&self.team, block_for, mark),
+        )
+    }
+
+    /// Starts a receive that [`take`](Self::take) could not do.
     #[inline(never)]
     pub(super) fn start_receive<'b>(&self, from: usize, room: &BufferMut<'b>) -> Transfer<'b>
     where
@@ -121,47 +152,56 @@ impl<'a> Steps<'a> {
         to: usize,
         data: Buffer<'b>,
     ) -> impl Future<Output = ()> + Send {
-        self.sent(self.start_send(to, data))
+        let send = self.start_send(to, data);
+        self.sent(send)
     }
 
-    /// Hands `store` a message of `least` to `most` bytes, if that is at hand and unspoiled. If
-    /// not, a receive must be started, which also reports whatever is wrong.
+    /// Hands `store` the next data from a rank, if that is at hand and has `least` to `most` bytes.
+    /// It may refuse data that ends inside an element. Says whether the step is over.
+    /// If not, a receive must be started.
     #[inline(always)]
     pub(super) fn take(
-        &self,
+        &mut self,
         from: usize,
         (least, most): (usize, usize),
-        mut store: impl FnMut(&[u8]) + Send + Unpin,
+        mut store: impl FnMut(&[u8]) -> bool + Send + Unpin,
     ) -> impl Future<Output = bool> + Send {
         Step(
             #[inline(always)]
             move |context: &mut Context<'_>| {
-                let Team { channel, tag, .. } = &self.team;
-                let mut taker = |message: &Probed, data: &[u8]| {
-                    let fits = message.mark == 0 && (least..=most).contains(&data.len());
-                    fits.then(|| store(data)).is_some()
+                let mut accept = |mark, data: &[u8]| {
+                    mark == 0 && (least..=most).contains(&data.len()) && store(data)
                 };
+                if let Some(board) = &mut self.board
+                    && let Some((data, mark)) = board.read(&self.team, from)
+                {
+                    if !accept(mark, data) {
+                        let error = misfit(mark, data.len(), least, most);
+                        self.spoil(error);
+                    }
+                    return Poll::Ready(true);
+                }
+                let Team { channel, tag, .. } = &self.team;
+                let mut taker = |message: &Probed, data: &[u8]| accept(message.mark, data);
                 channel.take(from, *tag, most, Manner::of(context), &mut taker)
             },
         )
     }
 
-    /// As [`take`](Self::take), for a message that goes in `room`.
+    /// As [`take`](Self::take), for data that goes in `room`.
     #[inline(always)]
     pub(super) fn take_into(
-        &self,
+        &mut self,
         from: usize,
         room: &BufferMut<'_>,
         least: usize,
     ) -> impl Future<Output = bool> + Send {
-        // A short message may end inside an element, which only a request reports.
-        let least = room.contiguous().map_or(room.len(), |_| least);
         // SAFETY: as in `overwrite`.
         self.take(
             from,
             (least, room.len()),
             #[inline(always)]
-            move |data| unsafe { room.unpack(0, data) },
+            move |data| unsafe { room.unpack_whole(data) },
         )
     }
 
@@ -174,7 +214,8 @@ impl<'a> Steps<'a> {
         least: usize,
     ) {
         if !self.take_into(from, &room, least).await {
-            self.received(self.start_receive(from, &room), least).await;
+            let receive = self.start_receive(from, &room);
+            self.received(receive, least).await;
         }
     }
 
@@ -199,6 +240,25 @@ impl<'a> Steps<'a> {
         self.receive(from, room).await;
         self.sent(send).await;
     }
+}
+
+/// What a receive would have reported of such a message.
+#[cold]
+fn misfit(mark: Mark, sent: usize, least: usize, room: usize) -> Error {
+    let fault = match sent {
+        _ if sent > room => Some(Box::new(Fault::Truncated { sent, room })),
+        _ if sent < least => None,
+        _ => Some(Box::new(Fault::Mismatched(sent))),
+    };
+    failure_of(
+        Completion {
+            mark,
+            len: sent,
+            fault,
+            ..Completion::default()
+        },
+        least,
+    )
 }
 
 #[cold]

@@ -2,7 +2,7 @@
 
 use methane_settings::{self as settings, Setting, Settings};
 
-use super::Team;
+use super::{Team, board};
 
 const KIB: usize = 1 << 10;
 
@@ -72,6 +72,8 @@ struct Facts {
     /// One rank's block, or the whole vector of a broadcast or a reduction. Zero in a v form.
     bytes: usize,
     crowded: bool,
+    /// Whether there is a board, on which one write serves every reader.
+    board: bool,
     /// Whether there are several nodes, and the collective can be done node by node.
     nodes: bool,
     /// Whether operands may be combined out of rank order.
@@ -81,10 +83,10 @@ struct Facts {
 /// The first row that fits is taken.
 #[inline(always)]
 #[rustfmt::skip]
-fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes }: Facts) -> Algorithm {
+fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, commutes }: Facts) -> Algorithm {
     use {Algorithm::*, Collective::*};
     let (few, total) = (ranks <= 8, bytes.saturating_mul(ranks));
-    let (crowded, tiny) = (crowded && ranks > 2, ranks <= 4 && bytes <= KIB);
+    let (crowded, tiny) = (crowded && ranks > 2, ranks <= if board { 16 } else { 4 } && bytes <= KIB);
     match collective {
         Barrier | Bcast | Allgather | Reduce | Allreduce if nodes => NodeAware,
 
@@ -93,6 +95,7 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes 
         Barrier if crowded                                      => Star,
         Barrier                                                 => Dissemination,
 
+        Bcast if board && bytes <= board::LONGEST               => Linear,
         Bcast if ranks <= 3 || crowded && bytes < 16 * KIB      => Linear,
         Bcast if crowded                                        => Binomial,
         Bcast if bytes < 128 * KIB || bytes < ranks * 2 * KIB   => Binomial,
@@ -101,19 +104,20 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes 
         Gather | Scatter if crowded || few || bytes > 2 * KIB   => Linear,
         Gather | Scatter                                        => Binomial,
 
+        Allgather if board && (KIB..=board::LONGEST).contains(&bytes) => Linear,
         Allgather if crowded && total <= 16 * KIB               => Star,
         Allgather if !few && bytes >= 16 * KIB                  => Ring,
         Allgather | Allgatherv if crowded || few                => Linear,
         Allgather if ranks.is_power_of_two()                    => RecursiveDoubling,
         Allgather | Allgatherv                                  => Bruck,
 
+        Alltoall if board && total <= board::LONGEST            => Linear,
         Alltoall if crowded && ranks > 5 && total <= KIB        => Star,
         Alltoall if ranks > 32 && bytes <= 256                  => Bruck,
         Alltoall if !crowded && !few && bytes > 32 * KIB        => Pairwise,
         Alltoall | Alltoallv                                    => Linear,
 
-        Reduce if ranks <= 2 || crowded && bytes < 16 * KIB     => Linear,
-        Reduce if crowded && bytes < 512 * KIB                  => Binomial,
+        Reduce if ranks <= 2 || crowded && bytes < 512 * KIB    => Linear,
         Reduce if bytes < 64 * KIB || bytes < ranks * KIB       => Binomial,
         Reduce                                                  => Rabenseifner,
 
@@ -123,6 +127,7 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, nodes, commutes 
             && bytes >= ranks * 64 * KIB                        => Ring,
         Allreduce                                               => Rabenseifner,
 
+        ReduceScatter if crowded && ranks <= 16                 => Linear,
         ReduceScatter if crowded && bytes <= 512 * KIB          => Star,
         ReduceScatter if few || bytes >= ranks * 16 * KIB       => Pairwise,
         ReduceScatter if commutes                               => RecursiveHalving,
@@ -139,6 +144,7 @@ impl Algorithm {
         match (collective, self) {
             (_, Self::NodeAware) => facts.nodes,
             (Collective::Allgather, Self::RecursiveDoubling) => facts.ranks.is_power_of_two(),
+            (Collective::Alltoallv, Self::Bruck | Self::Star) => false,
             (_, Self::Ring | Self::RecursiveHalving) => facts.commutes,
             _ => true,
         }
@@ -175,6 +181,7 @@ impl Team<'_> {
             ranks: self.peer_count(),
             bytes,
             crowded: self.locality.crowded,
+            board: self.has_board,
             nodes: nodes.is_some_and(|nodes| nodes.in_order || !needs_order),
             commutes,
         };

@@ -10,6 +10,7 @@ use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, Scratch};
 use methane_device::Mark;
 
 use super::Team;
+use super::board::Board;
 use crate::{Error, Result, error};
 
 /// A boxed algorithm. Boxing keeps the futures of short messages small, and allows recursion.
@@ -18,6 +19,7 @@ pub(super) type Boxed<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
 /// One rank's way through a collective.
 pub struct Steps<'a> {
     pub(super) team: Team<'a>,
+    pub(super) board: Option<&'a mut Board>,
     /// Zero, or one more than the class of the error that spoiled what this rank holds.
     mark: Mark,
     error: Option<Error>,
@@ -28,14 +30,25 @@ impl<'a> Steps<'a> {
     pub(super) fn new(team: Team<'a>) -> Self {
         Self {
             team,
+            board: None,
             mark: 0,
             error: None,
         }
     }
 
-    /// The first failure, if there was one.
+    /// Has the steps of a blocking call go by a board.
+    #[inline(always)]
+    pub(super) fn use_board(&mut self, board: &'a mut Board) {
+        board.begin(&self.team);
+        (self.board, self.team.has_board) = (Some(board), true);
+    }
+
+    /// Ends the steps, and gives the first failure if there was one.
     #[inline(always)]
     pub(super) fn result(&mut self) -> Result<()> {
+        if let Some(board) = self.board.take() {
+            board.end(&self.team);
+        }
         self.error.take().map_or(Ok(()), Err)
     }
 

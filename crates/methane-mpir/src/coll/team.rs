@@ -61,6 +61,8 @@ impl Ticket {
 pub struct Team<'a> {
     pub(super) channel: Channel<'a>,
     pub(super) tag: u32,
+    /// Whether its steps have a board.
+    pub(super) has_board: bool,
     pub(super) locality: &'a Locality,
     pub(super) forced: &'a Forced,
     pub(super) comm: Option<&'a Comm>,
@@ -109,6 +111,7 @@ impl Comm {
         Team {
             channel: self.channel(Plane::Collective),
             tag: ticket.0,
+            has_board: false,
 
             locality: self.group().locality(self.rank()),
             forced: self.process().forced(),
@@ -129,7 +132,7 @@ impl<'a> Team<'a> {
         Self {
             channel,
             tag,
-
+            has_board: false,
             locality: Locality::flat(Locality::is_one_crowded_node(channel.peers())),
             forced: process.forced(),
             comm: None,
@@ -146,6 +149,12 @@ impl<'a> Team<'a> {
             inter: false,
             ..self
         }
+    }
+
+    /// The same team on one node, under a tag for steps that come before the collective's own.
+    pub(super) fn aside(self) -> Self {
+        let tag = self.tag | ON_NODE;
+        Self { tag, ..self }
     }
 
     /// The team of this node's ranks, and that of the nodes' leaders if this rank is one.

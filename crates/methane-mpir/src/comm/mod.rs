@@ -20,7 +20,7 @@ pub use courier::Courier;
 pub use inter::Meeting;
 pub use split_type::{RESOURCE_TYPE, SplitType};
 
-use crate::coll::History;
+use crate::coll::{History, LazyBoard};
 use crate::recovery::Recovery;
 use crate::topology::Attached;
 use crate::{Group, Info, Process, Result, SendBuffer, error};
@@ -42,6 +42,7 @@ struct Inner {
     /// How many collective operations have been started.
     sequence: AtomicU64,
     history: History,
+    board: LazyBoard,
     name: Mutex<Box<str>>,
     recovery: Recovery,
     process: Process,
@@ -101,6 +102,7 @@ impl Comm {
             local,
             sequence: AtomicU64::new(0),
             history: History::default(),
+            board: LazyBoard::default(),
             name: Mutex::default(),
             recovery: Recovery::default(),
             process: process.clone(),
@@ -211,6 +213,11 @@ impl Comm {
     #[inline]
     pub(crate) fn history(&self) -> &History {
         &self.0.history
+    }
+
+    #[inline]
+    pub(crate) fn board(&self) -> &LazyBoard {
+        &self.0.board
     }
 
     pub(crate) fn recovery(&self) -> &Recovery {

@@ -59,6 +59,10 @@ impl Call for Allgather<'_> {
             }
         }
     }
+
+    fn synchronises(&self) -> bool {
+        !self.result.is_empty()
+    }
 }
 
 impl Call for Allgatherv<'_> {

@@ -45,12 +45,19 @@ impl Call for Allreduce<'_> {
             Algorithm::RecursiveDoubling if !steps.team.is_inter() => {
                 recursive_doubling::allreduce(steps, reduction).await;
             }
+            Algorithm::Linear if !steps.team.is_inter() => {
+                linear::allreduce(steps, reduction).await
+            }
             _ => step(steps, reduction).await,
         }
     }
 
     fn op(&self) -> Option<&Op> {
         Some(self.op)
+    }
+
+    fn synchronises(&self) -> bool {
+        !self.result.is_empty()
     }
 }
 

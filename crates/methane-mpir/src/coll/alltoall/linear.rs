@@ -24,29 +24,32 @@ pub fn alltoall<'a>(
     spread(steps, move |to| blocks.of(to), rooms, own, false)
 }
 
-/// Sends to and receives from each peer, and meanwhile copies `own` to its room.
+/// Sends to and receives from each peer, and meanwhile copies `own` to its room. Unless all get the
+/// one block, an empty one costs no message.
 #[inline_async]
 pub async fn spread<'a>(
     steps: &mut Steps<'_>,
     block_for: impl Fn(usize) -> Buffer<'a>,
     rooms: Rooms<'a>,
     own: Option<Buffer<'a>>,
-    sends_empty: bool,
+    is_one_block: bool,
 ) {
     let (rank, peers) = steps.place();
     // Two groups go round a ring that is as long as the larger.
     let (ring, inter) = (peers.max(steps.team.size()), steps.team.is_inter());
     let mut own = own.filter(|_| !inter);
     let (mut batch, mark) = (Batch::default(), steps.mark());
+    let is_sent = match is_one_block {
+        true => steps.sent_to_all(block_for(rank)),
+        false => steps.sent_to_each(&block_for),
+    };
     for window in 0..ring.div_ceil(WINDOW) {
         let distances = (window * WINDOW).max(usize::from(!inter))..ring.min((window + 1) * WINDOW);
-        for to in distances
-            .clone()
-            .map(|distance| after(rank, distance, ring))
-        {
+        let unsent = if is_sent { 0..0 } else { distances.clone() };
+        for to in unsent.map(|distance| after(rank, distance, ring)) {
             if to < peers
                 && let block = block_for(to)
-                && (sends_empty || !block.is_empty())
+                && (is_one_block || !block.is_empty())
             {
                 batch.sending(steps.start_marked(to, block, mark));
             }
@@ -57,7 +60,7 @@ pub async fn spread<'a>(
         for from in distances.map(|distance| before(rank, distance, ring)) {
             if from < peers
                 && let room = rooms.of(from)
-                && (sends_empty || !room.is_empty())
+                && (is_one_block || !room.is_empty())
             {
                 steps
                     .receive_in(&mut batch, from, room, rooms.least(room))

@@ -53,6 +53,10 @@ impl Call for Alltoall<'_> {
         let algorithm = steps.team.select(Collective::Alltoall, rooms.of(0).len());
         by(algorithm, steps, blocks, rooms).await;
     }
+
+    fn synchronises(&self) -> bool {
+        !self.result.is_empty()
+    }
 }
 
 impl Call for Alltoallv<'_> {

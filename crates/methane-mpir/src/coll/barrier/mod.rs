@@ -42,6 +42,10 @@ impl Call for Barrier {
             _ => dissemination::barrier(steps).await,
         }
     }
+
+    fn synchronises(&self) -> bool {
+        true
+    }
 }
 
 /// A barrier, as a step of another algorithm.

@@ -6,18 +6,15 @@ use methane_datatype::BufferMut;
 use methane_derive::inline_async;
 
 use crate::coll::batch::Batch;
-use crate::coll::shapes::after;
+
 use crate::coll::steps::Steps;
 
 #[inline_async]
 pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
-    let (rank, size) = steps.place();
-    if rank != root {
+    if steps.team.rank() != root {
         return steps.receive(root, buffer).await;
     }
     let mut batch = Batch::default();
-    for distance in 1..size {
-        batch.sending(steps.start_send(after(rank, distance, size), buffer.as_buffer()));
-    }
+    steps.send_to_all_in(&mut batch, buffer.as_buffer());
     steps.finish(&mut batch).await;
 }

@@ -1,6 +1,7 @@
 //! `MPI_Reduce_scatter` and `MPI_Reduce_scatter_block`. In their algorithms, a reduction's data is
 //! the whole vector, of n bytes, and its result is this rank's block.
 
+mod linear;
 mod pairwise;
 mod recursive_halving;
 mod star;
@@ -118,6 +119,9 @@ async fn by_blocks(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, blocks: 
         _ if reduction.data.is_empty() => {}
         Algorithm::Pairwise if !steps.team.is_inter() => {
             pairwise::reduce_scatter(steps, reduction, blocks).await;
+        }
+        Algorithm::Linear if !steps.team.is_inter() => {
+            linear::reduce_scatter(steps, reduction, blocks).await;
         }
         Algorithm::RecursiveHalving if !steps.team.is_inter() => {
             Box::pin(recursive_halving::reduce_scatter(steps, reduction, blocks)).await;

@@ -139,6 +139,7 @@ costs! {
     allreduce_rabenseifner: COLL_ALLREDUCE "rabenseifner", P => 2 * P * LG, 2 * P * (P - 1);
     allreduce_ring: COLL_ALLREDUCE "ring", FEW => 2 * PAIRS, 2 * PAIRS;
     allreduce_star: COLL_ALLREDUCE "star", P => 2 * (P - 1), 2 * (P - 1) * P;
+    reduce_scatter_linear: COLL_REDUCE_SCATTER "linear", FEW => PAIRS, PAIRS;
     reduce_scatter_pairwise: COLL_REDUCE_SCATTER "pairwise", FEW => PAIRS, PAIRS;
     reduce_scatter_halving: COLL_REDUCE_SCATTER "recursive_halving", P => P * LG, P * (P - 1);
     reduce_scatter_star: COLL_REDUCE_SCATTER "star", P => 2 * (P - 1), (P - 1) * (P + 1);

@@ -1,0 +1,78 @@
+//! The accounts of a rank's space on a board. The lowest room that is free is used first, so that
+//! it stays in the caches, and pages are touched only if the traffic needs them.
+
+use std::collections::VecDeque;
+
+pub const GRANULE: usize = 16 << 10;
+pub const SPACE: usize = GRANULE * u128::BITS as usize;
+
+/// The most for one call. It then fits on one side of whatever the call before has taken.
+pub const LONGEST: usize = GRANULE * (u128::BITS as usize / 3);
+
+#[derive(Default)]
+pub struct Space {
+    /// A bit for each granule that is taken.
+    taken: u128,
+    /// The calls that took them, oldest first.
+    loans: VecDeque<(u64, u128)>,
+}
+
+impl Space {
+    /// The oldest call that has room.
+    #[inline(always)]
+    pub fn oldest(&self) -> Option<u64> {
+        self.loans.front().map(|&(call, _)| call)
+    }
+
+    /// Frees the room of the calls before this one.
+    #[inline(always)]
+    pub fn free_before(&mut self, end: u64) {
+        while let Some((_, granules)) = self.loans.pop_front_if(|&mut (call, _)| call < end) {
+            self.taken &= !granules;
+        }
+    }
+
+    /// Takes room for 1 to [`LONGEST`] bytes, and gives its first granule.
+    #[inline(always)]
+    pub fn take(&mut self, call: u64, len: usize) -> Option<u8> {
+        let count = len.div_ceil(GRANULE);
+        let starts = (1..count).fold(!self.taken, |starts, _| starts & starts >> 1);
+        let first = (starts != 0).then(|| starts.trailing_zeros())?;
+        let granules = ((1 << count) - 1) << first;
+        self.taken |= granules;
+        self.loans.push_back((call, granules));
+        Some(first as u8)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loans_never_overlap_and_the_call_before_never_blocks_one() {
+        let (mut random, mut space) = (fastrand::Rng::with_seed(1), Space::default());
+        let mut live = VecDeque::<std::ops::Range<usize>>::new();
+        for call in 0..20_000 {
+            let len = random.usize(1..=LONGEST).div_ceil(1 << random.u32(..8));
+            let start = loop {
+                if let Some(first) = space.take(call, len) {
+                    break usize::from(first) * GRANULE;
+                }
+                let oldest = space.oldest().unwrap();
+                assert!(
+                    oldest + 1 < call,
+                    "it would have to wait for its own readers"
+                );
+                space.free_before(oldest + 1);
+                live.pop_front();
+            };
+            assert!(start + len <= SPACE);
+            assert!(
+                live.iter()
+                    .all(|it| it.end <= start || start + len <= it.start)
+            );
+            live.push_back(start..start + len);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Waiting for a note.
+//!
+//! A wait that lasts asks the writer for an empty message, and receives that. So it sleeps, ends
+//! with a death or a revocation, and is explained if it hangs, as any receive is.
+
+use std::sync::atomic::{Ordering, fence};
+
+use methane_datatype::{Buffer, BufferMut};
+use methane_device::{Fault, SendOptions};
+
+use super::{Board, OwnNote};
+use crate::coll::Team;
+
+/// The ranks whose bits are set.
+fn ranks_in(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}
+
+impl Board {
+    /// Whether a rank has written its note for this call, and so has finished those before.
+    #[inline(always)]
+    pub(super) fn has_written(&self, rank: usize, call: u64) -> bool {
+        // Pairs with `publish`.
+        self.memory.note(rank, call).stamp.load(Ordering::Acquire) > call
+    }
+
+    /// Wakes the ranks that wait for this one's note. It comes before any wait or message, but not
+    /// sooner, since its fence lasts until the note's line has come from the other caches.
+    #[inline(always)]
+    pub(super) fn announce(&mut self, team: &Team<'_>) {
+        if self.own_note == OwnNote::Unannounced {
+            self.own_note = OwnNote::Settled;
+            // Pairs with the fence in `await_message`: one of the two sees the other's write.
+            fence(Ordering::SeqCst);
+            if self
+                .memory
+                .note(self.rank, self.call)
+                .waiters
+                .load(Ordering::Relaxed)
+                != 0
+            {
+                self.wake_waiters(team);
+            }
+        }
+    }
+
+    #[cold]
+    fn wake_waiters(&self, team: &Team<'_>) {
+        let waiters = &self.memory.note(self.rank, self.call).waiters;
+        for rank in ranks_in(waiters.swap(0, Ordering::Acquire) & self.living) {
+            let tag = self.memory.desks()[rank]
+                .awaited_tag
+                .load(Ordering::Relaxed);
+            // If this fails, the waiter is dead or its receive fails too.
+            team.channel
+                .send(rank, tag, Buffer::empty(), SendOptions::default())
+                .wait();
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn await_note(
+        &mut self,
+        team: &Team<'_>,
+        from: usize,
+        call: u64,
+    ) -> Result<(), Box<Fault>> {
+        self.announce(team);
+        if team
+            .channel
+            .device()
+            .give_way_until(|| self.has_written(from, call))
+        {
+            return Ok(());
+        }
+        while !self.has_written(from, call) {
+            self.await_message(team, from, call)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn await_message(&self, team: &Team<'_>, from: usize, call: u64) -> Result<(), Box<Fault>> {
+        let (waiters, bit) = (&self.memory.note(from, call).waiters, 1 << self.rank);
+        (self.memory.desks()[self.rank].awaited_tag).store(team.tag, Ordering::Relaxed);
+        waiters.fetch_or(bit, Ordering::Release);
+        fence(Ordering::SeqCst);
+        // If the writer has already taken the bit, its message is on the way.
+        if self.has_written(from, call) && waiters.fetch_and(!bit, Ordering::Relaxed) & bit != 0 {
+            return Ok(());
+        }
+        let wake = team
+            .channel
+            .receive(Some(from), Some(team.tag), BufferMut::empty(), 0);
+        wake.wait().fault.map_or(Ok(()), Err)
+    }
+
+    /// Brings `finished` up to date.
+    pub(super) fn count_finished(&mut self) {
+        // Pairs with `end`.
+        let counts = ranks_in(self.living)
+            .map(|rank| self.memory.desks()[rank].finished.load(Ordering::Acquire));
+        self.finished = counts.fold(self.call, u64::min).max(self.finished);
+    }
+
+    /// Waits until every living rank has finished a call, which is not the one before the present.
+    /// `false` if that will never be known, as on a revoked communicator.
+    #[cold]
+    pub(super) fn await_finish(&mut self, team: &Team<'_>, call: u64) -> bool {
+        self.count_finished();
+        for rank in ranks_in(if self.finished > call { 0 } else { self.living }) {
+            match self
+                .await_note(team, rank, call + 1)
+                .map_err(|fault| *fault)
+            {
+                Ok(()) => {}
+                Err(Fault::Lost { .. }) => self.living &= !(1 << rank),
+                Err(_) => return false,
+            }
+        }
+        self.finished = self.finished.max(call + 1);
+        true
+    }
+}
