@@ -390,11 +390,19 @@ impl<'a> BufferMut<'a> {
             // SAFETY: both are `len` bytes of memory.
             (Some(to), Some(from)) => unsafe { copy_raw(to, from, len) },
             // SAFETY: as above, and the caller's promise.
-            _ => unsafe { self.copy_scattered(source, len) },
+            _ => unsafe { self.copy_scattered(source.base, source.count, source.datatype) },
         }
     }
 
-    unsafe fn copy_scattered(&self, source: Buffer<'_>, len: usize) {
+    /// It takes words, or the contiguous case would put the source in memory too, and stall on that.
+    #[inline(never)]
+    unsafe fn copy_scattered(&self, base: *const u8, count: usize, datatype: &Datatype) {
+        let source = Buffer {
+            base,
+            count,
+            datatype,
+        };
+        let len = self.len().min(source.len());
         // SAFETY: both packed forms have `len` bytes, and no step exceeds a piece.
         unsafe {
             if let Some(to) = self.contiguous() {

@@ -66,23 +66,39 @@ impl Device {
         buffer: BufferMut<'_>,
         cookie: u32,
     ) -> Completion {
-        let (mut completion, room) = (Completion::default(), buffer.len());
-        let mut taker = |message: &Probed, data: &[u8]| {
-            // SAFETY: the buffer is lent to the receive, and so to nothing else.
-            let fits = unsafe { buffer.unpack_whole(data) };
-            if fits {
-                (completion.source, completion.tag) =
-                    (message.envelope.source, message.envelope.tag);
-                (completion.len, completion.mark) = (data.len(), message.mark);
-            }
-            fits
-        };
-        if self.take(from, &pattern, room, Manner::Block, &mut taker) == Poll::Ready(true) {
+        let mut completion = Completion::default();
+        if self.take_into(from, &pattern, &buffer, &mut completion) {
             completion.cookie = cookie;
             return completion.take();
         }
         self.receive(from.map(Member::id), pattern, buffer, cookie)
             .wait()
+    }
+
+    #[inline(never)]
+    fn take_into(
+        &self,
+        from: Option<Member<'_>>,
+        pattern: &Pattern,
+        buffer: &BufferMut<'_>,
+        completion: &mut Completion,
+    ) -> bool {
+        let taken = self.take(
+            from,
+            pattern,
+            buffer.len(),
+            Manner::Block,
+            #[inline(always)]
+            |message: Probed, data: &[u8]| {
+                // SAFETY: the buffer is lent to the receive, and so to nothing else.
+                let fits = unsafe { buffer.unpack_whole(data) };
+                (completion.source, completion.tag) =
+                    (message.envelope.source, message.envelope.tag);
+                (completion.len, completion.mark) = (message.len, message.mark);
+                fits
+            },
+        );
+        taken == Poll::Ready(true)
     }
 
     /// Starts a receive that combines the message with an operand, in place of storing it.

@@ -86,9 +86,11 @@ fn place_in_crowd(client: &Client) -> Option<Place> {
     let node = placement.node_of(rank);
     let of = placement.ranks_on(node) as usize;
     let cpus = client.usable_cpus_of_job_on_node();
-    (of > cpus.unwrap_or_else(methane_hw::usable_cpus)).then(|| Place {
+    let cpus = cpus.unwrap_or_else(methane_hw::usable_cpus);
+    (of > cpus).then(|| Place {
         index: placement.members(node).take_while(|&it| it < rank).count(),
         of,
+        cpus,
     })
 }
 

@@ -126,12 +126,13 @@ settings! {
         "The algorithm for `MPI_Alltoallv` and `MPI_Alltoallw`.";
 
     COLL_REDUCE: Values::OneOf(&[
-            "auto", "linear", "binomial", "rabenseifner", "node_aware",
+            "auto", "linear", "binomial", "rabenseifner", "shares", "node_aware",
         ]), "auto",
         "The algorithm for `MPI_Reduce`.";
 
     COLL_ALLREDUCE: Values::OneOf(&[
-            "auto", "linear", "recursive_doubling", "rabenseifner", "ring", "star", "node_aware",
+            "auto", "linear", "recursive_doubling", "rabenseifner", "ring", "shares", "star",
+            "node_aware",
         ]), "auto",
         "The algorithm for `MPI_Allreduce`.";
 
@@ -140,6 +141,6 @@ settings! {
         ]), "auto",
         "The algorithm for reduce-scatters.";
 
-    COLL_SCAN: Values::OneOf(&["auto", "chain", "recursive_doubling"]), "auto",
+    COLL_SCAN: Values::OneOf(&["auto", "chain", "linear", "recursive_doubling"]), "auto",
         "The algorithm for scans.";
 }

@@ -203,7 +203,7 @@ impl Inbound {
         if len > INLINE {
             self.publish_at = 0;
             if offset >= shuttle::FIRST {
-                self.payloads.shuttles.keep(offset);
+                self.payloads.shuttles.keep(offset, len & !PARCEL);
             }
         }
         if self.reader.read() == self.heat_at {

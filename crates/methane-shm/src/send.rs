@@ -7,7 +7,7 @@ use crate::outbound::Room;
 use crate::peer::{Fate, Peer};
 use crate::ring::INLINE;
 use crate::shuttle;
-use crate::transport::{LIMITS, enlist};
+use crate::transport::{LONGEST_WHOLE, enlist};
 
 impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
@@ -26,7 +26,7 @@ impl SharedMemory {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Sent {
-        assert!(len <= LIMITS.frame, "a frame of {len} bytes is too long");
+        assert!(len <= LONGEST_WHOLE, "a frame of {len} bytes is too long");
         let room = match self.find_room(to, len) {
             Ok(room) => room,
             Err(Sent::Busy) => return Sent::Busy,
@@ -80,7 +80,10 @@ impl SharedMemory {
                 return Ok(None);
             }
             if let Some(inbound) = inbound
-                && let Some(room) = inbound.payloads.shuttles.send(&mut self.shuttles_given)
+                && let Some(room) = inbound
+                    .payloads
+                    .shuttles
+                    .send(len, &mut self.shuttles_given)
             {
                 return Ok(Some(room));
             }

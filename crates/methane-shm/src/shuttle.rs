@@ -56,27 +56,29 @@ impl Shuttles {
         }
     }
 
-    /// The address of the shuttle that the peer named by `offset`.
+    /// The address of the payload that the peer named by `offset`.
     #[inline(always)]
     pub fn find(&self, offset: usize, len: usize) -> Option<*mut u8> {
-        let number = offset - FIRST;
-        (number < 2 * COUNT && len <= STRIDE).then(|| self.start(number))
+        let (number, count) = (offset - FIRST, needed(len));
+        (number < 2 * COUNT && number % COUNT + count <= COUNT && len <= count * STRIDE)
+            .then(|| self.start(number))
     }
 
-    /// Takes over a shuttle that was [found](Self::find), and has been read.
+    /// Takes over the shuttles of a payload that was [found](Self::find), and has been read.
     #[inline(always)]
-    pub fn keep(&mut self, offset: usize) {
+    pub fn keep(&mut self, offset: usize, len: usize) {
         let number = offset - FIRST;
-        self.held[number / COUNT] |= 1 << (number % COUNT);
+        self.held[number / COUNT] |= bits(number % COUNT, needed(len));
     }
 
-    /// Gives up a shuttle for the next frame. `given` counts those that the home has given out.
+    /// Gives up shuttles for the next frame. `given` counts those that the home has given out.
     #[inline(always)]
-    pub fn send(&mut self, given: &mut usize) -> Option<Room> {
-        let number = self.take_lowest().or_else(|| {
-            (self.contributed < QUOTA && *given < COUNT).then(|| {
-                self.contributed += 1;
-                self.own + std::mem::replace(given, *given + 1)
+    pub fn send(&mut self, len: usize, given: &mut usize) -> Option<Room> {
+        let count = needed(len);
+        let number = self.take_lowest(count).or_else(|| {
+            (self.contributed + count <= QUOTA && *given + count <= COUNT).then(|| {
+                self.contributed += count;
+                self.own + std::mem::replace(given, *given + count)
             })
         })?;
         Some(Room {
@@ -86,11 +88,14 @@ impl Shuttles {
     }
 
     #[inline(always)]
-    fn take_lowest(&mut self) -> Option<usize> {
-        let home = self.held.iter().position(|&bits| bits != 0)?;
-        let bits = self.held[home];
-        self.held[home] = bits & (bits - 1);
-        Some(home * COUNT + bits.trailing_zeros() as usize)
+    fn take_lowest(&mut self, count: usize) -> Option<usize> {
+        let starts = self
+            .held
+            .map(|held| if count == 1 { held } else { held & held >> 1 });
+        let home = starts.iter().position(|&starts| starts != 0)?;
+        let first = starts[home].trailing_zeros() as usize;
+        self.held[home] &= !bits(first, count);
+        Some(home * COUNT + first)
     }
 
     #[inline(always)]
@@ -98,6 +103,17 @@ impl Shuttles {
         let home = self.homes[number / COUNT].as_ptr();
         home.wrapping_add(number % COUNT * STRIDE)
     }
+}
+
+/// How many shuttles a payload takes. The longest take two, side by side.
+#[inline(always)]
+fn needed(len: usize) -> usize {
+    1 + usize::from(len > STRIDE)
+}
+
+#[inline(always)]
+fn bits(first: usize, count: usize) -> u128 {
+    u128::from((1_u8 << count) - 1) << first
 }
 
 #[cfg(test)]
@@ -112,11 +128,13 @@ mod tests {
         let mut exchange = |counts: [usize; 2]| {
             let sent = [0, 1].map(|side| {
                 let (shuttles, given) = &mut sides[side];
-                Vec::from_iter((0..counts[side]).map(|_| shuttles.send(given).unwrap().offset))
+                Vec::from_iter(
+                    (0..counts[side]).map(|_| shuttles.send(STRIDE, given).unwrap().offset),
+                )
             });
             for side in [0, 1] {
                 for &offset in &sent[1 - side] {
-                    sides[side].0.keep(offset);
+                    sides[side].0.keep(offset, STRIDE);
                 }
             }
             sent

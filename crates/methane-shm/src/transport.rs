@@ -32,6 +32,9 @@ pub const LIMITS: Limits = Limits {
     eager: 256 << 10,
 };
 
+/// To cut a message pays for its frames only if the second piece is at least half as long as the first.
+pub const LONGEST_WHOLE: usize = LIMITS.frame + LIMITS.frame / 2;
+
 /// How a [`SharedMemory`] may work.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -150,6 +153,10 @@ impl Transport for SharedMemory {
 
     fn limits(&self) -> Limits {
         LIMITS
+    }
+
+    fn longest_whole(&self) -> usize {
+        LONGEST_WHOLE
     }
 
     fn connect(&mut self, peer: ProcessId, address: &[u8]) -> Result<Endpoint, Error> {

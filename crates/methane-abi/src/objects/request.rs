@@ -4,7 +4,6 @@
 //! fixed value, and a transfer is its id under two set bits. The others have a table entry.
 
 use std::sync::Arc;
-use std::task::Poll;
 
 use methane_mpir::device::{Device, RequestId};
 use methane_mpir::request::State;
@@ -240,17 +239,14 @@ fn wait_for_listed(
     device: &Device,
     status: StatusOut,
 ) -> Result<()> {
-    if is_persistent {
-        if handle.request.state(device) == State::Inactive {
+    if is_persistent && let Request::Other(operation) = &handle.request {
+        let Some(outcome) = operation.wait(device) else {
             status.set_empty();
             return Ok(());
-        }
-        return handle.report(handle.request.wait(device), status);
+        };
+        return handle.report(outcome, status);
     }
-    device.wait_until(|| match handle.request.state(device) {
-        State::Pending => Poll::Pending,
-        State::Inactive | State::Complete => Poll::Ready(()),
-    });
+    handle.request.wait_while_pending(device);
     let listed = handle.remove()?;
     listed.report(listed.request.finish(device), status)
 }

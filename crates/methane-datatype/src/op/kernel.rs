@@ -125,6 +125,10 @@ const STEP: usize = 128;
 /// The same, in what is left after those steps.
 const SHORT_STEP: usize = 32;
 
+/// From this many bytes, vectors of 512 bits are quicker than those of 256.
+#[cfg(target_arch = "x86_64")]
+const WIDE_FROM: usize = 512;
+
 /// One element at a time. The safety contract of every loop here is [`Kernel::run`]'s.
 #[inline(always)]
 unsafe fn scalar<T, O: Operator<T>>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
@@ -149,6 +153,18 @@ unsafe fn vector<T, O: Operator<T>>(left: *const u8, right: *const u8, out: *mut
         unsafe { steps::<T, O>(left, right, out, len) }
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,f16c")]
+    unsafe fn avx512<T, O: Operator<T>>(
+        left: *const u8,
+        right: *const u8,
+        out: *mut u8,
+        len: usize,
+    ) {
+        // SAFETY: the contract is the same.
+        unsafe { steps::<T, O>(left, right, out, len) }
+    }
+
     let whole = len - len % SHORT_STEP;
     // SAFETY: the two parts make up `len`, and the processor's features are checked.
     unsafe {
@@ -162,7 +178,9 @@ unsafe fn vector<T, O: Operator<T>>(left: *const u8, right: *const u8, out: *mut
             return;
         }
         #[cfg(target_arch = "x86_64")]
-        if has_vectors() {
+        if whole >= WIDE_FROM && has_wide_vectors() {
+            return avx512::<T, O>(left, right, out, whole);
+        } else if has_vectors() {
             return avx2::<T, O>(left, right, out, whole);
         }
         steps::<T, O>(left, right, out, whole);
@@ -198,6 +216,8 @@ unsafe fn steps_of<T, O: Operator<T>, const N: usize>(
             scalar::<T, O>(left.add(step * N), right.add(step * N), result, N);
             out.add(step * N).copy_from_nonoverlapping(result, N);
         }
+        // This keeps it from vectorising across the steps too, with gathers, which is far slower.
+        std::hint::black_box(());
     }
 }
 
@@ -261,4 +281,13 @@ fn has_vectors() -> bool {
         target_arch = "x86_64" => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c"),
         _ => false,
     }
+}
+
+/// The processors from before VBMI2 lower their clock for these, which costs the program more.
+#[cfg(target_arch = "x86_64")]
+fn has_wide_vectors() -> bool {
+    is_x86_feature_detected!("avx512vbmi2")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+        && has_vectors()
 }

@@ -41,6 +41,7 @@ pub use send::SendOptions;
 pub(crate) use send::Started;
 pub(crate) use snapshot::Activity;
 pub use snapshot::{Side, Snapshot, Unmatched};
+pub(crate) use take::Glance;
 pub use take::Taker;
 pub use wire::Mark;
 

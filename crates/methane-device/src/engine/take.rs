@@ -11,26 +11,39 @@ use crate::matching::MessageId;
 use crate::{Member, Pattern};
 
 /// Is shown a message and its data under the device's lock, and says whether it has taken them.
-pub type Taker<'a> = &'a mut dyn FnMut(&Probed, &[u8]) -> bool;
+pub trait Taker: FnMut(Probed, &[u8]) -> bool {}
+
+impl<F: FnMut(Probed, &[u8]) -> bool> Taker for F {}
+
+/// Whom to look to for a message that is not stored.
+#[derive(Clone, Copy)]
+pub(crate) struct Glance<'a> {
+    pub from: Member<'a>,
+    /// About how long the message is, if it is worth waiting for.
+    pub awaited: Option<usize>,
+}
+
+/// How often to look for a message that is about to come. This takes a few microseconds, in which
+/// no other peer is served.
+const LOOKS: u32 = 4096;
 
 impl Engine {
-    /// Offers `taker` the message that a receive would match now. Given a sender, it looks that
-    /// many times for one to come.
+    /// Offers `taker` the message that a receive would match now.
     #[inline(always)]
     pub fn take(
         &mut self,
         pattern: &Pattern,
-        from: Option<(Member<'_>, u32)>,
-        taker: Taker,
+        glance: Option<Glance<'_>>,
+        taker: impl Taker,
     ) -> Peeked {
         if self.state.trouble.any {
             return Peeked::Left;
         }
         let unexpected = &mut self.state.unexpected;
         let stored = (!unexpected.is_empty()).then(|| unexpected.find(pattern));
-        let taken = match (stored.flatten(), from) {
+        let taken = match (stored.flatten(), glance) {
             (Some(message), _) => self.take_stored(message, taker),
-            (None, Some((from, looks))) => self.take_next(pattern, from, looks, taker),
+            (None, Some(glance)) => self.take_next(pattern, glance, taker),
             (None, None) => Peeked::Left,
         };
         if taken == Peeked::Taken {
@@ -40,10 +53,10 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn take_stored(&mut self, message: MessageId, taker: Taker) -> Peeked {
+    fn take_stored(&mut self, message: MessageId, mut taker: impl Taker) -> Peeked {
         let probed = self.state.describe(message);
         let (_, stored) = self.state.unexpected.get_mut(message);
-        if stored.announcement.is_some() || !taker(&probed, stored.data()) {
+        if stored.announcement.is_some() || !taker(probed, stored.data()) {
             return Peeked::Left;
         }
         let peer = stored.peer;
@@ -56,9 +69,8 @@ impl Engine {
     fn take_next(
         &mut self,
         pattern: &Pattern,
-        from: Member<'_>,
-        looks: u32,
-        taker: Taker,
+        Glance { from, awaited }: Glance<'_>,
+        mut taker: impl Taker,
     ) -> Peeked {
         let is_free = self.need() == Need::Never && !self.state.posted.may_have(pattern.context());
         let Some(id) = self
@@ -69,6 +81,12 @@ impl Engine {
             return Peeked::Left;
         };
         let (peer, mut len) = (&mut self.state.peers[id], 0);
+        let link = &mut self.links[peer.link];
+        let looks = if awaited.is_some_and(|len| len <= link.longest_whole) {
+            LOOKS
+        } else {
+            1
+        };
         let mut offer = |header: &Header, data: &[u8]| {
             let Some((envelope, mark)) = Frame::decode_whole(header) else {
                 return false;
@@ -76,7 +94,7 @@ impl Engine {
             len = data.len();
             pattern.accepts(&envelope)
                 && taker(
-                    &Probed {
+                    Probed {
                         envelope,
                         len,
                         mark,
@@ -84,9 +102,7 @@ impl Engine {
                     data,
                 )
         };
-        let peeked = self.links[peer.link]
-            .transport()
-            .peek(peer.endpoint, looks, &mut offer);
+        let peeked = link.transport().peek(peer.endpoint, looks, &mut offer);
         if peeked == Peeked::Taken {
             peer.received += 1;
             self.state.repay(id, len);

@@ -1,5 +1,6 @@
 //! Who drives the engine, and how they wait: spin briefly, then sleep in the kernel.
 
+mod courtesy;
 mod helper;
 mod manner;
 mod patience;
@@ -13,10 +14,10 @@ mod turn;
 mod vigil;
 mod wait;
 
+pub(crate) use courtesy::Courtesy;
 pub(crate) use helper::Helper;
 pub use helper::Service;
 pub use manner::Manner;
-pub(crate) use patience::Courtesy;
 pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;
 pub use spread::Place;

@@ -1,12 +1,6 @@
 //! How long a waiting thread keeps its core.
 
-use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-
-use methane_transport::tick;
-
-use super::spread::{Place, Spread};
 
 /// Rounds of polling between looks at the clock.
 const ROUNDS_PER_LOOK: u32 = 256;
@@ -15,7 +9,7 @@ const ROUNDS_PER_LOOK: u32 = 256;
 const SPIN: Duration = Duration::from_micros(20);
 
 /// After this long it sleeps. Waking takes some tens of microseconds, a few percent of this.
-const AWAKE: Duration = Duration::from_millis(1);
+pub(super) const AWAKE: Duration = Duration::from_millis(1);
 
 /// On a crowded node one yield can last a whole time slice, so a few are allowed regardless.
 const CROWDED_YIELDS: u32 = 8;
@@ -82,89 +76,5 @@ impl Patience {
                 Idle::Sleep
             }
         }
-    }
-}
-
-/// Remembers whether yielding has lately given the core to something that keeps it.
-///
-/// A thread that yields to a long computation waits out its time slice, while one that sleeps is
-/// run as soon as it is woken. So after such a yield the next few become sleeps, and if it soon
-/// happens again, as beside a busy process that is no rank, twice as many do.
-pub(crate) struct Courtesy {
-    /// Above zero, the sleeps that are owed. Below, the yields since, down to `-FORGIVEN`.
-    account: AtomicI32,
-    penalty: AtomicI32,
-    /// The kernel's tick at the last yield, and how many yields there have been in it.
-    tick: AtomicU64,
-    yields: AtomicU32,
-    spread: Spread,
-}
-
-impl Courtesy {
-    const PENALTIES: RangeInclusive<i32> = 32..=8192;
-    const FORGIVEN: i32 = 32;
-    /// Where yields are long, a tick has few. So only its first ones are timed, which is not free.
-    const TIMED: u32 = 8;
-
-    pub fn new(place: Place) -> Self {
-        Self {
-            account: AtomicI32::new(-Self::FORGIVEN),
-            penalty: AtomicI32::new(0),
-            tick: AtomicU64::new(0),
-            yields: AtomicU32::new(0),
-            spread: Spread::new(place),
-        }
-    }
-
-    /// Yields if that is what `idle` says and it has been working. Returns what was chosen.
-    #[inline(always)]
-    pub(super) fn apply(&self, idle: Idle) -> Idle {
-        if idle == Idle::Yield {
-            self.give_way()
-        } else {
-            idle
-        }
-    }
-
-    fn give_way(&self) -> Idle {
-        let account = self.account.load(Relaxed);
-        self.account
-            .store((account - 1).max(-Self::FORGIVEN), Relaxed);
-        if account > 0 {
-            return Idle::Sleep;
-        }
-        let start = (self.count_yield() < Self::TIMED).then(Instant::now);
-        std::thread::yield_now();
-        if start.is_some_and(|start| start.elapsed() > AWAKE) {
-            self.penalise();
-        } else {
-            self.spread.note_yield();
-        }
-        Idle::Yield
-    }
-
-    /// How many came before it in the present tick.
-    #[inline(always)]
-    fn count_yield(&self) -> u32 {
-        let now = tick();
-        let before = if self.tick.load(Relaxed) == now {
-            self.yields.load(Relaxed)
-        } else {
-            0
-        };
-        self.tick.store(now, Relaxed);
-        self.yields.store(before + 1, Relaxed);
-        before
-    }
-
-    #[cold]
-    fn penalise(&self) {
-        let penalty = match self.account.load(Relaxed) > -Self::FORGIVEN {
-            true => 2 * self.penalty.load(Relaxed),
-            false => 0,
-        };
-        let penalty = penalty.clamp(*Self::PENALTIES.start(), *Self::PENALTIES.end());
-        self.penalty.store(penalty, Relaxed);
-        self.account.store(penalty, Relaxed);
     }
 }

@@ -20,6 +20,8 @@ pub struct Place {
     pub index: usize,
     /// How many there are.
     pub of: usize,
+    /// How many CPUs they have the time of.
+    pub cpus: usize,
 }
 
 /// Only hints are kept, so threads may race on them.
@@ -78,7 +80,7 @@ impl Spread {
 }
 
 /// There is none if the CPUs would do for all, as when a quota is what crowds the ranks.
-fn home_among(cpus: &[usize], Place { index, of }: Place) -> Option<usize> {
+fn home_among(cpus: &[usize], Place { index, of, .. }: Place) -> Option<usize> {
     (of > cpus.len()).then(|| cpus[index % cpus.len()])
 }
 
@@ -88,7 +90,8 @@ mod tests {
 
     #[test]
     fn only_ranks_that_outnumber_their_cpus_are_dealt_out() {
-        let homes = |of| (0..of).map(move |index| home_among(&[2, 5], Place { index, of }));
+        let homes =
+            |of| (0..of).map(move |index| home_among(&[2, 5], Place { index, of, cpus: 1 }));
         assert!(homes(5).eq([2, 5, 2, 5, 2].map(Some)));
         assert!(homes(2).eq([None, None]));
     }
@@ -96,7 +99,11 @@ mod tests {
     #[test]
     fn a_thread_is_left_unbound() {
         let before = sched_getaffinity(None).unwrap();
-        let spread = Spread::new(Place { index: 1, of: 9999 });
+        let spread = Spread::new(Place {
+            index: 1,
+            of: 9999,
+            cpus: 1,
+        });
         (0..=EAGER).for_each(|_| spread.note_yield());
         assert!(before.is_set(spread.home.load(Relaxed) as usize));
         assert_eq!(sched_getaffinity(None).unwrap(), before);

@@ -30,6 +30,14 @@ impl<'a> Batch<'a> {
             self.transfers.push((send, SEND));
         }
     }
+
+    /// Takes on a copy, if it is of plain bytes that fit.
+    #[inline(never)]
+    fn defer(&mut self, data: &Buffer<'a>, room: &BufferMut<'a>) -> bool {
+        let (len, byte) = (data.len(), Datatype::of(Predefined::Byte));
+        self.copy = data.view(len, byte).ok().zip(room.view(len, byte).ok());
+        self.copy.is_some()
+    }
 }
 
 impl<'a> Steps<'a> {
@@ -50,7 +58,7 @@ impl<'a> Steps<'a> {
     where
         'a: 'b,
     {
-        if !self.sent_to_each(|to| blocks.of(to)) {
+        if !self.sent_to_each(&blocks) {
             self.send_round(batch, |to| blocks.of(to));
         }
     }
@@ -72,15 +80,15 @@ impl<'a> Steps<'a> {
         &mut self,
         batch: &mut Batch<'b>,
         from: usize,
-        room: BufferMut<'b>,
+        room: &BufferMut<'b>,
         least: usize,
     ) where
         'a: 'b,
     {
-        if !self.take_into(from, &room, least).await {
+        if !self.taken_into(from, room, least).await {
             batch
                 .transfers
-                .push((self.start_receive(from, &room), least));
+                .push((self.start_receive(from, room), least));
         }
     }
 
@@ -89,16 +97,11 @@ impl<'a> Steps<'a> {
     pub(super) fn copy_in<'b>(
         &mut self,
         batch: &mut Batch<'b>,
-        data: Buffer<'b>,
+        data: &Buffer<'b>,
         room: BufferMut<'b>,
     ) {
-        let (len, byte) = (data.len(), Datatype::of(Predefined::Byte));
-        if len > PIECE
-            && let (Ok(data), Ok(room)) = (data.view(len, byte), room.view(len, byte))
-        {
-            batch.copy = Some((data, room));
-        } else {
-            self.copy(data, room);
+        if data.len() <= PIECE || !batch.defer(data, &room) {
+            self.copy(*data, room);
         }
     }
 

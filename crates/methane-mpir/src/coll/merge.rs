@@ -1,10 +1,13 @@
 //! The step of every reduction: to receive an operand and combine it with one's own.
 
+use std::task::{Context, Poll};
+
 use methane_datatype::{Buffer, BufferMut, Op, Scratch};
 use methane_derive::inline_async;
-use methane_device::{Fold, Transfer};
+use methane_device::{Fold, Manner, Transfer};
 
 use super::Team;
+use super::messages::Step;
 use super::select::{Algorithm, Collective};
 use super::steps::{Steps, overwrite};
 
@@ -76,20 +79,13 @@ impl<'a> Reduction<'a> {
         Self { result, ..self }
     }
 
-    /// Sets the result to the data combined with the packed form of an operand.
-    ///
-    /// # Safety
-    /// The operation is predefined, and nothing else is using the result.
+    /// The same, with its data in `scratch` if there is any.
     #[inline(always)]
-    unsafe fn combine_packed(&self, operand: &[u8], is_left: bool) {
-        let operand = Buffer::from_bytes(operand);
-        // SAFETY: the caller's promise.
-        unsafe {
-            match is_left {
-                true => self.op.combine(operand, self.data, self.result),
-                false => self.op.combine(self.data, operand, self.result),
-            }
-        }
+    pub fn or_from(self, scratch: &'a Option<Scratch>) -> Self {
+        let data = scratch
+            .as_ref()
+            .map_or(self.data, |it| it.buffer().as_buffer());
+        Self { data, ..self }
     }
 
     /// Makes the data the result, as when there is nothing to combine it with.
@@ -112,32 +108,42 @@ impl<'a> Steps<'a> {
         &'b mut self,
         send: Transfer<'b>,
         operand: Operand,
-        with: Reduction<'b>,
+        with: &'b Reduction<'b>,
     ) -> impl Future<Output = ()> + Send {
         self.merge_when(true, send, operand, with)
     }
 
-    /// Combines the data with an operand from every other rank, from the left in rank order. The
-    /// data must not overlap the result.
+    /// A copy of the data, if the result would overwrite it.
+    #[inline(always)]
+    pub(super) fn copy_if_in_place(&mut self, reduction: &Reduction<'_>) -> Option<Scratch> {
+        let copy = reduction
+            .is_in_place()
+            .then(|| self.scratch_like(reduction.data));
+        copy.iter()
+            .for_each(|copy| overwrite(copy.buffer(), reduction.data));
+        copy
+    }
+
+    /// Combines the data with an operand from each other rank below `end`, from the left in rank
+    /// order. The data must not overlap the result.
     #[inline_async]
-    pub(super) async fn merge_all(&mut self, own: Reduction<'_>) {
-        let (rank, size) = self.place();
-        let mut so_far = own;
+    pub(super) async fn merge_all(&mut self, own: &Reduction<'_>, end: usize) {
+        let (rank, mut so_far) = (self.team.rank(), *own);
         if rank > 1 {
             self.receive(0, own.result).await;
             so_far = own.continued();
         }
-        for from in usize::from(rank != 1)..size {
+        for from in usize::from(rank != 1)..end {
             if from != rank {
                 let operand = if from == 0 {
                     Operand::Left(0)
                 } else {
                     Operand::Right(from)
                 };
-                self.merge(self.no_send(), operand, so_far).await;
+                self.merge(self.no_send(), operand, &so_far).await;
                 so_far = own.continued();
             } else if rank > 1 {
-                self.combine(so_far.data, own.data, own);
+                self.combine(so_far.data, own.data, *own);
             }
         }
         so_far.settle();
@@ -148,7 +154,7 @@ impl<'a> Steps<'a> {
     pub(super) fn merge_both_ways<'b>(
         &'b mut self,
         partner: usize,
-        with: Reduction<'b>,
+        with: &'b Reduction<'b>,
     ) -> impl Future<Output = ()> + Send {
         let send = self.start_send(partner, with.data);
         let result_is_free = send.is_done() || !with.is_in_place();
@@ -166,18 +172,13 @@ impl<'a> Steps<'a> {
         result_is_free: bool,
         send: Transfer<'_>,
         operand: Operand,
-        with: Reduction<'_>,
+        with: &Reduction<'_>,
     ) {
         let (Operand::Left(from) | Operand::Right(from)) = operand;
         let is_left = matches!(operand, Operand::Left(_));
         let len = with.data.len();
-        let combine = |operand: &[u8]| {
-            // SAFETY: it is called only for a predefined operation, and as in `overwrite`.
-            unsafe { with.combine_packed(operand, is_left) };
-            true
-        };
         let is_direct = result_is_free && with.op.predefined().is_some() && !self.is_spoiled();
-        if is_direct && self.take(from, (len, len), combine).await {
+        if is_direct && self.taken_and_combined(from, is_left, with).await {
             return self.sent(send).await;
         }
         if is_direct
@@ -192,9 +193,50 @@ impl<'a> Steps<'a> {
         self.receive_at_least(from, room, len).await;
         self.sent(send).await;
         match is_left {
-            true => self.combine(room.as_buffer(), with.data, with),
-            false => self.combine(with.data, room.as_buffer(), with),
+            true => self.combine(room.as_buffer(), with.data, *with),
+            false => self.combine(with.data, room.as_buffer(), *with),
         }
+    }
+
+    /// As [`take`](Self::take), for an operand of a predefined operation.
+    #[inline(always)]
+    fn taken_and_combined(
+        &mut self,
+        from: usize,
+        is_left: bool,
+        with: &Reduction<'_>,
+    ) -> impl Future<Output = bool> + Send {
+        #[inline(never)]
+        fn poll(
+            steps: &mut Steps<'_>,
+            from: usize,
+            is_left: bool,
+            with: &Reduction<'_>,
+            manner: Manner,
+        ) -> Poll<bool> {
+            let len = with.data.len();
+            steps.take(
+                from,
+                (len, len),
+                manner,
+                #[inline(always)]
+                |operand| {
+                    let operand = Buffer::from_bytes(operand);
+                    // SAFETY: as in `overwrite`. A predefined operation takes any operand's packed form.
+                    unsafe {
+                        match is_left {
+                            true => with.op.combine(operand, with.data, with.result),
+                            false => with.op.combine(with.data, operand, with.result),
+                        }
+                    }
+                    true
+                },
+            )
+        }
+        Step(
+            #[inline(always)]
+            move |context: &mut Context<'_>| poll(self, from, is_left, with, Manner::of(context)),
+        )
     }
 
     #[inline(never)]
@@ -202,7 +244,7 @@ impl<'a> Steps<'a> {
         &self,
         from: usize,
         is_left: bool,
-        with: Reduction<'b>,
+        with: &'b Reduction<'b>,
     ) -> Option<Transfer<'b>>
     where
         'a: 'b,

@@ -5,9 +5,10 @@ use std::task::{Context, Poll, ready};
 
 use methane_datatype::{Buffer, BufferMut};
 use methane_derive::inline_async;
-use methane_device::{Completion, Fault, Manner, Mark, Probed, SendOptions, Transfer};
+use methane_device::{Completion, Manner, Mark, Probed, SendOptions, Transfer};
 
 use super::Team;
+use super::notes::accept;
 use super::steps::{Steps, too_short};
 use crate::{Class, Error};
 
@@ -66,26 +67,6 @@ impl<'a> Steps<'a> {
             ..SendOptions::default()
         };
         self.team.channel.send(to, self.team.tag, data, options)
-    }
-
-    /// Sends to every other rank at once, if a board can take that.
-    #[inline(always)]
-    pub(super) fn sent_to_all(&mut self, data: Buffer<'_>) -> bool {
-        let mark = self.mark();
-        (self.board.as_mut()).is_some_and(
-            #[inline(always)]
-            |board| board.write(&self.team, None, &data, mark),
-        )
-    }
-
-    /// The same, with a block for each.
-    #[inline(always)]
-    pub(super) fn sent_to_each<'b>(&mut self, block_for: impl Fn(usize) -> Buffer<'b>) -> bool {
-        let mark = self.mark();
-        (self.board.as_mut()).is_some_and(
-            #[inline(always)]
-            |board| board.write_each(&self.team, block_for, mark),
-        )
     }
 
     /// Starts a receive that [`take`](Self::take) could not do.
@@ -157,51 +138,65 @@ impl<'a> Steps<'a> {
     }
 
     /// Hands `store` the next data from a rank, if that is at hand and has `least` to `most` bytes.
-    /// It may refuse data that ends inside an element. Says whether the step is over.
-    /// If not, a receive must be started.
+    /// It may refuse data that ends inside an element. Says whether the step is over. If not, a
+    /// receive must be started.
     #[inline(always)]
     pub(super) fn take(
         &mut self,
         from: usize,
         (least, most): (usize, usize),
-        mut store: impl FnMut(&[u8]) -> bool + Send + Unpin,
-    ) -> impl Future<Output = bool> + Send {
-        Step(
+        manner: Manner,
+        store: impl Fn(&[u8]) -> bool + Copy,
+    ) -> Poll<bool> {
+        if let Some(board) = &mut self.board
+            && let Some((data, mark)) = board.read(&self.team, from)
+        {
+            if let Err(error) = accept(data, mark, (least, most), store) {
+                self.spoil(error);
+            }
+            return Poll::Ready(true);
+        }
+        let Team { channel, tag, .. } = &self.team;
+        channel.take(
+            from,
+            *tag,
+            most,
+            manner,
             #[inline(always)]
-            move |context: &mut Context<'_>| {
-                let mut accept = |mark, data: &[u8]| {
-                    mark == 0 && (least..=most).contains(&data.len()) && store(data)
-                };
-                if let Some(board) = &mut self.board
-                    && let Some((data, mark)) = board.read(&self.team, from)
-                {
-                    if !accept(mark, data) {
-                        let error = misfit(mark, data.len(), least, most);
-                        self.spoil(error);
-                    }
-                    return Poll::Ready(true);
-                }
-                let Team { channel, tag, .. } = &self.team;
-                let mut taker = |message: &Probed, data: &[u8]| accept(message.mark, data);
-                channel.take(from, *tag, most, Manner::of(context), &mut taker)
+            move |message: Probed, data: &[u8]| {
+                message.mark == 0 && (least..=most).contains(&message.len) && store(data)
             },
         )
     }
 
     /// As [`take`](Self::take), for data that goes in `room`.
     #[inline(always)]
-    pub(super) fn take_into(
+    pub(super) fn taken_into(
         &mut self,
         from: usize,
         room: &BufferMut<'_>,
         least: usize,
     ) -> impl Future<Output = bool> + Send {
-        // SAFETY: as in `overwrite`.
-        self.take(
-            from,
-            (least, room.len()),
+        #[inline(never)]
+        fn poll(
+            steps: &mut Steps<'_>,
+            from: usize,
+            room: &BufferMut<'_>,
+            least: usize,
+            manner: Manner,
+        ) -> Poll<bool> {
+            // SAFETY: as in `overwrite`.
+            steps.take(
+                from,
+                (least, room.len()),
+                manner,
+                #[inline(always)]
+                |data| unsafe { room.unpack_whole(data) },
+            )
+        }
+        Step(
             #[inline(always)]
-            move |data| unsafe { room.unpack_whole(data) },
+            move |context: &mut Context<'_>| poll(self, from, room, least, Manner::of(context)),
         )
     }
 
@@ -213,7 +208,7 @@ impl<'a> Steps<'a> {
         room: BufferMut<'_>,
         least: usize,
     ) {
-        if !self.take_into(from, &room, least).await {
+        if !self.taken_into(from, &room, least).await {
             let receive = self.start_receive(from, &room);
             self.received(receive, least).await;
         }
@@ -242,27 +237,8 @@ impl<'a> Steps<'a> {
     }
 }
 
-/// What a receive would have reported of such a message.
 #[cold]
-fn misfit(mark: Mark, sent: usize, least: usize, room: usize) -> Error {
-    let fault = match sent {
-        _ if sent > room => Some(Box::new(Fault::Truncated { sent, room })),
-        _ if sent < least => None,
-        _ => Some(Box::new(Fault::Mismatched(sent))),
-    };
-    failure_of(
-        Completion {
-            mark,
-            len: sent,
-            fault,
-            ..Completion::default()
-        },
-        least,
-    )
-}
-
-#[cold]
-fn failure_of(completion: Completion, expected: usize) -> Error {
+pub(super) fn failure_of(completion: Completion, expected: usize) -> Error {
     let Completion { mark, len, .. } = completion;
     let class = usize::from(mark).checked_sub(1);
     match (class.and_then(|at| Class::ALL.get(at)), completion.fault) {

@@ -39,6 +39,7 @@ mod locality;
 mod merge;
 mod messages;
 mod neighbor;
+mod notes;
 mod reduce;
 mod reduce_scatter;
 mod root;

@@ -89,7 +89,7 @@ async fn exchange<'a>(
     // from above, which matters when one rank is both neighbours.
     for edge in (0..rooms.len()).map(|turn| turn ^ usize::from(neighbours.cartesian)) {
         if let Some(from) = neighbours.sources[edge].filter(|_| !rooms[edge].is_empty()) {
-            steps.receive_in(&mut batch, from, rooms[edge], 0).await;
+            steps.receive_in(&mut batch, from, &rooms[edge], 0).await;
         }
     }
     steps.finish(&mut batch).await;

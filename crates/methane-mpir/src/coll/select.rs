@@ -62,7 +62,7 @@ algorithms! {
     Binomial "binomial", Bruck "bruck", Chain "chain", Dissemination "dissemination",
     Linear "linear", NodeAware "node_aware", Pairwise "pairwise", Rabenseifner "rabenseifner",
     RecursiveDoubling "recursive_doubling", RecursiveHalving "recursive_halving", Ring "ring",
-    ScatterAllgather "scatter_allgather", Star "star"
+    ScatterAllgather "scatter_allgather", Shares "shares", Star "star"
 }
 
 /// What a choice rests on.
@@ -104,35 +104,37 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, co
         Gather | Scatter if crowded || few || bytes > 2 * KIB   => Linear,
         Gather | Scatter                                        => Binomial,
 
-        Allgather if board && (KIB..=board::LONGEST).contains(&bytes) => Linear,
         Allgather if crowded && total <= 16 * KIB               => Star,
-        Allgather if !few && bytes >= 16 * KIB                  => Ring,
+        Allgather if !crowded && !few && bytes >= 16 * KIB      => Ring,
         Allgather | Allgatherv if crowded || few                => Linear,
         Allgather if ranks.is_power_of_two()                    => RecursiveDoubling,
         Allgather | Allgatherv                                  => Bruck,
 
-        Alltoall if board && total <= board::LONGEST            => Linear,
+        Alltoall if board                                       => Linear,
         Alltoall if crowded && ranks > 5 && total <= KIB        => Star,
         Alltoall if ranks > 32 && bytes <= 256                  => Bruck,
         Alltoall if !crowded && !few && bytes > 32 * KIB        => Pairwise,
         Alltoall | Alltoallv                                    => Linear,
 
-        Reduce if ranks <= 2 || crowded && bytes < 512 * KIB    => Linear,
+        Reduce if ranks <= 2 || crowded && bytes < 256 * KIB    => Linear,
+        Reduce if crowded && ranks <= 64                        => Shares,
         Reduce if bytes < 64 * KIB || bytes < ranks * KIB       => Binomial,
         Reduce                                                  => Rabenseifner,
 
         Allreduce if crowded && bytes < 256 * KIB               => Star,
+        Allreduce if crowded && ranks <= 64                     => Shares,
         Allreduce if bytes < 8 * KIB                            => RecursiveDoubling,
         Allreduce if commutes && !ranks.is_power_of_two()
             && bytes >= ranks * 64 * KIB                        => Ring,
         Allreduce                                               => Rabenseifner,
 
-        ReduceScatter if crowded && ranks <= 16                 => Linear,
-        ReduceScatter if crowded && bytes <= 512 * KIB          => Star,
+        ReduceScatter if crowded && ranks > 16 && bytes <= 4 * KIB => Star,
+        ReduceScatter if crowded                                => Linear,
         ReduceScatter if few || bytes >= ranks * 16 * KIB       => Pairwise,
         ReduceScatter if commutes                               => RecursiveHalving,
         ReduceScatter                                           => Star,
 
+        Scan if board && ranks > 16 && bytes <= 64 * KIB        => Linear,
         Scan if crowded || ranks <= 3 || bytes >= ranks * 32 * KIB => Chain,
         Scan                                                    => RecursiveDoubling,
     }

@@ -43,6 +43,14 @@ impl<'a> Steps<'a> {
         (self.board, self.team.has_board) = (Some(board), true);
     }
 
+    /// Lets each rank write another note on the board. Every rank calls it at the same step.
+    #[inline(always)]
+    pub(super) fn next_round(&mut self) {
+        if let Some(board) = &mut self.board {
+            board.next_round(&self.team);
+        }
+    }
+
     /// Ends the steps, and gives the first failure if there was one.
     #[inline(always)]
     pub(super) fn result(&mut self) -> Result<()> {

@@ -154,7 +154,7 @@ impl<'a> Channel<'a> {
         tag: u32,
         len: usize,
         manner: Manner,
-        taker: Taker,
+        taker: impl Taker,
     ) -> Poll<bool> {
         let pattern = Pattern::new(self.context, Some(from as u32), Some(tag));
         (self.device).take(Some(self.peers.member(from)), &pattern, len, manner, taker)

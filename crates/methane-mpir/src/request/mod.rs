@@ -55,10 +55,12 @@ pub trait Operation: Any + Send + Sync {
         self.outcome(device)
     }
 
-    /// Blocks until it is not pending, and [finishes](Self::finish) it.
-    fn wait(&self, device: &Device) -> Outcome {
-        wait_while_pending(device, || self.state(device));
-        self.finish(device)
+    /// Blocks until it is not pending, and [finishes](Self::finish) it. `None` if it is inactive.
+    fn wait(&self, device: &Device) -> Option<Outcome> {
+        (self.state(device) != State::Inactive).then(|| {
+            wait_while_pending(device, || self.state(device));
+            self.finish(device)
+        })
     }
 
     /// Whether it lives on after [`finish`](Self::finish).
@@ -159,10 +161,22 @@ impl Request {
     pub fn wait(&self, device: &Device) -> Outcome {
         match self {
             Self::Sent | Self::Transfer(_) => {}
-            Self::Task(_) => wait_while_pending(device, || self.state(device)),
-            Self::Other(operation) => return operation.wait(device),
+            Self::Task(_) => self.wait_while_pending(device),
+            Self::Other(operation) => {
+                return operation.wait(device).unwrap_or(Status::EMPTY.into());
+            }
         }
         self.finish(device)
+    }
+
+    /// Blocks until it is not pending.
+    #[inline(always)]
+    pub fn wait_while_pending(&self, device: &Device) {
+        match self {
+            Self::Sent => {}
+            Self::Transfer(id) => device.wait_while_pending(*id),
+            _ => wait_while_pending(device, || self.state(device)),
+        }
     }
 
     /// [Finishes](Self::finish) it if it is not pending; otherwise has `waker` woken when it is.

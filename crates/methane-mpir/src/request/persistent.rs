@@ -98,12 +98,16 @@ impl Operation for Persistent {
     }
 
     /// It stays active while it is pending, so that another thread can cancel it.
-    fn wait(&self, device: &Device) -> Outcome {
-        match self.transfer() {
-            Some(id) => device.wait_while_pending(id),
-            None => super::wait_while_pending(device, || self.state(device)),
+    fn wait(&self, device: &Device) -> Option<Outcome> {
+        match self.run.load(Ordering::Acquire) {
+            INACTIVE => return None,
+            SENT => {
+                self.run.store(INACTIVE, Ordering::Release);
+                return Some(Status::EMPTY.into());
+            }
+            _ => self.active()?.wait_while_pending(device),
         }
-        self.finish(device)
+        Some(self.finish(device))
     }
 
     fn is_persistent(&self) -> bool {

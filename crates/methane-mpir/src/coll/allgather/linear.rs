@@ -15,5 +15,12 @@ pub fn allgather<'a>(
     rooms: Rooms<'a>,
 ) -> impl Future<Output = ()> + Send {
     let block = data.unwrap_or_else(|| rooms.of(steps.team.rank()).as_buffer());
-    alltoall::linear::spread(steps, move |_| block, rooms, data, true)
+    let is_sent = steps.sent_to_all(block);
+    alltoall::linear::spread(
+        steps,
+        (!is_sent).then_some(move |_| block),
+        rooms,
+        data,
+        true,
+    )
 }

@@ -8,20 +8,14 @@ use methane_derive::inline_async;
 use crate::coll::batch::Batch;
 use crate::coll::merge::Reduction;
 
-use crate::coll::steps::{Steps, overwrite};
+use crate::coll::steps::Steps;
 
 #[inline_async]
 pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
-    let copy = reduction
-        .is_in_place()
-        .then(|| steps.scratch_like(reduction.data));
-    let mut own = reduction;
-    if let Some(copy) = &copy {
-        overwrite(copy.buffer(), reduction.data);
-        own.data = copy.buffer().as_buffer();
-    }
+    let copy = steps.copy_if_in_place(&reduction);
+    let own = reduction.or_from(&copy);
     let mut batch = Batch::default();
     steps.send_to_all_in(&mut batch, own.data);
-    steps.merge_all(own).await;
+    steps.merge_all(&own, steps.team.size()).await;
     steps.finish(&mut batch).await;
 }

@@ -6,6 +6,7 @@ mod node_aware;
 pub(super) mod rabenseifner;
 mod recursive_doubling;
 mod ring;
+mod shares;
 mod star;
 
 use methane_datatype::{Buffer, BufferMut, Op};
@@ -69,6 +70,7 @@ fn step<'a>(steps: &'a mut Steps<'_>, reduction: Reduction<'a>) -> Boxed<'a> {
         Algorithm::NodeAware => Box::pin(node_aware::allreduce(steps, reduction)),
         Algorithm::Rabenseifner => Box::pin(rabenseifner::allreduce(steps, reduction)),
         Algorithm::Ring => Box::pin(ring::allreduce(steps, reduction)),
+        Algorithm::Shares => Box::pin(shares::allreduce(steps, reduction)),
         Algorithm::Star => Box::pin(star::allreduce(steps, reduction)),
         _ => Box::pin(recursive_doubling::allreduce(steps, reduction)),
     }

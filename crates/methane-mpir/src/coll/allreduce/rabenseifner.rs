@@ -40,7 +40,7 @@ pub async fn halve(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) -> Optio
     };
     if let Some(twin) = cube.twin(rank) {
         steps
-            .merge(steps.no_send(), Operand::Left(twin), reduction)
+            .merge(steps.no_send(), Operand::Left(twin), &reduction)
             .await;
         reduction = reduction.continued();
     }
@@ -49,7 +49,7 @@ pub async fn halve(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) -> Optio
         let partner = cube.rank(corner ^ distance);
         let send = steps.start_send(partner, kept_at(corner ^ distance).data);
         steps
-            .merge(send, Operand::of(partner, rank), kept_at(corner))
+            .merge(send, Operand::of(partner, rank), &kept_at(corner))
             .await;
         reduction = reduction.continued();
     }

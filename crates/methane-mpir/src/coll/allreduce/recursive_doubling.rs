@@ -19,13 +19,13 @@ pub async fn allreduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) {
     };
     if let Some(twin) = cube.twin(rank) {
         steps
-            .merge(steps.no_send(), Operand::Left(twin), reduction)
+            .merge(steps.no_send(), Operand::Left(twin), &reduction)
             .await;
         reduction = reduction.continued();
     }
     for distance in doublings(cube.corners) {
         steps
-            .merge_both_ways(cube.rank(corner ^ distance), reduction)
+            .merge_both_ways(cube.rank(corner ^ distance), &reduction)
             .await;
         reduction = reduction.continued();
     }

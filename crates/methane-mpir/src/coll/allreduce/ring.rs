@@ -21,7 +21,7 @@ pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
     for age in 1..size {
         let share = share_of(before(previous, age, size));
         let send = steps.start_send(next, newest);
-        steps.merge(send, Operand::Left(previous), share).await;
+        steps.merge(send, Operand::Left(previous), &share).await;
         newest = share.result.as_buffer();
     }
     let rooms: Vec<_> = (0..size).map(|owner| share_of(owner).result).collect();

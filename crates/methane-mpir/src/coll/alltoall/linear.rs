@@ -8,11 +8,13 @@ use methane_derive::inline_async;
 
 use crate::coll::batch::Batch;
 use crate::coll::blocks::{Rooms, Sources};
+use crate::coll::board::MOST_RANKS;
 use crate::coll::shapes::{after, before};
 use crate::coll::steps::Steps;
 
 /// How many peers a rank deals with at once, which bounds the messages that wait for a receive.
-const WINDOW: usize = 64;
+/// All the ranks of a board are in one window.
+const WINDOW: usize = MOST_RANKS;
 
 #[inline(always)]
 pub fn alltoall<'a>(
@@ -21,15 +23,22 @@ pub fn alltoall<'a>(
     rooms: Rooms<'a>,
 ) -> impl Future<Output = ()> + Send {
     let own = (!steps.team.is_inter()).then(|| blocks.of(steps.team.rank()));
-    spread(steps, move |to| blocks.of(to), rooms, own, false)
+    let is_sent = steps.sent_to_each(&blocks);
+    spread(
+        steps,
+        (!is_sent).then_some(move |to| blocks.of(to)),
+        rooms,
+        own,
+        false,
+    )
 }
 
-/// Sends to and receives from each peer, and meanwhile copies `own` to its room. Unless all get the
-/// one block, an empty one costs no message.
+/// Sends to each peer unless that is done, receives from each, and meanwhile copies `own` to its
+/// room. Unless all get the one block, an empty one costs no message.
 #[inline_async]
 pub async fn spread<'a>(
     steps: &mut Steps<'_>,
-    block_for: impl Fn(usize) -> Buffer<'a>,
+    block_for: Option<impl Fn(usize) -> Buffer<'a>>,
     rooms: Rooms<'a>,
     own: Option<Buffer<'a>>,
     is_one_block: bool,
@@ -37,36 +46,42 @@ pub async fn spread<'a>(
     let (rank, peers) = steps.place();
     // Two groups go round a ring that is as long as the larger.
     let (ring, inter) = (peers.max(steps.team.size()), steps.team.is_inter());
-    let mut own = own.filter(|_| !inter);
     let (mut batch, mark) = (Batch::default(), steps.mark());
-    let is_sent = match is_one_block {
-        true => steps.sent_to_all(block_for(rank)),
-        false => steps.sent_to_each(&block_for),
-    };
-    for window in 0..ring.div_ceil(WINDOW) {
-        let distances = (window * WINDOW).max(usize::from(!inter))..ring.min((window + 1) * WINDOW);
-        let unsent = if is_sent { 0..0 } else { distances.clone() };
-        for to in unsent.map(|distance| after(rank, distance, ring)) {
-            if to < peers
-                && let block = block_for(to)
-                && (is_one_block || !block.is_empty())
-            {
-                batch.sending(steps.start_marked(to, block, mark));
+    let mut first = usize::from(!inter);
+    loop {
+        let window = first..ring.min(first + WINDOW);
+        if let Some(block_for) = &block_for {
+            for to in window.clone().map(|distance| after(rank, distance, ring)) {
+                if to < peers
+                    && let block = block_for(to)
+                    && (is_one_block || !block.is_empty())
+                {
+                    batch.sending(steps.start_marked(to, block, mark));
+                }
             }
         }
-        if let Some(own) = own.take() {
+        if first == 1
+            && let Some(own) = &own
+        {
             steps.copy_in(&mut batch, own, rooms.of(rank));
         }
-        for from in distances.map(|distance| before(rank, distance, ring)) {
+        let missing = steps.take_notes(&rooms, is_one_block);
+        let unreceived = if missing.any() { window.clone() } else { 0..0 };
+        for from in unreceived.map(|distance| before(rank, distance, ring)) {
             if from < peers
+                && missing.has(from)
                 && let room = rooms.of(from)
                 && (is_one_block || !room.is_empty())
             {
                 steps
-                    .receive_in(&mut batch, from, room, rooms.least(room))
+                    .receive_in(&mut batch, from, &room, rooms.least(room))
                     .await;
             }
         }
         steps.finish(&mut batch).await;
+        first = window.end;
+        if first >= ring {
+            return;
+        }
     }
 }

@@ -29,7 +29,7 @@ pub async fn round(
         batch.sending(steps.start_send_own(to, block));
     }
     if !room.is_empty() {
-        steps.receive_in(&mut batch, from, room, 0).await;
+        steps.receive_in(&mut batch, from, &room, 0).await;
     }
     steps.finish(&mut batch).await;
 }

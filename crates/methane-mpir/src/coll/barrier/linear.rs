@@ -3,15 +3,15 @@
 //!
 //! Cost: p(p-1) messages, one deep.
 
-use methane_datatype::{Buffer, BufferMut};
+use methane_datatype::BufferMut;
 use methane_derive::inline_async;
 
-use crate::coll::alltoall;
+use crate::coll::allgather;
 use crate::coll::blocks::Rooms;
 use crate::coll::steps::Steps;
 
 #[inline_async]
 pub async fn barrier(steps: &mut Steps<'_>) {
     let rooms = Rooms::Equal(BufferMut::empty(), 0);
-    alltoall::linear::spread(steps, |_| Buffer::empty(), rooms, None, true).await;
+    allgather::linear::allgather(steps, None, rooms).await;
 }

@@ -1,11 +1,11 @@
 //! What lies in a board's shared memory. All zeros is a new board.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use methane_device::{Mark, Segment};
 
-use super::space::{GRANULE, SPACE};
+use super::space::SPACE;
 
 /// The most ranks, since a word has a bit for each.
 pub const MOST_RANKS: usize = u64::BITS as usize;
@@ -26,6 +26,8 @@ pub mod to {
     pub const ALL: u8 = NOBODY - 1;
     /// The data starts with a [`Block`](super::Block) for each rank.
     pub const EACH: u8 = NOBODY - 2;
+    /// The data is a block for each rank, all of one length.
+    pub const EQUAL: u8 = NOBODY - 3;
 }
 
 /// The start and the length of one rank's part of the data.
@@ -42,15 +44,24 @@ pub struct Note {
     pub inline: UnsafeCell<[u8; INLINE]>,
 }
 
+impl Note {
+    /// Whether its rank has written it for this call, and so has finished those before.
+    #[inline(always)]
+    pub fn is_written(&self, call: u64) -> bool {
+        // Pairs with `Board::publish`.
+        self.stamp.load(Ordering::Acquire) > call
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Label {
     pub tag: u32,
     pub len: u32,
+    /// Where in the space data that is not inline starts.
+    pub start: u32,
     pub to: u8,
     pub mark: Mark,
-    /// Where data that is not inline starts.
-    pub granule: u8,
 }
 
 const _: () = assert!(size_of::<Note>() == 64);
@@ -76,11 +87,12 @@ pub struct Ballot {
 /// The memory of a board: a ballot, a desk for each rank, and then a space for each.
 pub struct Memory {
     start: *mut u8,
+    spaces: *mut u8,
     ranks: usize,
     pub segment: Box<dyn Segment>,
 }
 
-// SAFETY: the pointer is into the segment, which no thread owns.
+// SAFETY: the pointers are into the segment, which no thread owns.
 unsafe impl Send for Memory {}
 
 impl Memory {
@@ -88,7 +100,6 @@ impl Memory {
         Self::first_space(ranks) + ranks * SPACE
     }
 
-    #[inline(always)]
     fn first_space(ranks: usize) -> usize {
         (size_of::<Ballot>() + ranks * size_of::<Desk>()).next_multiple_of(2 * STAGGER) + STAGGER
     }
@@ -97,6 +108,7 @@ impl Memory {
         let region = segment.region();
         (region.len == Self::len(ranks)).then_some(Self {
             start: region.start,
+            spaces: region.start.wrapping_add(Self::first_space(ranks)),
             ranks,
             segment,
         })
@@ -122,12 +134,12 @@ impl Memory {
 
     /// Where the data of a note of `rank` lies, if all of it is within that rank's memory.
     #[inline(always)]
-    pub fn data(&self, rank: usize, note: &Note, len: usize, granule: u8) -> Option<*mut [u8]> {
-        let offset = usize::from(granule) * GRANULE;
+    pub fn data(&self, rank: usize, note: &Note, start: u32, len: u32) -> Option<*mut [u8]> {
+        let (start, len) = (start as usize, len as usize);
         let start = match len {
             ..=INLINE => note.inline.get().cast(),
-            _ if offset + len > SPACE => return None,
-            _ => (self.start).wrapping_add(Self::first_space(self.ranks) + rank * SPACE + offset),
+            _ if start + len > SPACE => return None,
+            _ => self.spaces.wrapping_add(rank * SPACE + start),
         };
         Some(std::ptr::slice_from_raw_parts_mut(start, len))
     }

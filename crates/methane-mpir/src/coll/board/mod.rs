@@ -16,13 +16,18 @@ mod waiting;
 use std::sync::atomic::Ordering;
 
 use methane_datatype::Buffer;
-use methane_device::Mark;
+use methane_device::{Mark, cache};
 
 use super::Team;
-use layout::{Block, INLINE, Label, Memory, NOTES, to};
+use super::blocks::Sources;
+pub(super) use layout::MOST_RANKS;
+use layout::{Block, INLINE, Label, Memory, NOTES, Note, to};
 pub(crate) use opening::{Boards, LazyBoard};
 pub(super) use space::LONGEST;
 use space::Space;
+
+/// Up to this length, equal blocks are quicker to copy all at once, with the writer's own.
+const SHORT: usize = 4 << 10;
 
 /// One rank's use of a board.
 pub(super) struct Board {
@@ -49,7 +54,7 @@ enum OwnNote {
 
 impl Board {
     fn new(memory: Memory, rank: usize) -> Self {
-        let everyone = u64::MAX >> (layout::MOST_RANKS - memory.desks().len());
+        let everyone = u64::MAX >> (MOST_RANKS - memory.desks().len());
         Self {
             memory,
             rank,
@@ -86,6 +91,13 @@ impl Board {
         (self.memory.desks()[self.rank].finished).store(self.call, Ordering::Release);
     }
 
+    /// Has the rest of a collective count as another call.
+    #[inline(never)]
+    pub fn next_round(&mut self, team: &Team<'_>) {
+        self.end(team);
+        self.begin(team);
+    }
+
     /// Makes a send this rank's note, to one rank or to all. If not, it must go as messages.
     #[inline(never)]
     pub fn write(
@@ -101,23 +113,25 @@ impl Board {
     }
 
     /// The same, with a block for each of the other ranks.
-    #[inline(always)]
-    pub fn write_each<'a>(
-        &mut self,
-        team: &Team<'_>,
-        block_for: impl Fn(usize) -> Buffer<'a>,
-        mark: Mark,
-    ) -> bool {
+    #[inline(never)]
+    pub fn write_each(&mut self, team: &Team<'_>, blocks: &Sources<'_>, mark: Mark) -> bool {
+        if let Sources::Equal(whole, _) = blocks
+            && whole.len() <= SHORT
+        {
+            return self.write_with(team, to::EQUAL, whole.len(), mark, |room| {
+                whole.pack(0, room)
+            });
+        }
         let (rank, ranks) = (self.rank, self.memory.desks().len());
         let others = || (0..ranks).filter(move |&other| other != rank);
         // Each block starts on a boundary that suits its length.
         let start = |end: usize, len: usize| end.next_multiple_of(if len < 256 { 8 } else { 64 });
         let table = ranks * size_of::<Block>();
-        let lens = others().map(|other| block_for(other).len().min(LONGEST));
+        let lens = others().map(|other| blocks.of(other).len().min(LONGEST));
         let len = lens.fold(table, |end, len| start(end, len) + len);
         self.write_with(team, to::EACH, len, mark, |room| {
             others().fold(table, |end, other| {
-                let block = block_for(other);
+                let block = blocks.of(other);
                 let (start, len) = (start(end, block.len()), block.len());
                 let entry: Block = [start as u32, len as u32];
                 room[other * size_of::<Block>()..][..size_of::<Block>()]
@@ -137,14 +151,14 @@ impl Board {
         mark: Mark,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
-        let granule = match len {
+        let start = match len {
             _ if self.own_note != OwnNote::Unwritten => None,
             ..=INLINE => Some(0),
             _ => self.take_space(team, len),
         };
         let note = self.memory.note(self.rank, self.call);
-        let Some((granule, room)) =
-            granule.and_then(|at| Some((at, self.memory.data(self.rank, note, len, at)?)))
+        let Some((start, room)) =
+            start.and_then(|at| Some((at, self.memory.data(self.rank, note, at, len as u32)?)))
         else {
             self.settle(team);
             return false;
@@ -156,13 +170,13 @@ impl Board {
             len: len as u32,
             to,
             mark,
-            granule,
+            start,
         });
         true
     }
 
     #[inline(never)]
-    fn take_space(&mut self, team: &Team<'_>, len: usize) -> Option<u8> {
+    fn take_space(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
         (len <= LONGEST).then_some(())?;
         self.space.free_before(self.finished);
         if self
@@ -174,8 +188,8 @@ impl Board {
         }
         loop {
             self.space.free_before(self.finished);
-            if let Some(granule) = self.space.take(self.call, len) {
-                return Some(granule);
+            if let Some(start) = self.space.take(self.call, len) {
+                return Some(start);
             }
             self.await_finish(team, self.space.oldest()?)
                 .then_some(())?;
@@ -187,8 +201,10 @@ impl Board {
         let note = self.memory.note(self.rank, self.call);
         // SAFETY: every rank has finished the last call that had this note.
         unsafe { *note.label.get() = label };
-        // Pairs with `has_written`.
+        // Pairs with `Note::is_written`.
         note.stamp.store(self.call + 1, Ordering::Release);
+        // Nobody polls that far ahead, so its line can be had from the other caches in good time.
+        cache::prepare_write(self.memory.note(self.rank, self.call + 3));
         self.own_note = OwnNote::Unannounced;
     }
 
@@ -201,7 +217,7 @@ impl Board {
                 len: 0,
                 to: to::NOBODY,
                 mark: 0,
-                granule: 0,
+                start: 0,
             });
         }
         self.announce(team);
@@ -210,14 +226,16 @@ impl Board {
     /// The data and the mark of the next send from a rank to this one, unless that is a message.
     #[inline(always)]
     pub fn read(&mut self, team: &Team<'_>, from: usize) -> Option<(&[u8], Mark)> {
-        let is_unread = self.unread & 1 << from != 0;
-        if is_unread
-            && (self.has_written(from, self.call) || self.await_note(team, from, self.call).is_ok())
-        {
-            self.unread &= !(1 << from);
-            if let Some((data, mark)) = self.open(from, team.tag) {
-                // SAFETY: it is mapped, and its writer leaves it until this rank has finished the call.
-                return Some((unsafe { &*data }, mark));
+        if self.unread & 1 << from != 0 {
+            let note: *const Note = self.memory.note(from, self.call);
+            // SAFETY: it is mapped.
+            let note = unsafe { &*note };
+            if note.is_written(self.call) || self.await_note(team, from, self.call).is_ok() {
+                self.unread &= !(1 << from);
+                if let Some((data, mark)) = self.open(from, note, team.tag) {
+                    // SAFETY: its writer leaves it until this rank has finished the call.
+                    return Some((unsafe { &*data }, mark));
+                }
             }
         }
         self.announce(team);
@@ -227,17 +245,18 @@ impl Board {
     /// This rank's part of a note that has been written. One with another tag is of another
     /// collective, so the two ranks will wait for each other's messages, and that is reported.
     #[inline(always)]
-    fn open(&self, from: usize, tag: u32) -> Option<(*const [u8], Mark)> {
-        let note = self.memory.note(from, self.call);
+    fn open(&self, from: usize, note: &Note, tag: u32) -> Option<(*const [u8], Mark)> {
         // SAFETY: its writer leaves it until this rank has finished the call.
         let label = unsafe { &*note.label.get() };
-        let data = self
-            .memory
-            .data(from, note, label.len as usize, label.granule)?;
+        let data = self.memory.data(from, note, label.start, label.len)?;
         // SAFETY: as for the label.
         let data = unsafe { &*data };
         let part = match label.to {
             _ if label.tag != tag => return None,
+            to::EQUAL => {
+                let len = label.len / self.memory.desks().len() as u32;
+                data.get(self.rank * len as usize..)?.get(..len as usize)?
+            }
             to::EACH => {
                 let entry = data.chunks_exact(size_of::<Block>()).nth(self.rank)?;
                 let [start, len]: Block = bytemuck::pod_read_unaligned(entry);

@@ -3,11 +3,21 @@
 
 use std::collections::VecDeque;
 
-pub const GRANULE: usize = 16 << 10;
-pub const SPACE: usize = GRANULE * u128::BITS as usize;
+/// A space is many short granules, of which data may take several in a row, and then two long ones.
+const GRANULE: usize = 16 << 10;
+const SHORT: usize = u128::BITS as usize - 2;
+const LONG_GRANULES: u128 = 0b11 << SHORT;
 
-/// The most for one call. It then fits on one side of whatever the call before has taken.
-pub const LONGEST: usize = GRANULE * (u128::BITS as usize / 3);
+/// The most for one call.
+pub const LONGEST: usize = 4 << 20;
+pub const SPACE: usize = SHORT * GRANULE + 2 * LONGEST;
+
+/// Where in the space a granule starts.
+#[inline(always)]
+fn start_of(granule: usize) -> usize {
+    let short = granule.min(SHORT);
+    short * GRANULE + (granule - short) * LONGEST
+}
 
 #[derive(Default)]
 pub struct Space {
@@ -32,16 +42,20 @@ impl Space {
         }
     }
 
-    /// Takes room for 1 to [`LONGEST`] bytes, and gives its first granule.
+    /// Takes room for 1 to [`LONGEST`] bytes, and gives its start.
     #[inline(always)]
-    pub fn take(&mut self, call: u64, len: usize) -> Option<u8> {
-        let count = len.div_ceil(GRANULE);
-        let starts = (1..count).fold(!self.taken, |starts, _| starts & starts >> 1);
+    pub fn take(&mut self, call: u64, len: usize) -> Option<u32> {
+        // A third of the short ones always fits on one side of what the call before has taken.
+        let (count, free) = match len.div_ceil(GRANULE) {
+            count if count <= SHORT / 3 => (count, !self.taken & !LONG_GRANULES),
+            _ => (1, !self.taken & LONG_GRANULES),
+        };
+        let starts = (1..count).fold(free, |starts, _| starts & starts >> 1);
         let first = (starts != 0).then(|| starts.trailing_zeros())?;
         let granules = ((1 << count) - 1) << first;
         self.taken |= granules;
         self.loans.push_back((call, granules));
-        Some(first as u8)
+        Some(start_of(first as usize) as u32)
     }
 }
 
@@ -54,10 +68,10 @@ mod tests {
         let (mut random, mut space) = (fastrand::Rng::with_seed(1), Space::default());
         let mut live = VecDeque::<std::ops::Range<usize>>::new();
         for call in 0..20_000 {
-            let len = random.usize(1..=LONGEST).div_ceil(1 << random.u32(..8));
+            let len = random.usize(1..=LONGEST).div_ceil(1 << random.u32(..10));
             let start = loop {
-                if let Some(first) = space.take(call, len) {
-                    break usize::from(first) * GRANULE;
+                if let Some(start) = space.take(call, len) {
+                    break start as usize;
                 }
                 let oldest = space.oldest().unwrap();
                 assert!(

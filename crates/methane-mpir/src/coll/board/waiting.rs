@@ -21,13 +21,6 @@ fn ranks_in(mut bits: u64) -> impl Iterator<Item = usize> {
 }
 
 impl Board {
-    /// Whether a rank has written its note for this call, and so has finished those before.
-    #[inline(always)]
-    pub(super) fn has_written(&self, rank: usize, call: u64) -> bool {
-        // Pairs with `publish`.
-        self.memory.note(rank, call).stamp.load(Ordering::Acquire) > call
-    }
-
     /// Wakes the ranks that wait for this one's note. It comes before any wait or message, but not
     /// sooner, since its fence lasts until the note's line has come from the other caches.
     #[inline(always)]
@@ -70,14 +63,15 @@ impl Board {
         call: u64,
     ) -> Result<(), Box<Fault>> {
         self.announce(team);
+        let note = self.memory.note(from, call);
         if team
             .channel
             .device()
-            .give_way_until(|| self.has_written(from, call))
+            .give_way_until(|| note.is_written(call))
         {
             return Ok(());
         }
-        while !self.has_written(from, call) {
+        while !note.is_written(call) {
             self.await_message(team, from, call)?;
         }
         Ok(())
@@ -85,12 +79,12 @@ impl Board {
 
     #[cold]
     fn await_message(&self, team: &Team<'_>, from: usize, call: u64) -> Result<(), Box<Fault>> {
-        let (waiters, bit) = (&self.memory.note(from, call).waiters, 1 << self.rank);
+        let (note, bit) = (self.memory.note(from, call), 1 << self.rank);
         (self.memory.desks()[self.rank].awaited_tag).store(team.tag, Ordering::Relaxed);
-        waiters.fetch_or(bit, Ordering::Release);
+        note.waiters.fetch_or(bit, Ordering::Release);
         fence(Ordering::SeqCst);
         // If the writer has already taken the bit, its message is on the way.
-        if self.has_written(from, call) && waiters.fetch_and(!bit, Ordering::Relaxed) & bit != 0 {
+        if note.is_written(call) && note.waiters.fetch_and(!bit, Ordering::Relaxed) & bit != 0 {
             return Ok(());
         }
         let wake = team

@@ -22,12 +22,13 @@ pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Room
     let own = root.within(&steps.team);
     let mut batch = Batch::default();
     if let (Some(own), Some(data)) = (own, data) {
-        steps.copy_in(&mut batch, data, rooms.of(own));
+        steps.copy_in(&mut batch, &data, rooms.of(own));
     }
-    for from in (0..size).filter(|&from| Some(from) != own) {
+    let missing = steps.take_notes(&rooms, true);
+    for from in (0..size).filter(|&from| Some(from) != own && missing.has(from)) {
         let room = rooms.of(from);
         steps
-            .receive_in(&mut batch, from, room, rooms.least(room))
+            .receive_in(&mut batch, from, &room, rooms.least(room))
             .await;
     }
     steps.finish(&mut batch).await;

@@ -20,7 +20,7 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize
     let mut partial = reduction.or_into(&scratch);
     for (child, _) in tree.children() {
         steps
-            .merge(steps.no_send(), Operand::Right(child), partial)
+            .merge(steps.no_send(), Operand::Right(child), &partial)
             .await;
         partial = partial.continued();
     }

@@ -17,7 +17,7 @@ pub async fn reduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, root: u
     for turn in 1..size {
         let from = if turn <= root { root - turn } else { turn };
         steps
-            .merge(steps.no_send(), Operand::of(from, root), reduction)
+            .merge(steps.no_send(), Operand::of(from, root), &reduction)
             .await;
         reduction = reduction.continued();
     }

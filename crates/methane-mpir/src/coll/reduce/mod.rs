@@ -5,6 +5,7 @@ pub(super) mod inter;
 pub(super) mod linear;
 mod node_aware;
 mod rabenseifner;
+pub(super) mod shares;
 
 use methane_datatype::{Buffer, BufferMut, Op};
 use methane_derive::inline_async;
@@ -92,6 +93,7 @@ async fn within(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
         Algorithm::Linear => linear::reduce(steps, reduction, root).await,
         Algorithm::NodeAware => Box::pin(node_aware::reduce(steps, reduction, root)).await,
         Algorithm::Rabenseifner => Box::pin(rabenseifner::reduce(steps, reduction, root)).await,
+        Algorithm::Shares => Box::pin(shares::reduce(steps, reduction, root)).await,
         _ => Box::pin(binomial::reduce(steps, reduction, root)).await,
     }
 }

@@ -22,7 +22,7 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize
         for other in (0..cube.corners).filter(|&other| Some(other) != corner) {
             let room = part_at(other).result;
             steps
-                .receive_in(&mut batch, cube.rank(other), room, room.len())
+                .receive_in(&mut batch, cube.rank(other), &room, room.len())
                 .await;
         }
         steps.finish(&mut batch).await;

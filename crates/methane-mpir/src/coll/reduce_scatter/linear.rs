@@ -19,7 +19,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
     let own = Reduction { data, ..whole }.or_into(&aside);
     let mut batch = Batch::default();
     steps.send_to_each_in(&mut batch, blocks);
-    steps.merge_all(own).await;
+    steps.merge_all(&own, steps.team.size()).await;
     steps.finish(&mut batch).await;
     if aside.is_some() {
         overwrite(whole.result, own.result.as_buffer());

@@ -1,7 +1,7 @@
 //! `MPI_Reduce_scatter` and `MPI_Reduce_scatter_block`. In their algorithms, a reduction's data is
 //! the whole vector, of n bytes, and its result is this rank's block.
 
-mod linear;
+pub(super) mod linear;
 mod pairwise;
 mod recursive_halving;
 mod star;

@@ -36,7 +36,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
             Some(_) if from > rank => own.or_into(&above).continued(),
             _ => std::mem::replace(&mut own, continued),
         };
-        steps.merge(send, Operand::Left(from), into).await;
+        steps.merge(send, Operand::Left(from), &into).await;
     }
     match &above {
         Some(above) => steps.combine(own.data, above.buffer().as_buffer(), own),

@@ -24,7 +24,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
 
     if let Some(twin) = cube.twin(rank) {
         steps
-            .merge(steps.no_send(), Operand::Left(twin), partial)
+            .merge(steps.no_send(), Operand::Left(twin), &partial)
             .await;
         partial = partial.continued();
     }
@@ -38,7 +38,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
         let partner = cube.rank(corner ^ distance);
         let send = steps.start_send(partner, side_of(corner ^ distance).data);
         steps
-            .merge(send, Operand::Left(partner), side_of(corner))
+            .merge(send, Operand::Left(partner), &side_of(corner))
             .await;
         partial = partial.continued();
     }

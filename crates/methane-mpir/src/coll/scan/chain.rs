@@ -21,6 +21,9 @@ pub async fn scan(steps: &mut Steps<'_>, whole: Reduction<'_>, prefix: Prefix) {
     };
     let mut start = 0;
     while start < count {
+        if start > 0 {
+            steps.next_round();
+        }
         let elements = start..count.min(start + stride);
         start = elements.end;
         match (rank, prefix) {
@@ -39,7 +42,7 @@ pub async fn scan(steps: &mut Steps<'_>, whole: Reduction<'_>, prefix: Prefix) {
             (_, Prefix::Inclusive) => {
                 let segment = whole.part(elements);
                 steps
-                    .merge(steps.no_send(), Operand::Left(rank - 1), segment)
+                    .merge(steps.no_send(), Operand::Left(rank - 1), &segment)
                     .await;
                 if !is_last {
                     steps.send(rank + 1, segment.result.as_buffer()).await;

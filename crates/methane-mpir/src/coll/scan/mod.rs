@@ -1,6 +1,7 @@
 //! `MPI_Scan` and `MPI_Exscan`.
 
 mod chain;
+mod linear;
 mod recursive_doubling;
 
 use methane_datatype::{Buffer, BufferMut, Op};
@@ -76,6 +77,7 @@ async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefix) {
     match reduction.select(&steps.team, Collective::Scan) {
         _ if reduction.data.is_empty() => {}
         Algorithm::Chain => chain::scan(steps, reduction, prefix).await,
+        Algorithm::Linear => Box::pin(linear::scan(steps, reduction, prefix)).await,
         _ => Box::pin(recursive_doubling::scan(steps, reduction, prefix)).await,
     }
 }

@@ -26,13 +26,13 @@ pub async fn scatter(
     }
     let own = root.within(&steps.team);
     let mut batch = Batch::default();
-    if !steps.sent_to_each(|to| blocks.of(to)) {
+    if !steps.sent_to_each(&blocks) {
         for to in (0..size).filter(|&to| Some(to) != own) {
             batch.sending(steps.start_send(to, blocks.of(to)));
         }
     }
     if let (Some(own), Some(room)) = (own, room) {
-        steps.copy_in(&mut batch, blocks.of(own), room);
+        steps.copy_in(&mut batch, &blocks.of(own), room);
     }
     steps.finish(&mut batch).await;
 }

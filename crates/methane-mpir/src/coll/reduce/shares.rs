@@ -1,0 +1,44 @@
+//! For long vectors on crowded cores: each rank combines one share of every vector, and sends that to
+//! the root. The ranks share the arithmetic, and each needs only two turns.
+//!
+//! Cost: 2(p-1)α + 2n((p-1)/p)β + n((p-1)/p)γ, two messages deep.
+
+use methane_datatype::BufferMut;
+
+use crate::coll::blocks::{Rooms, Sources, share};
+use crate::coll::merge::Reduction;
+use crate::coll::steps::Steps;
+use crate::coll::{gather, reduce_scatter};
+
+pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
+    let (rank, size) = steps.place();
+    if rank == root {
+        let rooms = rooms_in(reduction.result, size);
+        own_share(steps, reduction, rooms[rank]).await;
+        return gather::linear::gather(steps, None, Rooms::Listed(&rooms), root.into()).await;
+    }
+    let count = share(reduction.data.count(), size, rank).len();
+    let scratch = steps.scratch(count, reduction.data.datatype());
+    own_share(steps, reduction, scratch.buffer()).await;
+    steps.send(root, scratch.buffer().as_buffer()).await;
+}
+
+/// Each rank's share of a vector.
+pub fn rooms_in(vector: BufferMut<'_>, ranks: usize) -> Vec<BufferMut<'_>> {
+    let shares = (0..ranks).map(|owner| share(vector.count(), ranks, owner));
+    shares.map(|it| vector.slice(it.start, it.len())).collect()
+}
+
+/// The first round, which leaves this rank's share of the result in `result`.
+pub async fn own_share(
+    steps: &mut Steps<'_>,
+    Reduction { data, op, .. }: Reduction<'_>,
+    result: BufferMut<'_>,
+) {
+    let (rank, size) = steps.place();
+    let shares = (0..size).map(|owner| share(data.count(), size, owner));
+    let blocks: Vec<_> = shares.map(|it| data.slice(it.start, it.len())).collect();
+    let own = Reduction::new(Some(blocks[rank]), result, op);
+    reduce_scatter::linear::reduce_scatter(steps, own, Sources::Listed(&blocks)).await;
+    steps.next_round();
+}
