@@ -1,4 +1,4 @@
-// Every collective over the whole world. The suite called "crowded" runs only the commonest.
+// Every collective over the whole world.
 
 #include "forms.h"
 
@@ -73,16 +73,13 @@ static void verify_exscan(void) {
     }
 }
 
-static const Collective COMMONEST[] = {
+static const Collective COLLECTIVES[] = {
     {"barrier", barrier, NULL},
     {"allreduce", allreduce, verify_allreduce},
     {"bcast", bcast, verify_bcast},
     {"reduce", reduce, verify_reduce},
     {"allgather", allgather, verify_allgather},
     {"alltoall", alltoall, verify_alltoall},
-};
-
-static const Collective OTHERS[] = {
     {"gather", gather, verify_gather},
     {"gatherv", gatherv, verify_gather},
     {"scatter", scatter, verify_scatter},
@@ -103,9 +100,6 @@ int main(int argc, char **argv) {
         measure_collectives(&(Collective){"allreduce", allreduce, verify_allreduce}, 1);
         return end_job();
     }
-    measure_collectives(COMMONEST, LENGTH(COMMONEST));
-    if (!suite_is("crowded")) {
-        measure_collectives(OTHERS, LENGTH(OTHERS));
-    }
+    measure_collectives(COLLECTIVES, LENGTH(COLLECTIVES));
     return end_job();
 }

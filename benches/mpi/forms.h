@@ -110,17 +110,20 @@ static inline void measure_at(Collective collective, int elements) {
 
 // Measures each collective at each size. The number in a case's name is the bytes in one block.
 static inline void measure_collectives(const Collective *collectives, int length) {
-    static const int all[] = {1, 125, 4097, LARGEST_COUNT, 0}, few[] = {1, 4097, 0};
+    static const int sizes[] = {1, 125, 4097, LARGEST_COUNT};
+    // With more ranks, the largest blocks would take gibibytes.
+    int size_count = LENGTH(sizes) - (ranks > 16);
+    size_t bytes = sizeof(double) * sizes[size_count - 1] * ranks;
     require(ranks <= MOST_RANKS, "too many ranks");
-    in = allocate(sizeof(double) * LARGEST_COUNT * ranks);
-    out = allocate(sizeof(double) * LARGEST_COUNT * ranks);
+    in = allocate(bytes);
+    out = allocate(bytes);
     for (int i = 0; i < length; i++) {
         if (collectives[i].verify == NULL) {
             measure_at(collectives[i], 0);
             continue;
         }
-        for (const int *size = suite_is("crowded") ? few : all; *size != 0; size++) {
-            measure_at(collectives[i], *size);
+        for (int size = 0; size < size_count; size++) {
+            measure_at(collectives[i], sizes[size]);
         }
     }
     free(in);

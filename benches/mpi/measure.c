@@ -6,7 +6,10 @@
 #include <string.h>
 #include <time.h>
 
-enum { SAMPLES = 5, PAGE = 4096, LAST_WARM_BATCH = 512 };
+#include "distance.h"
+
+
+enum { SAMPLES = 5, PAGE = 4096, LAST_WARM_BATCH = 512, ATTEMPTS = 4 };
 
 static const double WARM_SECONDS = 0.2;
 
@@ -16,6 +19,7 @@ static const char *suite;
 static const char *filter;
 static double seconds_per_case;
 static char current[128] = "start";
+static double distance;
 static bool case_is_wrong, any_case_was_wrong;
 
 void read_arguments(int argc, char **argv) {
@@ -75,6 +79,19 @@ static double time_iteration(Case timed) {
     return samples[count / 2] / (double)iterations;
 }
 
+// Times a case again if the CPUs were moved meanwhile.
+static double time_at_one_distance(Case timed) {
+    double before, seconds;
+    int attempts = 0;
+    distance = distance_now();
+    do {
+        before = distance;
+        seconds = time_iteration(timed);
+        distance = distance_now();
+    } while (!is_same_distance(before, distance) && ++attempts < ATTEMPTS);
+    return seconds;
+}
+
 void measure(Case timed, const char *name_format, ...) {
     va_list values;
     va_start(values, name_format);
@@ -86,7 +103,7 @@ void measure(Case timed, const char *name_format, ...) {
     if (timed.prepare != NULL) {
         timed.prepare();
     }
-    double seconds = time_iteration(timed);
+    double seconds = time_at_one_distance(timed);
     if (timed.prepare != NULL && timed.verify != NULL) {
         timed.prepare();
         time_batch(timed, 1);
@@ -103,7 +120,7 @@ void measure(Case timed, const char *name_format, ...) {
 
 void report(const char *name, double value, const char *unit) {
     if (rank == 0) {
-        printf("%s\t%.7g\t%s\n", name, value, unit);
+        printf("%s\t%.7g\t%s\t%.3g\n", name, value, unit, distance);
         fflush(stdout);
     }
 }

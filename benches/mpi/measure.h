@@ -2,7 +2,7 @@
 //
 // A benchmark is run as `PROGRAM SUITE SECONDS [FILTER]`, where SECONDS is the time to spend on
 // each case and FILTER is text that a case's name must contain. It prints a line for each case: its
-// name, a value and a unit, separated by tabs.
+// name, a value, a unit and the distance between the CPUs (zero if unknown), separated by tabs.
 
 #ifndef MEASURE_H
 #define MEASURE_H

@@ -99,7 +99,7 @@ const fn form(source: &'static str, define: &'static str) -> Job {
 }
 
 const fn crowd(ranks: usize) -> Job {
-    job("collectives", "crowded", Crowded(ranks))
+    job("collectives", "all", Crowded(ranks))
 }
 
 const fn pinned(program: Program) -> Job {
@@ -177,7 +177,11 @@ pub const USUAL: &[Group] = &[
     group("communicators", Ratio(5.0), &[whole("communicators")]),
     group("one-sided", Ratio(2.0), &[whole("one_sided")]),
     group("files", Ratio(2.0), &[whole("files")]),
-    group("crowded", Ratio(2.5), &[crowd(3), crowd(7), crowd(12)]),
+    group(
+        "crowded",
+        Ratio(2.5),
+        &[crowd(3), crowd(7), crowd(12), crowd(64)],
+    ),
     group(
         "tcp",
         Ratio(2.0),
@@ -201,10 +205,7 @@ pub const USUAL: &[Group] = &[
 ];
 
 /// The groups that are too slow to run unless they are named.
-pub const SLOW: &[Group] = &[
-    group("huge", Ratio(2.0), &[pair("huge")]),
-    group("very-crowded", Ratio(2.5), &[crowd(64)]),
-];
+pub const SLOW: &[Group] = &[group("huge", Ratio(2.0), &[pair("huge")])];
 
 impl Job {
     /// Its name, in a note on why it did not run to its end.

@@ -9,6 +9,7 @@ mod plots;
 mod readings;
 mod results;
 mod rounds;
+mod row;
 mod runner;
 mod tables;
 
@@ -110,8 +111,11 @@ fn notes(results: &Results, lines: usize) -> String {
         let note: Vec<_> = note.lines().take(lines).collect();
         text += &format!("- {}, {}\n", entrant.title(), note.join("\n"));
     }
-    if let Some((least, most)) = rounds::extremes(&results.distances) {
-        text += &format!("- Between runs, the floor's latency was {least:.3} to {most:.3} µs\n");
+    let unfair = results.rows.iter().filter(|row| !row.is_fair()).count();
+    if unfair > 0 {
+        text += &format!(
+            "- In {unfair} of the cases, the two sides of the ratio were never measured at one distance\n"
+        );
     }
     text
 }

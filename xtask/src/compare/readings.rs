@@ -5,10 +5,12 @@ pub struct Reading {
     pub case: String,
     pub value: f64,
     pub unit: String,
+    /// The microseconds that a cache line took between the two CPUs, if that is known.
+    pub distance: Option<f64>,
 }
 
-/// Our benchmarks print a name, a value and a unit, separated by tabs. Of several values under one
-/// name, the least counts.
+/// Our benchmarks print a name, a value, a unit and perhaps a distance, separated by tabs. Of
+/// several values under one name, the least counts.
 pub fn of_benchmark(output: &str) -> Vec<Reading> {
     let mut readings: Vec<Reading> = Vec::new();
     for reading in output.lines().filter_map(reading) {
@@ -16,7 +18,8 @@ pub fn of_benchmark(output: &str) -> Vec<Reading> {
             .iter_mut()
             .find(|earlier| earlier.case == reading.case)
         {
-            Some(earlier) => earlier.value = earlier.value.min(reading.value),
+            Some(earlier) if reading.value < earlier.value => *earlier = reading,
+            Some(_) => {}
             None => readings.push(reading),
         }
     }
@@ -24,12 +27,15 @@ pub fn of_benchmark(output: &str) -> Vec<Reading> {
 }
 
 fn reading(line: &str) -> Option<Reading> {
-    let (case, rest) = line.split_once('\t')?;
-    let (value, unit) = rest.split_once('\t')?;
+    let mut fields = line.split('\t');
     Some(Reading {
-        case: case.into(),
-        value: value.parse().ok()?,
-        unit: unit.into(),
+        case: fields.next()?.into(),
+        value: fields.next()?.parse().ok()?,
+        unit: fields.next()?.into(),
+        distance: fields
+            .next()
+            .and_then(|it| it.parse().ok())
+            .filter(|&it| it > 0.0),
     })
 }
 
@@ -57,6 +63,7 @@ fn imb_table(table: &str) -> Option<Vec<Reading>> {
             case: format!("{name} {bytes}"),
             value,
             unit: "us".into(),
+            distance: None,
         })
     };
     Some(lines.map_while(row).collect())
@@ -71,6 +78,7 @@ mod tests {
             case: case.into(),
             value,
             unit: "us".into(),
+            distance: None,
         }
     }
 
@@ -78,6 +86,12 @@ mod tests {
     fn chatter_is_passed_over_and_the_best_way_counts() {
         let output = "a warning\npingpong 8\t0.5\tus\npingpong 8\t0.25\tus\npingpong 8\t2\tus\n";
         assert_eq!(of_benchmark(output), [microseconds("pingpong 8", 0.25)]);
+    }
+
+    #[test]
+    fn a_distance_of_zero_is_unknown() {
+        let readings = of_benchmark("near\t1\tus\t0.06\nunknown\t1\tus\t0\n");
+        assert!(readings.iter().map(|it| it.distance).eq([Some(0.06), None]));
     }
 
     #[test]

@@ -1,54 +1,15 @@
 //! The figures of a group, and what follows from them.
 
-use std::collections::BTreeMap;
-
 use super::entrant::Entrant;
 use super::groups::{Goal, Group, Job};
-
-/// One case, with each entrant's value in each round.
-pub struct Row {
-    pub case: String,
-    pub unit: String,
-    samples: BTreeMap<Entrant, Vec<f64>>,
-}
-
-impl Row {
-    pub fn median(&self, entrant: Entrant) -> Option<f64> {
-        let mut values = self.samples.get(&entrant)?.clone();
-        values.sort_by(f64::total_cmp);
-        Some((values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0)
-    }
-
-    /// How many times better `entrant` is than the best peer. Where the Rust API took part, it is
-    /// how many times better that is than `entrant`.
-    pub fn ratio(&self, entrant: Entrant) -> Option<f64> {
-        let own = self.median(entrant)?;
-        if let Some(rust) = self.median(Entrant::Rust) {
-            return Some(self.advantage(rust, own));
-        }
-        let peers = Entrant::PEERS
-            .into_iter()
-            .filter_map(|peer| self.median(peer));
-        peers.map(|peer| self.advantage(own, peer)).reduce(f64::min)
-    }
-
-    /// Less is better, except for a count of things that are alive at once.
-    fn advantage(&self, own: f64, other: f64) -> f64 {
-        if self.unit == "alive" {
-            own / other
-        } else {
-            other / own
-        }
-    }
-}
+use super::readings::Reading;
+use super::row::Row;
 
 pub struct Results {
     pub group: &'static Group,
     pub rows: Vec<Row>,
     /// Why an entrant's job did not run to its end.
     pub notes: Vec<(Entrant, String)>,
-    /// The floor's latency between the runs that count, in microseconds.
-    pub distances: Vec<f64>,
 }
 
 impl Results {
@@ -57,28 +18,16 @@ impl Results {
             group,
             rows: Vec::new(),
             notes: Vec::new(),
-            distances: Vec::new(),
         }
     }
 
-    pub fn record(&mut self, entrant: Entrant, case: String, unit: String, value: f64) {
-        let index = self
-            .rows
-            .iter()
-            .position(|row| row.case == case)
-            .unwrap_or_else(|| {
-                self.rows.push(Row {
-                    case,
-                    unit,
-                    samples: BTreeMap::new(),
-                });
-                self.rows.len() - 1
-            });
-        self.rows[index]
-            .samples
-            .entry(entrant)
-            .or_default()
-            .push(value);
+    pub fn record(&mut self, entrant: Entrant, reading: Reading) {
+        let known = self.rows.iter().position(|row| row.case == reading.case);
+        let index = known.unwrap_or_else(|| {
+            self.rows.push(Row::new(&reading));
+            self.rows.len() - 1
+        });
+        self.rows[index].add(entrant, reading);
     }
 
     pub fn note(&mut self, entrant: Entrant, job: &Job, why: &str) {
@@ -154,7 +103,16 @@ mod tests {
             ("count", "alive", Intel, &[200.0]),
         ] {
             for &value in values {
-                results.record(entrant, case.into(), unit.into(), value);
+                let (case, unit, distance) = (case.into(), unit.into(), None);
+                results.record(
+                    entrant,
+                    Reading {
+                        case,
+                        value,
+                        unit,
+                        distance,
+                    },
+                );
             }
         }
         assert_eq!(results.ratios(), [8.0, 0.5]);

@@ -15,7 +15,7 @@ use crate::process::{Run, bounded, spelled};
 use crate::{linking, workspace};
 
 /// Crowded ranks take turns, so a fair sample of them takes longer.
-const CROWDED_PATIENCE: f64 = 4.0;
+const CROWDED_PATIENCE: f64 = 2.0;
 const IMB_SIZES: &str = "8\n1000\n100000\n1048576\n";
 
 pub struct Runner {
@@ -180,14 +180,16 @@ impl Runner {
         let directory = workspace::target().join(name);
         let program = directory.join(source);
         let mut inputs = workspace::files(&sources(), "h")?;
-        inputs.extend([source, "measure"].map(|it| sources().join(it).with_extension("c")));
+        inputs.extend(
+            [source, "measure", "distance"].map(|it| sources().join(it).with_extension("c")),
+        );
 
         // A source may have its loops in a Fortran file of the same name.
         let loops = Some(sources().join(source).with_extension("f90")).filter(|it| it.exists());
         let mut cc = Command::new(if loops.is_some() { "gfortran" } else { "cc" });
         cc.args(["-O2", "-Wall", "-Wextra", "-D", define, "-o"])
             .arg(&program);
-        cc.args(&inputs[inputs.len() - 2..]);
+        cc.args(&inputs[inputs.len() - 3..]);
         if let Some(loops) = loops {
             cc.arg(&loops).arg(entrant.fortran_library());
             cc.arg("-Wno-unused-parameter").current_dir(&directory);
@@ -220,11 +222,11 @@ fn build_rust() -> Result<PathBuf> {
     Ok(workspace::target().join("release/through_rust"))
 }
 
-/// A peer that spins while crowded would take minutes, and is not the best peer anyway.
+/// MPICH spins while crowded, so it would take hours, and is never the best peer in what it finishes.
 fn seconds_allowed(job: &Job, entrant: Entrant) -> u64 {
     match job.setup {
-        Setup::Crowded(ranks) if entrant != Entrant::Methane => 5 + ranks as u64 / 2,
-        _ => 90,
+        Setup::Crowded(ranks) if entrant == Entrant::Mpich => 5 + ranks as u64 / 4,
+        _ => 120,
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::entrant::Entrant;
 use super::groups::Goal;
-use super::results::{Results, Row};
+use super::results::Results;
+use super::row::Row;
 use crate::table::Table;
 
 /// Every case of a group, worst first.
@@ -14,17 +15,15 @@ pub fn cases(results: &Results) -> Table {
         [results.group.name, "Unit"]
             .into_iter()
             .chain(titles)
-            .chain(["Ratio"]),
+            .chain(["Distance", "Ratio"]),
     );
     for row in results.worst_first() {
         let medians = entrants.iter().map(|&entrant| figure(row.median(entrant)));
         let labels = [row.case.clone(), row.unit.replace("us", "µs")];
-        table.push(
-            labels
-                .into_iter()
-                .chain(medians)
-                .chain([ratio(row.ratio(Entrant::Methane))]),
-        );
+        table.push(labels.into_iter().chain(medians).chain([
+            row.distance().map_or("-".into(), |it| format!("{it:.2}")),
+            ratio(row.ratio(Entrant::Methane)),
+        ]));
     }
     table
 }
