@@ -8,6 +8,8 @@ mod engine;
 mod launch;
 mod lock;
 mod matching;
+#[cfg(all(feature = "sim", feature = "shm"))]
+mod neighbours;
 mod progress;
 #[cfg(feature = "sim")]
 pub mod simulation;

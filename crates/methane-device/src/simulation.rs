@@ -8,6 +8,8 @@ pub use methane_netmod_sim::{Network, Options, Stuck, Traffic};
 use methane_netmod_sim::{Rank, Step};
 use methane_transport::{Error, ProcessId, Transport, WorldId};
 
+#[cfg(feature = "shm")]
+pub use crate::neighbours::neighbours;
 use crate::{Card, Device, Directory, Node, Parts};
 
 /// A rank's program, which the scheduler polls.

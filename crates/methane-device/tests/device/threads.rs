@@ -3,36 +3,18 @@
 #![cfg(feature = "shm")]
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
 use methane_datatype::{Buffer, BufferMut};
-use methane_device::{
-    Card, Device, Directory, Node, Parts, ProcessId, Runs, SendOptions, Service, WorldId,
-};
+use methane_device::{Device, Node, Runs, SendOptions, Service, WorldId, simulation};
 use methane_shm::SharedMemory;
-use methane_transport::{Error, Shm};
+use methane_transport::Shm;
 
 use crate::holding::Holding;
 use crate::{envelope, member, pattern};
-
-struct Cards(Arc<OnceLock<[Card; 2]>>);
-
-impl Directory for Cards {
-    fn card(&self, index: u32) -> Result<Card, Error> {
-        Ok(self.0.wait()[index as usize].clone())
-    }
-
-    fn node(&self, _: u32) -> Node {
-        Node::default()
-    }
-
-    fn only_node(&self) -> Option<Node> {
-        Some(Node::default())
-    }
-}
 
 /// Runs `test` on two new devices, and fails if it takes over a minute.
 fn with_pair(test: impl FnOnce([Arc<Device>; 2]) + Send + 'static) {
@@ -43,28 +25,13 @@ fn with_pair_over(
     wrap: fn(SharedMemory) -> Box<dyn Shm>,
     test: impl FnOnce([Arc<Device>; 2]) + Send + 'static,
 ) {
-    let (cards, world) = (Arc::new(OnceLock::new()), WorldId(fastrand::u64(..)));
-    let devices = [0, 1].map(|index| {
-        let me = ProcessId { world, index };
-        let parts = Parts {
-            me,
-            world_size: 2,
-            directory: Box::new(Cards(cards.clone())),
-            node: Node {
-                id: 0,
-                crowded: true,
-            },
-            shm: Some(wrap(SharedMemory::open(me, Default::default()).unwrap())),
-            netmod: None,
-            helper_thread: true,
-            place: Default::default(),
-        };
-        // SAFETY: the tests leak no transfer, and share no buffer.
-        unsafe { Device::new(parts) }
-    });
-    cards
-        .set(devices.each_ref().map(|device| device.card()))
-        .unwrap();
+    let node = Node {
+        id: 0,
+        crowded: true,
+    };
+    // SAFETY: the tests leak no transfer, and share no buffer.
+    let devices = unsafe { simulation::neighbours(WorldId(fastrand::u64(..)), 2, node, wrap) };
+    let devices = devices.unwrap().try_into().ok().unwrap();
     let (done, finished) = mpsc::channel();
     thread::spawn(move || {
         test(devices);

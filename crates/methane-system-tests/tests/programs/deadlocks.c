@@ -82,6 +82,13 @@ static void different_collectives(void) {
     }
 }
 
+static void late_mismatch(void) {
+    for (int i = 0; i < 200; i++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    different_collectives();
+}
+
 static void different_roots(void) { MPI_Bcast(bytes, 1, MPI_BYTE, 1 - me, MPI_COMM_WORLD); }
 
 static void crossed_communicators(void) {
@@ -180,7 +187,7 @@ static const struct {
     CASE(reversed_ranks),  CASE(crossed_communicators),
     CASE(skipped_split),   CASE(held_lock),
     CASE(two_threads),     CASE(survivors),
-    CASE(skipped_group),
+    CASE(skipped_group),   CASE(late_mismatch),
 };
 
 int main(int argc, char **argv) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use libtest_mimic::Trial;
 use methane_system_tests::{Abi, Cluster, Installation, Outcome, Program, Run};
+use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 
 const DEADLOCKED: i32 = 123;
 const TCP: &str = "-genv METHANE_SHM off -genv METHANE_NETMOD tcp";
@@ -77,6 +78,7 @@ const NEAR_DEADLOCKS: &[(&str, &str)] = &[
 pub fn tests() -> Vec<Trial> {
     let mut tests = tests![
         a_deadlock_across_real_hosts_is_explained,
+        a_mismatch_on_a_board_is_explained,
         a_job_with_an_open_port_is_shown_at_its_time_limit,
         status_shows_a_deadlock_that_is_left_running,
     ];
@@ -117,6 +119,19 @@ fn explains(outcome: Outcome, lines: &[&str]) {
     lines
         .iter()
         .fold(outcome, |outcome, line| outcome.says(line));
+}
+
+fn a_mismatch_on_a_board_is_explained() {
+    let mut job = job("deadlocks", Abi::Mpich, "late_mismatch", "-n 4");
+    // The job inherits this thread's one CPU, and so is crowded on any machine.
+    let crowded = std::thread::spawn(move || {
+        let mut one = CpuSet::new();
+        one.set(sched_getcpu());
+        sched_setaffinity(None, &one).unwrap();
+        job.run()
+    });
+    let line = "Collective 202 on MPI_COMM_WORLD is mismatched: ranks 0-2 called Allreduce; rank 3";
+    explains(crowded.join().unwrap(), &[line]);
 }
 
 fn a_deadlock_across_real_hosts_is_explained() {

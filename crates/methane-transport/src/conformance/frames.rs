@@ -113,10 +113,14 @@ pub fn a_flood_does_not_starve_another_peer(cluster: &mut Cluster) {
     assert!(cluster.received(flooder, receiver) < FLOOD as u64);
 }
 
-/// Seeded bursts among four processes, two of which ask for a pause after every frame.
+/// Seeded bursts among four processes, two of which ask for a pause after every frame, and two
+/// of which peek.
 pub fn random_traffic_survives_pauses(cluster: &mut Cluster) {
     let nodes = cluster.start::<4>();
     let frame = cluster.limits().frame;
+    let longest = cluster.nodes[0].awake().longest_whole().max(frame);
+    cluster.nodes[1].peeks = true;
+    cluster.nodes[2].peeks = true;
     cluster.nodes[0].record.pauses = true;
     cluster.nodes[1].record.pauses = true;
     let mut rng = fastrand::Rng::with_seed(5);
@@ -125,7 +129,11 @@ pub fn random_traffic_survives_pauses(cluster: &mut Cluster) {
         let to = (from + rng.usize(1..nodes.len())) % nodes.len();
         cluster.connect(from, to);
         for _ in 0..rng.usize(1..10) {
-            cluster.send(from, to, [rng.usize(..=frame) >> rng.u32(..12)]);
+            cluster.send(
+                from,
+                to,
+                [rng.usize(..=longest.min(2 * frame)) >> rng.u32(..12)],
+            );
         }
         cluster.nodes[rng.usize(..nodes.len())].work();
     }

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use crate::{Endpoint, Error, Flow, Header, ProcessId, Sent, Sink, Sleep, Token, Transport};
+use crate::{
+    Endpoint, Error, Flow, Header, Peeked, ProcessId, Sent, Sink, Sleep, Token, Transport,
+};
 
 /// Bytes that differ with their position and with `seed`.
 pub fn pattern(seed: u64, len: usize) -> Vec<u8> {
@@ -91,6 +93,8 @@ pub struct Node {
     pub sent: HashMap<ProcessId, u64>,
     /// A frozen node takes no turns, like a process that computes.
     pub frozen: bool,
+    /// Whether it peeks before each poll.
+    pub peeks: bool,
     /// While it sleeps, when it must wake at the latest.
     alarm: Option<Instant>,
 }
@@ -105,6 +109,7 @@ impl Node {
             outbox: VecDeque::new(),
             sent: HashMap::new(),
             frozen: false,
+            peeks: false,
             alarm: None,
         }
     }
@@ -143,13 +148,34 @@ impl Node {
     /// Polls once and sends what fits. Returns whether anything moved.
     pub fn work(&mut self) -> bool {
         self.awake();
+        let mut moved = self.peeks && self.peek();
         let transport = self.transport.as_mut().expect("the node has ended");
-        let mut moved = transport.poll(&mut self.record);
+        moved |= transport.poll(&mut self.record);
         while let Some(&(peer, len)) = self.outbox.front()
             && (self.record.lost.contains_key(&peer) || self.try_send(peer, len) != Sent::Busy)
         {
             self.outbox.pop_front();
             moved = true;
+        }
+        moved
+    }
+
+    /// Refuses the next frame from each peer, and then takes two. Returns whether it got any.
+    fn peek(&mut self) -> bool {
+        let transport = self.transport.as_mut().expect("the node has ended");
+        let mut moved = false;
+        for from in Vec::from_iter(self.record.endpoints.keys().copied()) {
+            assert_ne!(transport.peek(from, 1, &mut |_, _| false), Peeked::Taken);
+            for looks in [1, 5] {
+                let mut offers = 0;
+                let peeked = transport.peek(from, looks, &mut |&header, payload| {
+                    self.record.frame(from, header, payload);
+                    offers += 1;
+                    true
+                });
+                assert_eq!(offers, usize::from(peeked == Peeked::Taken));
+                moved |= offers > 0;
+            }
         }
         moved
     }

@@ -34,6 +34,13 @@ pub(crate) struct LazyBoard {
     attempted: AtomicU64,
 }
 
+#[cfg(all(test, feature = "shm"))]
+impl LazyBoard {
+    pub fn is_open(&self) -> bool {
+        self.board.get().is_some()
+    }
+}
+
 impl Comm {
     /// The board for a blocking collective on a crowded node, if there is one. It is made only in a
     /// call that `synchronises` the ranks anyway.

@@ -30,6 +30,9 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
+    /// Not for the simulator.
+    #[cfg(feature = "shm")]
+    Blocking,
     Awaited,
     Nonblocking,
     Persistent,
@@ -137,6 +140,8 @@ impl<'a> Run<'a> {
         // SAFETY: the request is over before this returns.
         let request = unsafe {
             match self.case.form {
+                #[cfg(feature = "shm")]
+                Form::Blocking => return self.comm.perform(call),
                 Form::Awaited => return self.comm.team().run(call).await,
                 Form::Nonblocking => self.comm.start(call)?,
                 Form::Persistent => self.comm.init(call)?,

@@ -1,5 +1,7 @@
 //! The collectives in the simulator.
 
+#[cfg(feature = "shm")]
+mod boards;
 mod cases;
 mod costs;
 mod failures;

@@ -39,7 +39,7 @@ pub fn algorithms(setting: &Setting) -> &'static [&'static str] {
 }
 
 /// Cases for each kind: in place or not, with each sort of operation, and one that is empty.
-fn cases(kinds: &[Kind], ranks: usize, seed: u64) -> Vec<Case> {
+pub fn cases(kinds: &[Kind], ranks: usize, seed: u64) -> Vec<Case> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut case = |kind, turn: usize| Case {
         kind,

@@ -1,0 +1,276 @@
+//! Blocking collectives on a board, with a thread for each rank and real shared memory.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use methane_datatype::{Buffer, BufferMut, Op};
+use methane_device::{Node, WorldId, simulation};
+use methane_settings::{EAGER, Settings};
+
+use super::cases::{Case, Form, Kind};
+use super::results::{GOVERNED, algorithms, cases};
+use crate::coll::*;
+use crate::{Class, Comm, Process, Result, World};
+
+/// Longer than a wait stays awake.
+const NAP: Duration = Duration::from_millis(20);
+
+/// Runs `program` on the crowded ranks of a world that has had its chance to get a board.
+fn run_with(
+    ranks: u32,
+    settings_of: impl Fn(u32) -> Settings,
+    program: impl Fn(Comm) + Clone + Send + 'static,
+) {
+    let node = Node {
+        id: 0,
+        crowded: true,
+    };
+    // SAFETY: the tests leak no future, and share no buffer.
+    let devices = unsafe {
+        simulation::neighbours(WorldId(fastrand::u64(..)), ranks, node, |shm| Box::new(shm))
+    };
+    let (done, finished) = mpsc::channel();
+    for (device, rank) in devices.unwrap().into_iter().zip(0..) {
+        let (process, done, program) = (
+            Process::new(device, settings_of(rank)),
+            done.clone(),
+            program.clone(),
+        );
+        thread::spawn(move || {
+            let world = World::open(&process).unwrap().comm;
+            drop(process);
+            warm_up(&world);
+            program(world);
+            done.send(())
+        });
+    }
+    drop(done);
+    for _ in 0..ranks {
+        finished.recv_timeout(Duration::from_secs(120)).unwrap();
+    }
+}
+
+/// The same, where all ranks go on to the end and have a board.
+fn run(ranks: u32, settings: Settings, program: impl Fn(&Comm) + Clone + Send + 'static) {
+    run_with(
+        ranks,
+        |_| settings.clone(),
+        move |world| {
+            assert!(world.board().is_open());
+            program(&world);
+            leave(&world);
+        },
+    );
+}
+
+fn warm_up(comm: &Comm) {
+    (0..128).for_each(|_| comm.perform(Barrier).unwrap());
+}
+
+fn leave(world: &Comm) {
+    world.perform(Barrier).unwrap();
+    world.device().close();
+}
+
+fn check(comm: &Comm, case: Case) -> Result<()> {
+    let form = Form::Blocking;
+    comm.process().block_on(Case { form, ..case }.check(comm))
+}
+
+fn kinds() -> Vec<Kind> {
+    Vec::from_iter(GOVERNED.iter().flat_map(|(_, kinds)| kinds.iter().copied()))
+}
+
+#[test]
+fn every_algorithm_gives_what_the_reference_does() {
+    let most = GOVERNED
+        .iter()
+        .map(|(setting, _)| algorithms(setting).len())
+        .max();
+    for (turn, ranks) in (0..most.unwrap()).flat_map(|turn| [(turn, 3), (turn, 6)]) {
+        let forced = GOVERNED
+            .iter()
+            .filter_map(|(setting, _)| Some((setting.name, *algorithms(setting).get(turn)?)));
+        run(ranks, Settings::parse(forced).unwrap(), move |world| {
+            for case in cases(&kinds(), world.size(), turn as u64) {
+                check(world, case).unwrap();
+            }
+        });
+    }
+}
+
+#[test]
+fn so_do_the_choices_for_many_ranks_and_for_long_messages() {
+    for (ranks, pairs) in [(18, 1), (18, 70), (3, 1100), (3, 17_001)] {
+        run(ranks, Settings::default(), move |world| {
+            for (turn, kind) in kinds().into_iter().enumerate() {
+                let (root, in_place, layouts) = (turn % 3, turn % 2 == 1, turn % 3);
+                check(
+                    world,
+                    Case {
+                        root,
+                        in_place,
+                        layouts,
+                        ..Case::plain(kind, pairs)
+                    },
+                )
+                .unwrap();
+            }
+        });
+    }
+}
+
+/// Broadcasts from rank 0 bytes that tell the calls apart.
+fn bcast(world: &Comm, call: usize, len: usize) -> Result<()> {
+    let sent = vec![call as u8; len];
+    let mut bytes = if world.rank() == 0 {
+        sent.clone()
+    } else {
+        vec![!call as u8; len]
+    };
+    let (buffer, root) = (BufferMut::from_bytes(&mut bytes), Root::Rank(0));
+    world.perform(Bcast { buffer, root })?;
+    assert!(bytes == sent, "call {call}, of {len} bytes");
+    Ok(())
+}
+
+#[test]
+fn a_root_that_runs_ahead_overwrites_nothing_and_sleepers_are_woken() {
+    run(3, Settings::default(), |world| {
+        let too_long = board::LONGEST + 1;
+        for (calls, len) in [
+            (600, 8),
+            (300, 1000),
+            (12, 600_000),
+            (4, 1 << 20),
+            (2, too_long),
+        ] {
+            for late in 0..3 {
+                thread::sleep(NAP * u32::from(world.rank() == late));
+                (0..calls).for_each(|call| bcast(world, call, len).unwrap());
+            }
+        }
+    });
+}
+
+#[test]
+fn floating_point_results_have_the_same_bits_with_a_board_and_without() {
+    fn twice<C: Call<Kept: Call>>(world: &Comm, call: C, result: BufferMut<'_>) {
+        world.perform(call).unwrap();
+        let blocking = result.as_buffer().to_vec();
+        // SAFETY: the request is waited for at once.
+        let request = unsafe { world.start(call) }.unwrap();
+        request.wait(world.device()).result.unwrap();
+        assert!(blocking == result.as_buffer().to_vec());
+    }
+    for (ranks, share) in [(3, 2), (7, 2), (18, 2), (5, 7000)] {
+        run(ranks, Settings::default(), move |world| {
+            let mut random = fastrand::Rng::with_seed(world.rank() as u64);
+            let number = |_| (random.f64() - 0.5) * 10_f64.powi(random.i32(-9..9));
+            let vector = Vec::from_iter((0..share * world.size()).map(number));
+            let mut room = vec![0.0; vector.len()];
+            let (data, result) = (
+                Some(Buffer::from_slice(&vector)),
+                BufferMut::from_slice(&mut room),
+            );
+            let (op, root) = (&Op::SUM, Root::Rank(1));
+            twice(world, Allreduce { data, result, op }, result);
+            twice(
+                world,
+                Reduce {
+                    data,
+                    result,
+                    op,
+                    root,
+                },
+                result,
+            );
+            twice(world, Scan { data, result, op }, result);
+            twice(world, Exscan { data, result, op }, result);
+            let result = result.slice(0, share);
+            twice(world, ReduceScatterBlock { data, result, op }, result);
+        });
+    }
+}
+
+#[test]
+fn a_wrong_length_is_an_error_wherever_it_spoils_the_result() {
+    run(6, Settings::default(), |world| {
+        let class = |result: Result<()>| result.err().map(|error| error.class());
+        let mut bytes = [0_u8; 2000];
+        let room = BufferMut::from_slice(&mut bytes);
+        let (len, expected) = match world.rank() {
+            1 => (7, Some(Class::Truncate)),
+            2 => (9, Some(Class::Other)),
+            _ => (8, None),
+        };
+        let (buffer, root) = (room.slice(0, len), Root::Rank(0));
+        assert_eq!(class(world.perform(Bcast { buffer, root })), expected);
+
+        let result = room.slice(0, 1999 + usize::from(world.rank() == 4));
+        let (data, op) = (None, &Op::SUM);
+        assert_eq!(
+            class(world.perform(Allreduce { data, result, op })),
+            Some(Class::Truncate)
+        );
+    });
+}
+
+#[test]
+fn a_death_strands_nobody() {
+    run_with(
+        4,
+        |_| Settings::default(),
+        |world| {
+            if world.rank() == 3 {
+                return;
+            }
+            let error = check(&world, Case::plain(Kind::Allreduce, 1)).unwrap_err();
+            assert_eq!(error.class(), Class::ProcFailed);
+            // The root goes round its notes twice, and the dead rank reads none of them.
+            (0..600).for_each(|call| bcast(&world, call, 100).unwrap());
+            world.device().close();
+        },
+    );
+}
+
+#[test]
+fn a_revocation_ends_the_waits_for_notes() {
+    run(3, Settings::default(), |world| {
+        let comm = world.dup().unwrap();
+        warm_up(&comm);
+        world.perform(Barrier).unwrap();
+        if world.rank() == 0 {
+            thread::sleep(NAP);
+            comm.revoke();
+        }
+        assert_eq!(comm.perform(Barrier).unwrap_err().class(), Class::Revoked);
+    });
+}
+
+#[test]
+fn no_rank_has_a_board_unless_all_can() {
+    let settings_of =
+        |rank| Settings::parse([(EAGER.name, if rank == 1 { "off" } else { "on" })]).unwrap();
+    run_with(3, settings_of, |world| {
+        assert!(!world.board().is_open());
+        check(&world, Case::plain(Kind::Allreduce, 1)).unwrap();
+        leave(&world);
+    });
+}
+
+#[test]
+fn a_process_has_only_so_many_boards_at_once() {
+    run(3, Settings::default(), |world| {
+        let mut comms = Vec::from_iter((0..8).map(|_| world.dup().unwrap()));
+        comms.iter().for_each(warm_up);
+        assert_eq!(
+            comms.iter().position(|comm| !comm.board().is_open()),
+            Some(7)
+        );
+        comms.swap_remove(0);
+        warm_up(&comms[0]);
+        assert!(comms[0].board().is_open());
+    });
+}
