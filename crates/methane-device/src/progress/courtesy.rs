@@ -2,13 +2,16 @@
 //!
 //! A thread that yields to a long computation waits out its time slice, while one that sleeps is run
 //! as soon as it is woken. So after such a yield the next few become sleeps, and if it soon happens
-//! again, as beside a busy process that is no rank, twice as many do.
+//! again, as beside a busy process that is no rank, twice as many do. Long yields do no harm, though,
+//! if the thread has its fair share of the CPU between them: then the ranks just take long turns.
 
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use methane_transport::tick;
+use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
 
 use super::patience::{AWAKE, Idle};
 use super::spread::{Place, Spread};
@@ -21,6 +24,10 @@ const FORGIVEN: i32 = 32;
 /// A yield may last this much longer for each rank on the CPU, since each has a turn meanwhile.
 const TURN: Duration = Duration::from_micros(100);
 
+/// A share is judged over this many long yields, and is too small if it is this far below a fair one.
+const EVIDENCE: u32 = 2;
+const STARVED: u32 = 8;
+
 /// Where yields are long, a tick of the kernel has few. So only its first ones are timed.
 const TIMED: u32 = 8;
 
@@ -28,6 +35,9 @@ const TIMED: u32 = 8;
 pub(crate) struct Courtesy {
     /// What makes a yield a long one.
     limit: Duration,
+    ranks_per_cpu: u32,
+    /// When its share of the CPU was last judged, and the CPU time that the thread had had.
+    judged: Mutex<(Instant, Duration)>,
     /// Above zero, the sleeps that are owed. Below, the yields since, down to `-FORGIVEN`.
     account: AtomicI32,
     penalty: AtomicI32,
@@ -39,8 +49,11 @@ pub(crate) struct Courtesy {
 
 impl Courtesy {
     pub fn new(place: Place) -> Self {
+        let ranks_per_cpu = place.of.checked_div(place.cpus).unwrap_or(1) as u32;
         Self {
-            limit: AWAKE + TURN * place.of.checked_div(place.cpus).unwrap_or(0) as u32,
+            limit: AWAKE + TURN * ranks_per_cpu,
+            ranks_per_cpu,
+            judged: Mutex::new((Instant::now(), cpu_time())),
             account: AtomicI32::new(-FORGIVEN),
             penalty: AtomicI32::new(0),
             tick: AtomicU64::new(0),
@@ -67,10 +80,9 @@ impl Courtesy {
         }
         let start = (self.count_yield() < TIMED).then(Instant::now);
         std::thread::yield_now();
-        if start.is_some_and(|start| start.elapsed() > self.limit) {
-            self.penalise();
-        } else {
-            self.spread.note_yield();
+        match start.map(|start| start.elapsed()) {
+            Some(lost) if lost > self.limit => self.judge(lost),
+            _ => self.spread.note_yield(),
         }
         Idle::Yield
     }
@@ -89,7 +101,20 @@ impl Courtesy {
         before
     }
 
+    /// Follows a long yield. One says little, so the share is taken over the time of several.
     #[cold]
+    fn judge(&self, lost: Duration) {
+        let mut judged = self.judged.lock();
+        let (now, used) = (Instant::now(), cpu_time());
+        let period = now - judged.0;
+        if period >= EVIDENCE * lost {
+            if used.saturating_sub(judged.1) * self.ranks_per_cpu * STARVED < period {
+                self.penalise();
+            }
+            *judged = (now, used);
+        }
+    }
+
     fn penalise(&self) {
         let penalty = match self.account.load(Relaxed) > -FORGIVEN {
             true => 2 * self.penalty.load(Relaxed),
@@ -99,4 +124,10 @@ impl Courtesy {
         self.penalty.store(penalty, Relaxed);
         self.account.store(penalty, Relaxed);
     }
+}
+
+fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime)
+        .try_into()
+        .unwrap_or_default()
 }

@@ -128,6 +128,7 @@ impl<'a> Steps<'a> {
     /// order. The data must not overlap the result.
     #[inline_async]
     pub(super) async fn merge_all(&mut self, own: &Reduction<'_>, end: usize) {
+        self.fetch_notes(own.data.len());
         let (rank, mut so_far) = (self.team.rank(), *own);
         if rank > 1 {
             self.receive(0, own.result).await;
@@ -176,11 +177,23 @@ impl<'a> Steps<'a> {
     ) {
         let (Operand::Left(from) | Operand::Right(from)) = operand;
         let is_left = matches!(operand, Operand::Left(_));
-        let len = with.data.len();
         let is_direct = result_is_free && with.op.predefined().is_some() && !self.is_spoiled();
         if is_direct && self.taken_and_combined(from, is_left, with).await {
-            return self.sent(send).await;
+            self.sent(send).await;
+        } else {
+            Box::pin(self.receive_and_combine(is_direct, send, (from, is_left), with)).await;
         }
+    }
+
+    /// With `is_direct`, the operation may work straight from the transport's memory.
+    async fn receive_and_combine(
+        &mut self,
+        is_direct: bool,
+        send: Transfer<'_>,
+        (from, is_left): (usize, bool),
+        with: &Reduction<'_>,
+    ) {
+        let len = with.data.len();
         if is_direct
             && len >= FOLD_FROM
             && let Some(receive) = self.start_folding(from, is_left, with)

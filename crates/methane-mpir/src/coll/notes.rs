@@ -47,12 +47,21 @@ impl Steps<'_> {
         )
     }
 
+    /// Says that about `len` bytes are to be received from each of the other ranks.
+    #[inline(always)]
+    pub(super) fn fetch_notes(&self, len: usize) {
+        if let Some(board) = &self.board {
+            board.fetch_ahead(&self.team, len);
+        }
+    }
+
     /// Fills the other ranks' rooms from a board, in one quick pass.
     #[inline(always)]
     pub(super) fn take_notes(&mut self, rooms: &Rooms<'_>, takes_empty: bool) -> Missing {
         let Some(board) = &mut self.board else {
             return Missing(None);
         };
+        board.fetch_ahead(&self.team, rooms.of(self.team.rank()).len());
         let (missing, error) = match *rooms {
             Rooms::Equal(whole, _) if whole.is_empty() && takes_empty => {
                 fill(board, &self.team, |_| Some((BufferMut::empty(), 0)))

@@ -9,11 +9,13 @@ use super::{Role, make, to_send};
 use crate::prelude::*;
 
 /// `MPI_Barrier`, `MPI_Ibarrier`, `MPI_Barrier_init`.
+#[inline(never)]
 pub fn barrier(comm: &Comm, form: Form) -> Result<()> {
     make(Barrier, comm, form)
 }
 
 /// `MPI_Bcast`, `MPI_Ibcast`, `MPI_Bcast_init`.
+#[inline(never)]
 pub fn bcast(data: Data, root: Rank, comm: &Comm, form: Form) -> Result<()> {
     let Role {
         root,
@@ -37,6 +39,7 @@ fn at_root<'a>(block: Data, role: Role, comm: &Comm) -> Result<BufferMut<'a>> {
 }
 
 /// `MPI_Gather`, `MPI_Igather`, `MPI_Gather_init`.
+#[inline(never)]
 pub fn gather(send: Data, receive: Data, root: Rank, comm: &Comm, form: Form) -> Result<()> {
     let role @ Role { root, .. } = Role::new(root, comm)?;
     let data = role.block(send)?.map(|data| data.as_buffer());
@@ -45,6 +48,7 @@ pub fn gather(send: Data, receive: Data, root: Rank, comm: &Comm, form: Form) ->
 }
 
 /// `MPI_Gatherv`, `MPI_Igatherv`, `MPI_Gatherv_init`.
+#[inline(never)]
 pub fn gatherv(
     send: Data,
     receive: Address,
@@ -66,6 +70,7 @@ pub fn gatherv(
 }
 
 /// `MPI_Scatter`, `MPI_Iscatter`, `MPI_Scatter_init`.
+#[inline(never)]
 pub fn scatter(send: Data, receive: Data, root: Rank, comm: &Comm, form: Form) -> Result<()> {
     let role @ Role { root, .. } = Role::new(root, comm)?;
     let (data, result) = (at_root(send, role, comm)?.as_buffer(), role.block(receive)?);
@@ -73,6 +78,7 @@ pub fn scatter(send: Data, receive: Data, root: Rank, comm: &Comm, form: Form) -
 }
 
 /// `MPI_Scatterv`, `MPI_Iscatterv`, `MPI_Scatterv_init`.
+#[inline(never)]
 pub fn scatterv(
     send: Address,
     counts: Array,
@@ -93,12 +99,14 @@ pub fn scatterv(
 }
 
 /// `MPI_Allgather`, `MPI_Iallgather`, `MPI_Allgather_init`.
+#[inline(never)]
 pub fn allgather(send: Data, receive: Data, comm: &Comm, form: Form) -> Result<()> {
     let (data, result) = (to_send(send)?, whole(receive, comm.peers().size())?);
     make(Allgather { data, result }, comm, form)
 }
 
 /// `MPI_Allgatherv`, `MPI_Iallgatherv`, `MPI_Allgatherv_init`.
+#[inline(never)]
 pub fn allgatherv(
     send: Data,
     receive: Address,
@@ -114,6 +122,7 @@ pub fn allgatherv(
 }
 
 /// `MPI_Alltoall`, `MPI_Ialltoall`, `MPI_Alltoall_init`.
+#[inline(never)]
 pub fn alltoall(send: Data, receive: Data, comm: &Comm, form: Form) -> Result<()> {
     let ranks = comm.peers().size();
     let data = match send.is_in_place() {
@@ -125,6 +134,7 @@ pub fn alltoall(send: Data, receive: Data, comm: &Comm, form: Form) -> Result<()
 }
 
 /// `MPI_Alltoallv`, `MPI_Ialltoallv`, `MPI_Alltoallv_init`.
+#[inline(never)]
 pub fn alltoallv(
     send: Address,
     send_counts: Array,
@@ -144,6 +154,7 @@ pub fn alltoallv(
 }
 
 /// `MPI_Alltoallw`, `MPI_Ialltoallw`, `MPI_Alltoallw_init`.
+#[inline(never)]
 pub fn alltoallw(
     send: Address,
     send_counts: Array,

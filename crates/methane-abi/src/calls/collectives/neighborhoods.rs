@@ -7,6 +7,7 @@ use super::make;
 use crate::prelude::*;
 
 /// `MPI_Neighbor_allgather`, `MPI_Ineighbor_allgather`, `MPI_Neighbor_allgather_init`.
+#[inline(never)]
 pub fn neighbor_allgather(data: Buffer, receive: Data, comm: &Comm, form: Form) -> Result<()> {
     let (sources, result) = (comm.neighbours()?.sources.len(), &mut List::new());
     for_each_equal(receive, sources, |room| result.push(room))?;
@@ -14,6 +15,7 @@ pub fn neighbor_allgather(data: Buffer, receive: Data, comm: &Comm, form: Form) 
 }
 
 /// `MPI_Neighbor_allgatherv`, `MPI_Ineighbor_allgatherv`, `MPI_Neighbor_allgatherv_init`.
+#[inline(never)]
 pub fn neighbor_allgatherv(
     data: Buffer,
     receive: Address,
@@ -29,6 +31,7 @@ pub fn neighbor_allgatherv(
 }
 
 /// `MPI_Neighbor_alltoall`, `MPI_Ineighbor_alltoall`, `MPI_Neighbor_alltoall_init`.
+#[inline(never)]
 pub fn neighbor_alltoall(send: Data, receive: Data, comm: &Comm, form: Form) -> Result<()> {
     let (neighbours, data, result) = (comm.neighbours()?, &mut List::new(), &mut List::new());
     for_each_equal(send, neighbours.destinations.len(), |block| {
@@ -39,6 +42,7 @@ pub fn neighbor_alltoall(send: Data, receive: Data, comm: &Comm, form: Form) -> 
 }
 
 /// `MPI_Neighbor_alltoallv`, `MPI_Ineighbor_alltoallv`, `MPI_Neighbor_alltoallv_init`.
+#[inline(never)]
 pub fn neighbor_alltoallv(
     send: Address,
     send_counts: Array,
@@ -57,6 +61,7 @@ pub fn neighbor_alltoallv(
 }
 
 /// `MPI_Neighbor_alltoallw`, `MPI_Ineighbor_alltoallw`, `MPI_Neighbor_alltoallw_init`.
+#[inline(never)]
 pub fn neighbor_alltoallw(
     send: Address,
     send_counts: Array,

@@ -8,6 +8,7 @@ use super::{Role, make, to_send};
 use crate::prelude::*;
 
 /// `MPI_Reduce`, `MPI_Ireduce`, `MPI_Reduce_init`.
+#[inline(never)]
 pub fn reduce(
     send: Address,
     receive: Data,
@@ -39,6 +40,7 @@ pub fn reduce(
 }
 
 /// `MPI_Allreduce`, `MPI_Iallreduce`, `MPI_Allreduce_init`.
+#[inline(never)]
 pub fn allreduce(
     send: Address,
     receive: Data,
@@ -52,6 +54,7 @@ pub fn allreduce(
 }
 
 /// `MPI_Scan`, `MPI_Iscan`, `MPI_Scan_init`.
+#[inline(never)]
 pub fn scan(send: Address, receive: Data, op: &Operation, comm: &Comm, form: Form) -> Result<()> {
     let (data, result) = (to_send(receive.at(send))?, receive.buffer_mut()?);
     let op = &*op.for_collective(receive.handle)?;
@@ -59,6 +62,7 @@ pub fn scan(send: Address, receive: Data, op: &Operation, comm: &Comm, form: For
 }
 
 /// `MPI_Exscan`, `MPI_Iexscan`, `MPI_Exscan_init`.
+#[inline(never)]
 pub fn exscan(send: Address, receive: Data, op: &Operation, comm: &Comm, form: Form) -> Result<()> {
     let data = to_send(receive.at(send))?;
     // Rank 0 gets no result, and need have no room for one.
@@ -71,6 +75,7 @@ pub fn exscan(send: Address, receive: Data, op: &Operation, comm: &Comm, form: F
 }
 
 /// `MPI_Reduce_scatter_block`, `MPI_Ireduce_scatter_block`, `MPI_Reduce_scatter_block_init`.
+#[inline(never)]
 pub fn reduce_scatter_block(
     send: Address,
     receive: Data,
@@ -89,6 +94,7 @@ pub fn reduce_scatter_block(
 }
 
 /// `MPI_Reduce_scatter`, `MPI_Ireduce_scatter`, `MPI_Reduce_scatter_init`.
+#[inline(never)]
 pub fn reduce_scatter(
     send: Address,
     receive: Address,

@@ -12,7 +12,8 @@ use super::{Board, OwnNote};
 use crate::coll::Team;
 
 /// The ranks whose bits are set.
-fn ranks_in(mut bits: u64) -> impl Iterator<Item = usize> {
+#[inline(always)]
+pub fn ranks_in(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
         bits &= bits - 1;

@@ -14,6 +14,7 @@ pub async fn reduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, root: u
     if rank != root {
         return steps.send(root, reduction.data).await;
     }
+    steps.fetch_notes(reduction.data.len());
     for turn in 1..size {
         let from = if turn <= root { root - turn } else { turn };
         steps

@@ -30,15 +30,11 @@ pub fn rooms_in(vector: BufferMut<'_>, ranks: usize) -> Vec<BufferMut<'_>> {
 }
 
 /// The first round, which leaves this rank's share of the result in `result`.
-pub async fn own_share(
-    steps: &mut Steps<'_>,
-    Reduction { data, op, .. }: Reduction<'_>,
-    result: BufferMut<'_>,
-) {
-    let (rank, size) = steps.place();
+pub async fn own_share(steps: &mut Steps<'_>, whole: Reduction<'_>, result: BufferMut<'_>) {
+    let (data, size) = (whole.data, steps.team.size());
     let shares = (0..size).map(|owner| share(data.count(), size, owner));
     let blocks: Vec<_> = shares.map(|it| data.slice(it.start, it.len())).collect();
-    let own = Reduction::new(Some(blocks[rank]), result, op);
+    let own = Reduction { result, ..whole };
     reduce_scatter::linear::reduce_scatter(steps, own, Sources::Listed(&blocks)).await;
     steps.next_round();
 }

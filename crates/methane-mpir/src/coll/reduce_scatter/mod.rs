@@ -73,6 +73,10 @@ impl Call for ReduceScatterBlock<'_> {
     fn op(&self) -> Option<&Op> {
         Some(self.op)
     }
+
+    fn synchronises(&self) -> bool {
+        !self.result.is_empty()
+    }
 }
 
 impl Call for ReduceScatter<'_> {
