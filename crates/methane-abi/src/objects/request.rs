@@ -61,6 +61,7 @@ impl Listed {
         own.unwrap_or_else(|| error.into()).on(self.owner)
     }
 
+    #[inline(always)]
     fn report(&self, outcome: Outcome, status: StatusOut) -> Result<()> {
         match &self.program {
             Some(program) => program.copy_status(status),
@@ -134,6 +135,7 @@ impl Argument<i64> for RequestHandle {
 
 impl RequestHandle {
     /// Runs `action` on the request, which must not be null, and sends its error to the owner.
+    #[inline(always)]
     pub fn with<T>(self, action: impl FnOnce(&Request) -> Result<T, Error>) -> Result<T> {
         match self {
             Self::Null => Err(Kind::Request

@@ -56,6 +56,8 @@ impl RequestId {
 pub(super) enum Phase {
     /// The slot is unused.
     Free,
+    /// A standing routine between two runs, which is not live.
+    Idle,
     /// A send whose envelope has not left.
     Queued,
     /// A send whose envelope has left, and which waits to hear from the receiver.
@@ -172,7 +174,14 @@ impl Requests {
     #[inline(always)]
     pub fn get(&mut self, id: RequestId) -> Option<&mut Request> {
         let request = self.slots.get_mut(id.index())?;
-        (request.id == id && request.phase != Phase::Free).then_some(request)
+        (request.id == id && !matches!(request.phase, Phase::Free | Phase::Idle)).then_some(request)
+    }
+
+    /// The request, if it is that of a standing routine between two runs.
+    #[inline(always)]
+    pub fn idle(&mut self, id: RequestId) -> Option<&mut Request> {
+        let request = self.slots.get_mut(id.index())?;
+        (request.id == id && request.phase == Phase::Idle).then_some(request)
     }
 
     /// The request, if it is bound to `peer` and in `phase`.
@@ -183,8 +192,9 @@ impl Requests {
 
     /// The requests that are not over.
     pub fn pending(&self) -> impl Iterator<Item = &Request> {
-        let is_pending =
-            |request: &&Request| !matches!(request.phase, Phase::Free | Phase::Complete);
+        let is_pending = |request: &&Request| {
+            !matches!(request.phase, Phase::Free | Phase::Idle | Phase::Complete)
+        };
         self.slots.iter().filter(is_pending)
     }
 }

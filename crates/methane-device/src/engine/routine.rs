@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{RawWaker, RawWakerVTable, Waker};
+use std::task::{Poll, RawWaker, RawWakerVTable, Waker};
 
-use super::request::{Phase, Request};
+use super::request::Phase;
 use super::{Engine, Fault, RequestId};
 use crate::Runs;
 
@@ -30,6 +30,8 @@ struct Entry {
     routine: Option<Routine>,
     queue: u8,
     is_woken: bool,
+    /// Whether it stays for another run when it has ended.
+    stands: bool,
 }
 
 #[derive(Default)]
@@ -91,17 +93,65 @@ impl Engine {
         runs: Runs,
         cookie: u32,
     ) -> Result<RequestId, Routine> {
-        let Some(&mut Request { id, .. }) = self.state.requests.open(Phase::Routine, cookie) else {
+        let Some(id) = self.open_entry(Phase::Routine, runs, cookie) else {
             return Err(routine);
         };
+        self.end_turn(id, routine, true);
+        Ok(id)
+    }
+
+    /// The same, for one that is idle and stands.
+    pub fn open_standing(&mut self, routine: Routine, runs: Runs) -> Result<RequestId, Routine> {
+        let Some(id) = self.open_entry(Phase::Idle, runs, 0) else {
+            return Err(routine);
+        };
+        self.state.routines.entries[id.index()].routine = Some(routine);
+        Ok(id)
+    }
+
+    #[inline(always)]
+    fn open_entry(&mut self, phase: Phase, runs: Runs, cookie: u32) -> Option<RequestId> {
+        let id = self.state.requests.open(phase, cookie)?.id;
         let routines = &mut self.state.routines;
         if routines.entries.len() <= id.index() {
             routines.grow(id.index() + 1);
         }
         let entry = &mut routines.entries[id.index()];
-        (entry.queue, entry.is_woken) = (runs as u8, true);
-        self.end_turn(id, routine);
-        Ok(id)
+        (entry.queue, entry.stands) = (runs as u8, phase == Phase::Idle);
+        Some(id)
+    }
+
+    /// Takes out a standing routine for the first turn of a run, if it is idle.
+    #[inline(always)]
+    pub fn begin_run(&mut self, id: RequestId) -> Option<Routine> {
+        let request = self.state.requests.idle(id)?;
+        request.phase = Phase::Routine;
+        self.state.routines.entries[id.index()].routine.take()
+    }
+
+    /// Makes a standing routine idle if its run is over. `None` if it already was.
+    #[inline(always)]
+    pub fn end_run(&mut self, id: RequestId) -> Poll<Option<Result<(), Box<Fault>>>> {
+        match self.state.requests.get(id) {
+            Some(request) if request.phase == Phase::Complete => {
+                request.phase = Phase::Idle;
+                Poll::Ready(Some(request.completion.fault.take().map_or(Ok(()), Err)))
+            }
+            Some(_) => Poll::Pending,
+            None => Poll::Ready(None),
+        }
+    }
+
+    /// Makes a standing routine an ordinary one that is detached. It comes back if it has no run.
+    pub fn close_standing(&mut self, id: RequestId) -> Option<Routine> {
+        if let Some(request) = self.state.requests.idle(id) {
+            request.phase = Phase::Complete;
+        }
+        let is_over = self.is_complete(id)?;
+        self.detach(id);
+        let entry = self.state.routines.entries.get_mut(id.index())?;
+        entry.stands = false;
+        entry.routine.take_if(|_| is_over)
     }
 
     /// Takes out a routine for a thread that blocks until its end, unless that needs a search.
@@ -132,21 +182,32 @@ impl Engine {
         Some((id, entry.routine.take()?))
     }
 
-    /// Puts back a routine that is still pending.
+    /// Puts back a routine that is still pending. One that has deferred its work is owed a turn.
     #[inline(always)]
-    pub fn end_turn(&mut self, id: RequestId, routine: Routine) {
+    pub fn end_turn(&mut self, id: RequestId, routine: Routine, has_deferred: bool) {
         let entry = &mut self.state.routines.entries[id.index()];
         entry.routine = Some(routine);
+        entry.is_woken |= has_deferred;
         if entry.is_woken {
             self.state.routines.enqueue(id);
             self.note_event();
         }
     }
 
-    /// Completes the request of a routine that has finished.
+    /// Completes the request of a routine that has finished. It comes back unless it stands.
     #[inline(always)]
-    pub fn end_routine(&mut self, id: RequestId, fault: Option<Box<Fault>>) {
+    pub fn end_routine(
+        &mut self,
+        id: RequestId,
+        routine: Routine,
+        fault: Option<Box<Fault>>,
+    ) -> Option<Routine> {
         self.state.requests[id].completion.fault = fault;
         self.state.complete(id);
+        let entry = &mut self.state.routines.entries[id.index()];
+        match entry.stands {
+            true => entry.routine.replace(routine),
+            false => Some(routine),
+        }
     }
 }

@@ -8,6 +8,7 @@ mod presence;
 mod sleep;
 mod spread;
 mod stall;
+mod standing;
 mod take;
 mod task;
 mod turn;

@@ -35,13 +35,11 @@ impl Device {
 
     #[inline(never)]
     fn adopt(&self, routine: Routine, runs: Runs, cookie: u32) -> Result<RequestId, Routine> {
-        self.with(
-            #[inline(always)]
-            |engine| {
-                self.helper.ask(engine.need());
-                engine.open_routine(routine, runs, cookie)
-            },
-        )
+        let mut locked = self.locked.lock();
+        let opened = locked.engine.open_routine(routine, runs, cookie);
+        self.helper.ask(locked.engine.need());
+        self.unlock(locked);
+        opened
     }
 
     /// Runs the routine of a request to its end. `false` if it has none that this thread can take.
@@ -65,21 +63,30 @@ impl Device {
 
     /// Says whether that was its last turn.
     #[inline(always)]
-    fn poll_routine(&self, id: RequestId, mut routine: Routine, context: &mut Context<'_>) -> bool {
+    pub(super) fn poll_routine(
+        &self,
+        id: RequestId,
+        mut routine: Routine,
+        context: &mut Context<'_>,
+    ) -> bool {
+        let manner = Manner::of(context);
         let polled = routine.as_mut().poll(context);
-        // One that is over is dropped with no lock held, since that may call the device.
-        let over = self.with(
-            #[inline(always)]
-            |engine| {
-                self.helper.ask_if_running(engine.need());
-                let Poll::Ready(fault) = polled else {
-                    engine.end_turn(id, routine);
-                    return None;
-                };
-                engine.end_routine(id, fault);
-                Some(routine)
-            },
-        );
-        over.is_some()
+        let is_over = polled.is_ready();
+        let mut locked = self.locked.lock();
+        let over = match polled {
+            Poll::Ready(fault) => locked.engine.end_routine(id, routine, fault),
+            Poll::Pending => {
+                locked.engine.end_turn(id, routine, manner == Manner::Defer);
+                None
+            }
+        };
+        match manner {
+            Manner::Defer => self.helper.ask(locked.engine.need()),
+            Manner::Block | Manner::Wake => self.helper.ask_if_running(locked.engine.need()),
+        }
+        self.unlock(locked);
+        // It is dropped with no lock held, since that may call the device.
+        drop(over);
+        is_over
     }
 }

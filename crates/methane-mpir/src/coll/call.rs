@@ -1,17 +1,17 @@
 //! The blocking, nonblocking and persistent forms, each written once for every collective.
 
-use std::borrow::Borrow;
 use std::pin::pin;
-use std::sync::Arc;
+
 use std::task::Poll;
 
 use methane_datatype::Op;
-use methane_device::{Completion, Manner, Routine, Runs};
+use methane_derive::inline_async;
+use methane_device::{Completion, Fault, Manner, Routine, Runs};
 
 use super::history::Signature;
 use super::keep::{Keep, Keeper};
 use super::steps::Steps;
-use super::{Team, Ticket};
+use super::{Team, Ticket, persistent};
 use crate::{Comm, Request, Result};
 
 /// The description of a collective call. Fields that the standard ignores at a rank may hold
@@ -39,11 +39,29 @@ pub trait Call: Keep + Signature {
 }
 
 /// A call that owns all that it needs but the memory of its buffers.
-struct Owned<C> {
-    comm: Comm,
+pub(super) struct Owned<C> {
+    pub comm: Comm,
     ticket: Ticket,
     call: C,
     _keeper: Keeper,
+}
+
+impl<C: Call> Owned<C> {
+    /// One run of the call, as a routine.
+    #[inline_async]
+    pub async fn run(&self) -> Option<Box<Fault>> {
+        let mut steps = Steps::new(self.comm.team_for(self.ticket));
+        self.call.run(&mut steps).await;
+        steps.result().err().map(Box::from)
+    }
+
+    #[inline(always)]
+    pub fn runs(&self) -> Runs {
+        match self.call.op() {
+            Some(op) if op.is_user() => Runs::OnUserThreads,
+            _ => Runs::Anywhere,
+        }
+    }
 }
 
 impl Comm {
@@ -85,9 +103,7 @@ impl Comm {
     /// The memory of the call's buffers is valid whenever the request is active.
     pub unsafe fn init<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
         // SAFETY: the caller's promise.
-        let owned = Arc::new(unsafe { self.own(call, Self::reserve_for) }?);
-        let start = move || Ok(spawn(&owned.comm, owned.clone()));
-        Ok(Request::persistent(start))
+        persistent::request_for(unsafe { self.own(call, Self::reserve_for) }?)
     }
 
     /// A call that fails its checks takes no place in the order, so it may be made again.
@@ -120,18 +136,16 @@ impl Comm {
 
 /// Most short collectives with a root are over at once for some ranks, and then need no request.
 #[inline(always)]
-fn spawn<C: Call>(comm: &Comm, owned: impl Borrow<Owned<C>> + Send + 'static) -> Request {
-    let runs = match owned.borrow().call.op() {
-        Some(op) if op.is_user() => Runs::OnUserThreads,
-        _ => Runs::Anywhere,
-    };
+fn spawn<C: Call + 'static>(comm: &Comm, owned: Owned<C>) -> Request {
+    let runs = owned.runs();
     // With the box made first, the future is built in it. `Box::pin` would copy it there.
-    let routine = Box::into_pin(Box::write(Box::new_uninit(), async move {
-        let owned = owned.borrow();
-        let mut steps = Steps::new(owned.comm.team_for(owned.ticket));
-        owned.call.run(&mut steps).await;
-        steps.result().err().map(Box::from)
-    }));
+    let routine = Box::into_pin(Box::write(
+        Box::new_uninit(),
+        #[inline(always)]
+        async move {
+            owned.run().await
+        },
+    ));
     match comm.device().start_routine(routine, runs, comm.cookie()) {
         Ok(id) => id.map_or(Request::Sent, Request::Transfer),
         Err(routine) => as_task(comm, runs, routine),

@@ -40,6 +40,7 @@ mod merge;
 mod messages;
 mod neighbor;
 mod notes;
+mod persistent;
 mod reduce;
 mod reduce_scatter;
 mod root;
