@@ -62,12 +62,12 @@ impl Listed {
     }
 
     #[inline(always)]
-    fn report(&self, outcome: Outcome, status: StatusOut) -> Result<()> {
+    fn report(&self, outcome: &mut Outcome, status: StatusOut) -> Result<()> {
         match &self.program {
             Some(program) => program.copy_status(status),
             None => status.set(&outcome.status),
         }
-        outcome.result.map_err(|error| self.failure(error))
+        std::mem::replace(&mut outcome.result, Ok(())).map_err(|error| self.failure(error))
     }
 }
 
@@ -171,7 +171,7 @@ impl RequestHandle {
             _ if self.state(device) == State::Inactive => status.set_empty(),
             Self::Null | Self::Sent => status.set(&Status::EMPTY),
             Self::Transfer(id) => status.report(Request::Transfer(id).outcome(device))?,
-            Self::Listed(handle) => handle.report(handle.request.outcome(device), status)?,
+            Self::Listed(handle) => handle.report(&mut handle.request.outcome(device), status)?,
         }
         Ok(())
     }
@@ -242,7 +242,8 @@ fn wait_for_listed(
     status: StatusOut,
 ) -> Result<()> {
     if is_persistent && let Request::Other(operation) = &handle.request {
-        let Some(outcome) = operation.wait(device) else {
+        let mut outcome = operation.wait(device);
+        let Some(outcome) = &mut outcome else {
             status.set_empty();
             return Ok(());
         };
@@ -250,5 +251,5 @@ fn wait_for_listed(
     }
     handle.request.wait_while_pending(device);
     let listed = handle.remove()?;
-    listed.report(listed.request.finish(device), status)
+    listed.report(&mut listed.request.finish(device), status)
 }

@@ -1,12 +1,12 @@
 //! Starting [routines](crate::Routine), and giving each that is woken a turn.
 
 use std::future::ready;
-use std::pin::Pin;
+
 use std::task::{Context, Poll};
 
 use super::{Manner, Runs};
 
-use crate::{Device, Fault, RequestId, Routine};
+use crate::{Device, RequestId, Routine};
 
 impl Device {
     /// Polls a routine once, and gives its request unless it has already succeeded. It comes back,
@@ -14,15 +14,12 @@ impl Device {
     ///
     /// That poll [defers](Manner::Defer), since the next call may well be one that blocks for it.
     #[inline(always)]
-    pub fn start_routine<F>(
+    pub fn start_routine(
         &self,
-        mut routine: Pin<Box<F>>,
+        mut routine: Routine,
         runs: Runs,
         cookie: u32,
-    ) -> Result<Option<RequestId>, Routine>
-    where
-        F: Future<Output = Option<Box<Fault>>> + Send + 'static,
-    {
+    ) -> Result<Option<RequestId>, Routine> {
         match routine.as_mut().poll(&mut Manner::deferring()) {
             Poll::Pending => self.adopt(routine, runs, cookie).map(Some),
             Poll::Ready(None) => {

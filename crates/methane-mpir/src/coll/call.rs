@@ -5,11 +5,12 @@ use std::pin::pin;
 use std::task::Poll;
 
 use methane_datatype::Op;
-use methane_derive::inline_async;
-use methane_device::{Completion, Fault, Manner, Routine, Runs};
+
+use methane_device::{Completion, Manner, Routine, Runs};
 
 use super::history::Signature;
-use super::keep::{Keep, Keeper};
+use super::keep::Keep;
+use super::routine::{routine_for, runs_of};
 use super::steps::Steps;
 use super::{Team, Ticket, persistent};
 use crate::{Comm, Request, Result};
@@ -35,32 +36,6 @@ pub trait Call: Keep + Signature {
     #[doc(hidden)]
     fn synchronises(&self) -> bool {
         false
-    }
-}
-
-/// A call that owns all that it needs but the memory of its buffers.
-pub(super) struct Owned<C> {
-    pub comm: Comm,
-    ticket: Ticket,
-    call: C,
-    _keeper: Keeper,
-}
-
-impl<C: Call> Owned<C> {
-    /// One run of the call, as a routine.
-    #[inline_async]
-    pub async fn run(&self) -> Option<Box<Fault>> {
-        let mut steps = Steps::new(self.comm.team_for(self.ticket));
-        self.call.run(&mut steps).await;
-        steps.result().err().map(Box::from)
-    }
-
-    #[inline(always)]
-    pub fn runs(&self) -> Runs {
-        match self.call.op() {
-            Some(op) if op.is_user() => Runs::OnUserThreads,
-            _ => Runs::Anywhere,
-        }
     }
 }
 
@@ -91,10 +66,17 @@ impl Comm {
     /// The memory of the call's buffers stays valid until the request is over.
     #[inline(always)]
     pub unsafe fn start<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
+        self.checked_team(&call)?;
+        let (ticket, runs) = (self.nonblocking_ticket_for(&call), runs_of(&call));
         // SAFETY: the caller's promise.
-        Ok(spawn(self, unsafe {
-            self.own(call, Self::nonblocking_ticket_for)
-        }?))
+        let routine = unsafe { routine_for(self, call, ticket) };
+        // Most short collectives with a root are over at once for some ranks, and then need no request.
+        Ok(
+            match self.device().start_routine(routine, runs, self.cookie()) {
+                Ok(id) => id.map_or(Request::Sent, Request::Transfer),
+                Err(routine) => as_task(self, runs, routine),
+            },
+        )
     }
 
     /// The persistent form. It takes its place in the order of collectives now.
@@ -102,8 +84,10 @@ impl Comm {
     /// # Safety
     /// The memory of the call's buffers is valid whenever the request is active.
     pub unsafe fn init<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
+        self.checked_team(&call)?;
         // SAFETY: the caller's promise.
-        persistent::request_for(unsafe { self.own(call, Self::reserve_for) }?)
+        let routine = unsafe { routine_for(self, call, self.reserve_for(&call)) };
+        persistent::request_for(self, routine, runs_of(&call))
     }
 
     /// A call that fails its checks takes no place in the order, so it may be made again.
@@ -112,43 +96,6 @@ impl Comm {
         let team = self.team_for(Ticket(0));
         call.check(&team)?;
         Ok(team)
-    }
-
-    /// # Safety
-    /// The memory of the call's buffers is valid whenever the result runs.
-    #[inline(always)]
-    unsafe fn own<C: Call>(
-        &self,
-        call: C,
-        ticket: fn(&Self, &C) -> Ticket,
-    ) -> Result<Owned<C::Kept>> {
-        self.checked_team(&call)?;
-        let mut keeper = Keeper::default();
-        Ok(Owned {
-            // SAFETY: the keeper goes with the call, and the caller vouches for the memory.
-            call: unsafe { call.keep(&mut keeper) },
-            comm: self.clone(),
-            ticket: ticket(self, &call),
-            _keeper: keeper,
-        })
-    }
-}
-
-/// Most short collectives with a root are over at once for some ranks, and then need no request.
-#[inline(always)]
-fn spawn<C: Call + 'static>(comm: &Comm, owned: Owned<C>) -> Request {
-    let runs = owned.runs();
-    // With the box made first, the future is built in it. `Box::pin` would copy it there.
-    let routine = Box::into_pin(Box::write(
-        Box::new_uninit(),
-        #[inline(always)]
-        async move {
-            owned.run().await
-        },
-    ));
-    match comm.device().start_routine(routine, runs, comm.cookie()) {
-        Ok(id) => id.map_or(Request::Sent, Request::Transfer),
-        Err(routine) => as_task(comm, runs, routine),
     }
 }
 

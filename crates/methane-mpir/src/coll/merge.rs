@@ -203,7 +203,7 @@ impl<'a> Steps<'a> {
         }
         let scratch = with.is_in_place().then(|| self.scratch_like(with.data));
         let room = with.or_into(&scratch).result;
-        self.receive_at_least(from, room, len).await;
+        self.receive_at_least(from, &room, len).await;
         self.sent(send).await;
         match is_left {
             true => self.combine(room.as_buffer(), with.data, *with),

@@ -205,23 +205,19 @@ impl<'a> Steps<'a> {
     pub(super) async fn receive_at_least(
         &mut self,
         from: usize,
-        room: BufferMut<'_>,
+        room: &BufferMut<'_>,
         least: usize,
     ) {
-        if !self.taken_into(from, &room, least).await {
-            let receive = self.start_receive(from, &room);
+        if !self.taken_into(from, room, least).await {
+            let receive = self.start_receive(from, room);
             self.received(receive, least).await;
         }
     }
 
     /// Receives a message that must fill `room`.
-    #[inline(always)]
-    pub(super) fn receive<'b>(
-        &'b mut self,
-        from: usize,
-        room: BufferMut<'b>,
-    ) -> impl Future<Output = ()> + Send {
-        self.receive_at_least(from, room, room.len())
+    #[inline_async]
+    pub(super) async fn receive(&mut self, from: usize, room: BufferMut<'_>) {
+        self.receive_at_least(from, &room, room.len()).await;
     }
 
     /// Sends and receives at once. The send starts first, since a peer is waiting for it.
@@ -232,7 +228,7 @@ impl<'a> Steps<'a> {
         (from, room): (usize, BufferMut<'_>),
     ) {
         let send = self.start_send(to, data);
-        self.receive(from, room).await;
+        self.receive_at_least(from, &room, room.len()).await;
         self.sent(send).await;
     }
 }

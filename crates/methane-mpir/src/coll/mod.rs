@@ -44,6 +44,7 @@ mod persistent;
 mod reduce;
 mod reduce_scatter;
 mod root;
+mod routine;
 mod scan;
 mod scatter;
 mod select;

@@ -1,56 +1,20 @@
 //! Persistent collectives. Each is one standing routine, so a start allocates and counts nothing.
 
-use std::marker::PhantomPinned;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::Waker;
 
-use methane_device::{Device, RequestId};
+use methane_device::{Device, RequestId, Routine, Runs};
 
-use super::Call;
-use super::call::Owned;
 use crate::request::{Operation, State};
-use crate::{Error, Outcome, Request, Result, Status, ensure};
-
-/// A future that starts afresh when it is polled after its end.
-struct Again<T, S, F> {
-    /// It borrows from the subject, and so is dropped first.
-    run: Option<F>,
-    start: S,
-    subject: T,
-    _pinned: PhantomPinned,
-}
-
-impl<T: 'static, S: Fn(&'static T) -> F, F: Future> Future for Again<T, S, F> {
-    type Output = F::Output;
-
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        // SAFETY: no field is moved, and the subject stays where it is for as long as a run exists.
-        let output = unsafe {
-            let this = self.get_unchecked_mut();
-            let subject = &*std::ptr::from_ref(&this.subject);
-            let run = this.run.get_or_insert_with(|| (this.start)(subject));
-            let output = ready!(Pin::new_unchecked(run).poll(context));
-            this.run = None;
-            output
-        };
-        Poll::Ready(output)
-    }
-}
+use crate::{Comm, Error, Outcome, Request, Result, Status, ensure};
 
 struct Standing {
     device: Arc<Device>,
     id: RequestId,
 }
 
-pub(super) fn request_for<C: Call + 'static>(owned: Owned<C>) -> Result<Request> {
-    let (device, runs) = (owned.comm.process().device().clone(), owned.runs());
-    let routine = Box::pin(Again {
-        run: None,
-        start: Owned::run,
-        subject: owned,
-        _pinned: PhantomPinned,
-    });
+pub(super) fn request_for(comm: &Comm, routine: Routine, runs: Runs) -> Result<Request> {
+    let device = comm.process().device().clone();
     let id = device.open_standing(routine, runs)?;
     Ok(Request::Other(Arc::new(Standing { device, id })))
 }

@@ -44,7 +44,7 @@ impl Call for Allreduce<'_> {
         match reduction.select(&steps.team, Collective::Allreduce) {
             _ if self.result.is_empty() => {}
             Algorithm::RecursiveDoubling if !steps.team.is_inter() => {
-                recursive_doubling::allreduce(steps, reduction).await;
+                recursive_doubling::allreduce(steps, &reduction).await;
             }
             Algorithm::Linear if !steps.team.is_inter() => {
                 linear::allreduce(steps, reduction).await
@@ -72,6 +72,6 @@ fn step<'a>(steps: &'a mut Steps<'_>, reduction: Reduction<'a>) -> Boxed<'a> {
         Algorithm::Ring => Box::pin(ring::allreduce(steps, reduction)),
         Algorithm::Shares => Box::pin(shares::allreduce(steps, reduction)),
         Algorithm::Star => Box::pin(star::allreduce(steps, reduction)),
-        _ => Box::pin(recursive_doubling::allreduce(steps, reduction)),
+        _ => Box::pin(async move { recursive_doubling::allreduce(steps, &reduction).await }),
     }
 }

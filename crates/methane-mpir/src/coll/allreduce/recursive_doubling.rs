@@ -10,7 +10,8 @@ use crate::coll::shapes::{Cube, doublings};
 use crate::coll::steps::Steps;
 
 #[inline_async]
-pub async fn allreduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) {
+pub async fn allreduce(steps: &mut Steps<'_>, own: &Reduction<'_>) {
+    let (mut reduction, continued) = (own, own.continued());
     let (rank, size) = steps.place();
     let cube = Cube::new(size);
     let Some(corner) = cube.corner(rank) else {
@@ -19,15 +20,15 @@ pub async fn allreduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>) {
     };
     if let Some(twin) = cube.twin(rank) {
         steps
-            .merge(steps.no_send(), Operand::Left(twin), &reduction)
+            .merge(steps.no_send(), Operand::Left(twin), reduction)
             .await;
-        reduction = reduction.continued();
+        reduction = &continued;
     }
     for distance in doublings(cube.corners) {
         steps
-            .merge_both_ways(cube.rank(corner ^ distance), &reduction)
+            .merge_both_ways(cube.rank(corner ^ distance), reduction)
             .await;
-        reduction = reduction.continued();
+        reduction = &continued;
     }
     reduction.settle();
     if let Some(twin) = cube.twin(rank) {

@@ -8,6 +8,6 @@ use crate::coll::steps::Steps;
 use crate::coll::{bcast, reduce};
 
 pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
-    reduce::linear::reduce(steps, reduction, 0).await;
-    bcast::linear::bcast(steps, reduction.result, 0).await;
+    reduce::linear::reduce(steps, &reduction, 0).await;
+    bcast::linear::bcast(steps, &reduction.result, 0).await;
 }

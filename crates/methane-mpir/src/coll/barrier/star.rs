@@ -24,5 +24,5 @@ pub async fn arrive(steps: &mut Steps<'_>) {
 }
 
 pub async fn release(steps: &mut Steps<'_>) {
-    crate::coll::bcast::linear::bcast(steps, BufferMut::empty(), 0).await;
+    crate::coll::bcast::linear::bcast(steps, &BufferMut::empty(), 0).await;
 }

@@ -10,9 +10,9 @@ use crate::coll::batch::Batch;
 use crate::coll::steps::Steps;
 
 #[inline_async]
-pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
+pub async fn bcast(steps: &mut Steps<'_>, buffer: &BufferMut<'_>, root: usize) {
     if steps.team.rank() != root {
-        return steps.receive(root, buffer).await;
+        return steps.receive_at_least(root, buffer, buffer.len()).await;
     }
     let mut batch = Batch::default();
     steps.send_to_all_in(&mut batch, buffer.as_buffer());

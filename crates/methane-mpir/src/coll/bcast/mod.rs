@@ -33,25 +33,25 @@ impl Call for Bcast<'_> {
 
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
-        let Self { buffer, root } = *self;
+        let (buffer, root) = (&self.buffer, self.root);
         match root.within(&steps.team) {
             _ if buffer.is_empty() => {}
             Some(root) => within(steps, buffer, root, buffer.len()).await,
-            None => Box::pin(inter::bcast(steps, buffer, root, buffer.len())).await,
+            None => Box::pin(inter::bcast(steps, *buffer, root, buffer.len())).await,
         }
     }
 }
 
 /// A broadcast within one group, by the algorithm that suits `bytes`.
 #[inline_async]
-async fn within(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize, bytes: usize) {
+async fn within(steps: &mut Steps<'_>, buffer: &BufferMut<'_>, root: usize, bytes: usize) {
     match steps.team.select(Collective::Bcast, bytes) {
         Algorithm::Linear => linear::bcast(steps, buffer, root).await,
-        Algorithm::NodeAware => Box::pin(node_aware::bcast(steps, buffer, root, bytes)).await,
+        Algorithm::NodeAware => Box::pin(node_aware::bcast(steps, *buffer, root, bytes)).await,
         Algorithm::ScatterAllgather => {
-            Box::pin(scatter_allgather::bcast(steps, buffer, root)).await
+            Box::pin(scatter_allgather::bcast(steps, *buffer, root)).await
         }
-        _ => binomial::bcast(steps, buffer, root).await,
+        _ => binomial::bcast(steps, *buffer, root).await,
     }
 }
 
@@ -62,7 +62,7 @@ pub(super) fn step<'a>(
     root: usize,
     bytes: usize,
 ) -> Boxed<'a> {
-    Box::pin(within(steps, buffer, root, bytes))
+    Box::pin(async move { within(steps, &buffer, root, bytes).await })
 }
 
 /// A broadcast whose steps are the same whatever length each rank believes in.

@@ -50,10 +50,10 @@ impl Call for Gather<'_> {
 
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
-        let Self { data, result, root } = *self;
+        let Self { data, result, root } = self;
         match root.within(&steps.team) {
             Some(root) => within(steps, data, result, root).await,
-            None => Box::pin(inter::gather(steps, data, result, root)).await,
+            None => Box::pin(inter::gather(steps, *data, *result, *root)).await,
         }
     }
 }
@@ -83,16 +83,21 @@ fn check_root(team: &Team<'_>, data: Option<Buffer<'_>>, rooms: Rooms<'_>) -> Re
 }
 
 #[inline_async]
-async fn within(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, all: BufferMut<'_>, root: usize) {
+async fn within(
+    steps: &mut Steps<'_>,
+    data: &Option<Buffer<'_>>,
+    all: &BufferMut<'_>,
+    root: usize,
+) {
     let (rank, size) = steps.place();
-    let rooms = Rooms::cut(all, size);
+    let rooms = Rooms::cut(*all, size);
     let bytes = match data {
         Some(data) if rank != root => data.len(),
         _ => rooms.of(rank).len(),
     };
     match steps.team.select(Collective::Gather, bytes) {
-        Algorithm::Binomial => Box::pin(binomial::gather(steps, data, all, root)).await,
-        _ => linear::gather(steps, data, rooms, root.into()).await,
+        Algorithm::Binomial => Box::pin(binomial::gather(steps, *data, *all, root)).await,
+        _ => linear::gather(steps, *data, rooms, root.into()).await,
     }
 }
 
@@ -102,5 +107,5 @@ pub(super) fn step<'a>(
     data: Option<Buffer<'a>>,
     all: BufferMut<'a>,
 ) -> Boxed<'a> {
-    Box::pin(within(steps, data, all, 0))
+    Box::pin(async move { within(steps, &data, &all, 0).await })
 }

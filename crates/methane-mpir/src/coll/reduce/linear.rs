@@ -9,18 +9,20 @@ use crate::coll::merge::{Operand, Reduction};
 use crate::coll::steps::Steps;
 
 #[inline_async]
-pub async fn reduce(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, root: usize) {
+pub async fn reduce(steps: &mut Steps<'_>, reduction: &Reduction<'_>, root: usize) {
     let (rank, size) = steps.place();
     if rank != root {
         return steps.send(root, reduction.data).await;
     }
     steps.fetch_notes(reduction.data.len());
+    let continued = reduction.continued();
+    let mut so_far = reduction;
     for turn in 1..size {
         let from = if turn <= root { root - turn } else { turn };
         steps
-            .merge(steps.no_send(), Operand::of(from, root), &reduction)
+            .merge(steps.no_send(), Operand::of(from, root), so_far)
             .await;
-        reduction = reduction.continued();
+        so_far = &continued;
     }
-    reduction.settle();
+    so_far.settle();
 }

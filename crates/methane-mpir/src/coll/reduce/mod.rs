@@ -51,7 +51,7 @@ impl Call for Reduce<'_> {
         let reduction = Reduction::new(self.data, self.result, self.op);
         match self.root.within(&steps.team) {
             Some(_) if reduction.data.is_empty() => {}
-            Some(root) => within(steps, reduction, root).await,
+            Some(root) => within(steps, &reduction, root).await,
             None => Box::pin(inter::reduce(steps, reduction, self.root)).await,
         }
     }
@@ -88,13 +88,13 @@ pub(super) fn check_count(count: usize, needed: usize) -> Result<()> {
 }
 
 #[inline_async]
-async fn within(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
+async fn within(steps: &mut Steps<'_>, reduction: &Reduction<'_>, root: usize) {
     match reduction.select(&steps.team, Collective::Reduce) {
         Algorithm::Linear => linear::reduce(steps, reduction, root).await,
-        Algorithm::NodeAware => Box::pin(node_aware::reduce(steps, reduction, root)).await,
-        Algorithm::Rabenseifner => Box::pin(rabenseifner::reduce(steps, reduction, root)).await,
-        Algorithm::Shares => Box::pin(shares::reduce(steps, reduction, root)).await,
-        _ => Box::pin(binomial::reduce(steps, reduction, root)).await,
+        Algorithm::NodeAware => Box::pin(node_aware::reduce(steps, *reduction, root)).await,
+        Algorithm::Rabenseifner => Box::pin(rabenseifner::reduce(steps, *reduction, root)).await,
+        Algorithm::Shares => Box::pin(shares::reduce(steps, *reduction, root)).await,
+        _ => Box::pin(binomial::reduce(steps, *reduction, root)).await,
     }
 }
 
@@ -104,5 +104,5 @@ pub(super) fn step<'a>(
     reduction: Reduction<'a>,
     root: usize,
 ) -> Boxed<'a> {
-    Box::pin(within(steps, reduction, root))
+    Box::pin(async move { within(steps, &reduction, root).await })
 }

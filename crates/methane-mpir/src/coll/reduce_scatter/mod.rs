@@ -122,7 +122,7 @@ async fn by_blocks(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, blocks: 
     match reduction.select(&steps.team, Collective::ReduceScatter) {
         _ if reduction.data.is_empty() => {}
         Algorithm::Pairwise if !steps.team.is_inter() => {
-            pairwise::reduce_scatter(steps, reduction, blocks).await;
+            pairwise::reduce_scatter(steps, &reduction, &blocks).await;
         }
         Algorithm::Linear if !steps.team.is_inter() => {
             linear::reduce_scatter(steps, reduction, blocks).await;

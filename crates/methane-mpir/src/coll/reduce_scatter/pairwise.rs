@@ -13,13 +13,13 @@ use crate::coll::shapes::{after, before};
 use crate::coll::steps::{Steps, overwrite};
 
 #[inline_async]
-pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks: Sources<'_>) {
+pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: &Reduction<'_>, blocks: &Sources<'_>) {
     let (rank, size) = steps.place();
     let data = blocks.of(rank);
     // In place, the result lies on blocks that are still to be sent.
     let aside = whole.is_in_place().then(|| steps.scratch_like(data));
     let above = (!whole.op.is_commutative() && rank + 1 < size).then(|| steps.scratch_like(data));
-    let mut own = Reduction { data, ..whole }.or_into(&aside);
+    let mut own = Reduction { data, ..*whole }.or_into(&aside);
     let continued = own.continued();
 
     for distance in 1..size {
@@ -28,7 +28,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
         let into = match &above {
             Some(above) if from == size - 1 => {
                 steps
-                    .receive_at_least(from, above.buffer(), data.len())
+                    .receive_at_least(from, &above.buffer(), data.len())
                     .await;
                 steps.sent(send).await;
                 continue;

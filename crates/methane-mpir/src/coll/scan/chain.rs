@@ -12,7 +12,7 @@ use crate::coll::steps::Steps;
 const SEGMENT: usize = 256 << 10;
 
 #[inline_async]
-pub async fn scan(steps: &mut Steps<'_>, whole: Reduction<'_>, prefix: Prefix) {
+pub async fn scan(steps: &mut Steps<'_>, whole: &Reduction<'_>, prefix: Prefix) {
     let (rank, size) = steps.place();
     let (count, is_last) = (whole.data.count(), rank + 1 == size);
     let stride = match whole.data.len() {

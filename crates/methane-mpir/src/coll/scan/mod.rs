@@ -76,7 +76,7 @@ scan! {
 async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefix) {
     match reduction.select(&steps.team, Collective::Scan) {
         _ if reduction.data.is_empty() => {}
-        Algorithm::Chain => chain::scan(steps, reduction, prefix).await,
+        Algorithm::Chain => chain::scan(steps, &reduction, prefix).await,
         Algorithm::Linear => Box::pin(linear::scan(steps, reduction, prefix)).await,
         _ => Box::pin(recursive_doubling::scan(steps, reduction, prefix)).await,
     }

@@ -20,7 +20,9 @@ pub async fn scatter(
     let (rank, size) = steps.place();
     if !root.is_here(rank, steps.team.is_inter()) {
         if let (Root::Rank(root), Some(room)) = (root, room) {
-            steps.receive_at_least(root, room, blocks.least(room)).await;
+            steps
+                .receive_at_least(root, &room, blocks.least(room))
+                .await;
         }
         return;
     }

@@ -1,0 +1,93 @@
+//! A call that outlasts its caller, as a routine of the device.
+
+use std::marker::PhantomPinned;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use methane_derive::inline_async;
+use methane_device::{Fault, Routine, Runs};
+
+use super::keep::Keeper;
+use super::steps::Steps;
+use super::{Call, Ticket};
+use crate::Comm;
+
+/// A call that owns all that it needs but the memory of its buffers.
+struct Owned<C> {
+    comm: Comm,
+    ticket: Ticket,
+    call: C,
+    _keeper: Keeper,
+}
+
+impl<C: Call> Owned<C> {
+    #[inline_async]
+    async fn run(&self) -> Option<Box<Fault>> {
+        let mut steps = Steps::new(self.comm.team_for(self.ticket));
+        self.call.run(&mut steps).await;
+        steps.result().err().map(Box::from)
+    }
+}
+
+/// A future that starts afresh when it is polled after its end.
+struct Again<T, S, F> {
+    /// It borrows from the subject, and so is dropped first.
+    run: Option<F>,
+    start: S,
+    subject: T,
+    _pinned: PhantomPinned,
+}
+
+impl<T: 'static, S: Fn(&'static T) -> F, F: Future> Future for Again<T, S, F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        // SAFETY: no field is moved, and the subject stays where it is for as long as a run exists.
+        let output = unsafe {
+            let this = self.get_unchecked_mut();
+            let subject = &*std::ptr::from_ref(&this.subject);
+            let run = this.run.get_or_insert_with(|| (this.start)(subject));
+            let output = ready!(Pin::new_unchecked(run).poll(context));
+            this.run = None;
+            output
+        };
+        Poll::Ready(output)
+    }
+}
+
+/// The routine of a checked call, which can be run any number of times.
+///
+/// # Safety
+/// The memory of the call's buffers is valid whenever the routine runs.
+#[inline(always)]
+pub(super) unsafe fn routine_for<C: Call<Kept: Call>>(
+    comm: &Comm,
+    call: C,
+    ticket: Ticket,
+) -> Routine {
+    // With the box made first, the routine is built in it. `Box::pin` would copy it there.
+    let (room, mut keeper) = (Box::new_uninit(), Keeper::default());
+    let subject = Owned {
+        comm: comm.clone(),
+        ticket,
+        // SAFETY: the keeper goes with the call, and the caller vouches for the memory.
+        call: unsafe { call.keep(&mut keeper) },
+        _keeper: keeper,
+    };
+    let again = Again {
+        run: None,
+        start: Owned::run,
+        subject,
+        _pinned: PhantomPinned,
+    };
+    Box::into_pin(Box::write(room, again) as Box<dyn Future<Output = _> + Send>)
+}
+
+/// Which threads may run a call.
+#[inline(always)]
+pub(super) fn runs_of(call: &impl Call) -> Runs {
+    match call.op() {
+        Some(op) if op.is_user() => Runs::OnUserThreads,
+        _ => Runs::Anywhere,
+    }
+}
