@@ -48,10 +48,12 @@ macro_rules! blocks_of {
 
             #[inline(always)]
             pub fn of(&self, rank: usize) -> $buffer<'a> {
-                match *self {
-                    Self::Equal(whole, count) => whole.slice(rank * count, count),
-                    Self::Listed(blocks) => blocks[rank],
-                }
+                // Both are sliced, since to copy a block whole would stall on its fresh fields.
+                let (buffer, first, count) = match self {
+                    Self::Equal(whole, count) => (whole, rank * count, *count),
+                    Self::Listed(blocks) => (&blocks[rank], 0, blocks[rank].count()),
+                };
+                buffer.slice(first, count)
             }
         }
     )*};

@@ -150,7 +150,7 @@ pub fn alltoallv(
     let send_type = (!send.is_in_place()).then(|| send_type.get()).transpose()?;
     let blocks = send_type.map(|of| Varying::v(send, send_counts, send_displacements, of));
     let rooms = Varying::v(receive, counts, displacements, datatype);
-    alltoall_varying(blocks, rooms, comm, form)
+    alltoall_varying(blocks.as_ref(), &rooms, comm, form)
 }
 
 /// `MPI_Alltoallw`, `MPI_Ialltoallw`, `MPI_Alltoallw_init`.
@@ -169,17 +169,17 @@ pub fn alltoallw(
 ) -> Result<()> {
     let blocks = Varying::w(send, send_counts, send_displacements, send_types);
     let rooms = Varying::w(receive, counts, displacements, types);
-    alltoall_varying((!send.is_in_place()).then_some(blocks), rooms, comm, form)
+    alltoall_varying((!send.is_in_place()).then_some(&blocks), &rooms, comm, form)
 }
 
 fn alltoall_varying(
-    send: Option<Varying>,
-    receive: Varying,
+    send: Option<&Varying>,
+    receive: &Varying,
     comm: &Comm,
     form: Form,
 ) -> Result<()> {
     let (ranks, blocks, result) = (comm.peers().size(), &mut List::new(), &mut List::new());
-    if let Some(send) = &send {
+    if let Some(send) = send {
         send.blocks(ranks, blocks)?;
     }
     receive.rooms(ranks, result)?;

@@ -57,7 +57,7 @@ pub fn neighbor_alltoallv(
 ) -> Result<()> {
     let blocks = Varying::v(send, send_counts, send_displacements, send_type);
     let rooms = Varying::v(receive, counts, displacements, datatype);
-    varying(blocks, rooms, comm, form)
+    varying(&blocks, &rooms, comm, form)
 }
 
 /// `MPI_Neighbor_alltoallw`, `MPI_Ineighbor_alltoallw`, `MPI_Neighbor_alltoallw_init`.
@@ -76,14 +76,14 @@ pub fn neighbor_alltoallw(
 ) -> Result<()> {
     let blocks = Varying::w(send, send_counts, send_displacements, send_types);
     varying(
-        blocks,
-        Varying::w(receive, counts, displacements, types),
+        &blocks,
+        &Varying::w(receive, counts, displacements, types),
         comm,
         form,
     )
 }
 
-fn varying(send: Varying, receive: Varying, comm: &Comm, form: Form) -> Result<()> {
+fn varying(send: &Varying, receive: &Varying, comm: &Comm, form: Form) -> Result<()> {
     let (neighbours, data, result) = (comm.neighbours()?, &mut List::new(), &mut List::new());
     send.blocks(neighbours.destinations.len(), data)?;
     receive.rooms(neighbours.sources.len(), result)?;

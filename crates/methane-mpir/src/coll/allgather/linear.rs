@@ -12,7 +12,7 @@ use crate::coll::steps::Steps;
 pub fn allgather<'a>(
     steps: &'a mut Steps<'_>,
     data: Option<Buffer<'a>>,
-    rooms: Rooms<'a>,
+    rooms: &'a Rooms<'a>,
 ) -> impl Future<Output = ()> + Send {
     let block = data.unwrap_or_else(|| rooms.of(steps.team.rank()).as_buffer());
     let is_sent = steps.sent_to_all(block);

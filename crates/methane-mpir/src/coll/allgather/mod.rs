@@ -52,7 +52,7 @@ impl Call for Allgather<'_> {
         match steps.team.select(Collective::Allgather, rooms.of(0).len()) {
             _ if steps.team.is_inter() => Box::pin(inter::allgather(steps, data, result)).await,
             _ if result.is_empty() => {}
-            Algorithm::Linear => linear::allgather(steps, data, rooms).await,
+            Algorithm::Linear => linear::allgather(steps, data, &rooms).await,
             algorithm => {
                 steps.place_own(data, rooms);
                 in_place(steps, algorithm, result).await;
@@ -77,7 +77,7 @@ impl Call for Allgatherv<'_> {
         let (data, rooms) = (self.data, Rooms::Listed(self.result));
         let algorithm = steps.team.select(Collective::Allgatherv, 0);
         if algorithm == Algorithm::Linear || steps.team.is_inter() {
-            return linear::allgather(steps, data, rooms).await;
+            return linear::allgather(steps, data, &rooms).await;
         }
         steps.place_own(data, rooms);
         of_any_blocks(steps, algorithm, rooms).await;
@@ -113,7 +113,7 @@ fn of_any_blocks<'a>(
     rooms: Rooms<'a>,
 ) -> Boxed<'a> {
     match algorithm {
-        Algorithm::Linear => Box::pin(linear::allgather(steps, None, rooms)),
+        Algorithm::Linear => Box::pin(async move { linear::allgather(steps, None, &rooms).await }),
         Algorithm::Ring => Box::pin(ring::allgather(steps, rooms)),
         _ => Box::pin(bruck::allgather(steps, rooms)),
     }

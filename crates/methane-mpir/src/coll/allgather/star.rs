@@ -13,6 +13,6 @@ pub async fn allgather(steps: &mut Steps<'_>, all: BufferMut<'_>) {
     let (rank, size) = steps.place();
     let rooms = Rooms::cut(all, size);
     let data = (rank != 0).then(|| rooms.of(rank).as_buffer());
-    gather::linear::gather(steps, data, rooms, Root::Rank(0)).await;
+    gather::linear::gather(steps, &data, &rooms, Root::Rank(0)).await;
     bcast::linear::bcast(steps, &all, 0).await;
 }

@@ -11,5 +11,5 @@ use crate::coll::{allgather, reduce};
 pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
     let rooms = reduce::shares::rooms_in(reduction.result, steps.team.size());
     reduce::shares::own_share(steps, reduction, rooms[steps.team.rank()]).await;
-    allgather::linear::allgather(steps, None, Rooms::Listed(&rooms)).await;
+    allgather::linear::allgather(steps, None, &Rooms::Listed(&rooms)).await;
 }

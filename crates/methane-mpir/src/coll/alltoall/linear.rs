@@ -19,11 +19,11 @@ const WINDOW: usize = MOST_RANKS;
 #[inline(always)]
 pub fn alltoall<'a>(
     steps: &'a mut Steps<'_>,
-    blocks: Sources<'a>,
-    rooms: Rooms<'a>,
+    blocks: &'a Sources<'a>,
+    rooms: &'a Rooms<'a>,
 ) -> impl Future<Output = ()> + Send {
     let own = (!steps.team.is_inter()).then(|| blocks.of(steps.team.rank()));
-    let is_sent = steps.sent_to_each(&blocks);
+    let is_sent = steps.sent_to_each(blocks);
     spread(
         steps,
         (!is_sent).then_some(move |to| blocks.of(to)),
@@ -39,7 +39,7 @@ pub fn alltoall<'a>(
 pub async fn spread<'a>(
     steps: &mut Steps<'_>,
     block_for: Option<impl Fn(usize) -> Buffer<'a>>,
-    rooms: Rooms<'a>,
+    rooms: &Rooms<'a>,
     own: Option<Buffer<'a>>,
     is_one_block: bool,
 ) {
@@ -65,7 +65,7 @@ pub async fn spread<'a>(
         {
             steps.copy_in(&mut batch, own, rooms.of(rank));
         }
-        let missing = steps.take_notes(&rooms, is_one_block);
+        let missing = steps.take_notes(rooms, is_one_block);
         let unreceived = if missing.any() { window.clone() } else { 0..0 };
         for from in unreceived.map(|distance| before(rank, distance, ring)) {
             if from < peers

@@ -51,7 +51,7 @@ impl Call for Alltoall<'_> {
         let blocks = self.data.map(|data| Sources::cut(data, size));
         let rooms = Rooms::cut(self.result, size);
         let algorithm = steps.team.select(Collective::Alltoall, rooms.of(0).len());
-        by(algorithm, steps, blocks, rooms).await;
+        by(algorithm, steps, &blocks, &rooms).await;
     }
 
     fn synchronises(&self) -> bool {
@@ -70,11 +70,11 @@ impl Call for Alltoallv<'_> {
         team.check_apart(Some(data[0]), self.result[0])
     }
 
-    #[inline(always)]
-    fn run(&self, steps: &mut Steps<'_>) -> impl Future<Output = ()> + Send {
+    #[inline_async]
+    async fn run(&self, steps: &mut Steps<'_>) {
         let algorithm = steps.team.select(Collective::Alltoallv, 0);
         let blocks = self.data.map(Sources::Listed);
-        by(algorithm, steps, blocks, Rooms::Listed(self.result))
+        by(algorithm, steps, &blocks, &Rooms::Listed(self.result)).await;
     }
 }
 
@@ -82,15 +82,15 @@ impl Call for Alltoallv<'_> {
 async fn by(
     algorithm: Algorithm,
     steps: &mut Steps<'_>,
-    blocks: Option<Sources<'_>>,
-    rooms: Rooms<'_>,
+    blocks: &Option<Sources<'_>>,
+    rooms: &Rooms<'_>,
 ) {
     match (blocks, algorithm, steps.team.is_inter()) {
-        (_, Algorithm::Bruck, false) => Box::pin(bruck::alltoall(steps, blocks, rooms)).await,
-        (_, Algorithm::Star, false) => Box::pin(star::alltoall(steps, blocks, rooms)).await,
-        (None, ..) => Box::pin(in_place::alltoall(steps, rooms)).await,
+        (_, Algorithm::Bruck, false) => Box::pin(bruck::alltoall(steps, *blocks, *rooms)).await,
+        (_, Algorithm::Star, false) => Box::pin(star::alltoall(steps, *blocks, *rooms)).await,
+        (None, ..) => Box::pin(in_place::alltoall(steps, *rooms)).await,
         (Some(blocks), Algorithm::Pairwise, false) => {
-            Box::pin(pairwise::alltoall(steps, blocks, rooms)).await;
+            Box::pin(pairwise::alltoall(steps, *blocks, *rooms)).await;
         }
         (Some(blocks), ..) => linear::alltoall(steps, blocks, rooms).await,
     }

@@ -15,11 +15,11 @@ pub async fn alltoall(steps: &mut Steps<'_>, blocks: Option<Sources<'_>>, rooms:
     let [rows, columns] = [(); 2].map(|()| steps.scratch_bytes(held * size * len));
     let (rows, columns) = (rows.buffer(), columns.buffer());
 
-    gather::linear::gather(steps, Some(data), Rooms::cut(rows, size), root).await;
+    gather::linear::gather(steps, &Some(data), &Rooms::cut(rows, size), root).await;
     for (from, to) in (0..held).flat_map(|from| (0..size).map(move |to| (from, to))) {
         let block = rows.slice((from * size + to) * len, len).as_buffer();
         overwrite(columns.slice((to * size + from) * len, len), block);
     }
     let columns = Sources::cut(columns.as_buffer(), size);
-    scatter::linear::scatter(steps, columns, Some(result), root).await;
+    scatter::linear::scatter(steps, &columns, &Some(result), root).await;
 }

@@ -13,5 +13,5 @@ use crate::coll::steps::Steps;
 #[inline_async]
 pub async fn barrier(steps: &mut Steps<'_>) {
     let rooms = Rooms::Equal(BufferMut::empty(), 0);
-    allgather::linear::allgather(steps, None, rooms).await;
+    allgather::linear::allgather(steps, None, &rooms).await;
 }

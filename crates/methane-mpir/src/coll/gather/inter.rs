@@ -26,7 +26,7 @@ pub async fn gather(
         _ => return,
     };
     if !across.relays(Collective::Gather, total) {
-        return linear::gather(steps, data, Rooms::cut(all, across.peer_count()), root).await;
+        return linear::gather(steps, &data, &Rooms::cut(all, across.peer_count()), root).await;
     }
     let Root::Rank(root) = root else {
         return steps.receive(0, all).await;

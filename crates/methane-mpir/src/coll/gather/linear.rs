@@ -11,20 +11,25 @@ use crate::coll::blocks::Rooms;
 use crate::coll::steps::Steps;
 
 #[inline_async]
-pub async fn gather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, rooms: Rooms<'_>, root: Root) {
+pub async fn gather(
+    steps: &mut Steps<'_>,
+    data: &Option<Buffer<'_>>,
+    rooms: &Rooms<'_>,
+    root: Root,
+) {
     let (rank, size) = steps.place();
     if !root.is_here(rank, steps.team.is_inter()) {
         if let (Root::Rank(root), Some(data)) = (root, data) {
-            steps.send(root, data).await;
+            steps.send(root, *data).await;
         }
         return;
     }
     let own = root.within(&steps.team);
     let mut batch = Batch::default();
     if let (Some(own), Some(data)) = (own, data) {
-        steps.copy_in(&mut batch, &data, rooms.of(own));
+        steps.copy_in(&mut batch, data, rooms.of(own));
     }
-    let missing = steps.take_notes(&rooms, true);
+    let missing = steps.take_notes(rooms, true);
     for from in (0..size).filter(|&from| Some(from) != own && missing.has(from)) {
         let room = rooms.of(from);
         steps

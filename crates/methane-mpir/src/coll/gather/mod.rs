@@ -68,9 +68,9 @@ impl Call for Gatherv<'_> {
         check_root(team, self.data, Rooms::Listed(self.result))
     }
 
-    #[inline(always)]
-    fn run(&self, steps: &mut Steps<'_>) -> impl Future<Output = ()> + Send {
-        linear::gather(steps, self.data, Rooms::Listed(self.result), self.root)
+    #[inline_async]
+    async fn run(&self, steps: &mut Steps<'_>) {
+        linear::gather(steps, &self.data, &Rooms::Listed(self.result), self.root).await;
     }
 }
 
@@ -97,7 +97,7 @@ async fn within(
     };
     match steps.team.select(Collective::Gather, bytes) {
         Algorithm::Binomial => Box::pin(binomial::gather(steps, *data, *all, root)).await,
-        _ => linear::gather(steps, *data, rooms, root.into()).await,
+        _ => linear::gather(steps, data, &rooms, root.into()).await,
     }
 }
 

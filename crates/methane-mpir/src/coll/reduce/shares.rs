@@ -15,7 +15,7 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize
     if rank == root {
         let rooms = rooms_in(reduction.result, size);
         own_share(steps, reduction, rooms[rank]).await;
-        return gather::linear::gather(steps, None, Rooms::Listed(&rooms), root.into()).await;
+        return gather::linear::gather(steps, &None, &Rooms::Listed(&rooms), root.into()).await;
     }
     let count = share(reduction.data.count(), size, rank).len();
     let scratch = steps.scratch(count, reduction.data.datatype());

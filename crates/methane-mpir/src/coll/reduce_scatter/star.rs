@@ -26,5 +26,5 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
     };
     let results = super::cut(vector, (0..owners).map(|owner| blocks.of(owner).count()));
     let (results, room) = (Sources::Listed(&results), Some(whole.result));
-    scatter::linear::scatter(steps.on(team.local()), results, room, Root::Rank(0)).await;
+    scatter::linear::scatter(steps.on(team.local()), &results, &room, Root::Rank(0)).await;
 }

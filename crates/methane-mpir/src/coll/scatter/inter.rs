@@ -26,7 +26,7 @@ pub async fn scatter(
         _ => return,
     };
     if !across.relays(Collective::Scatter, total) {
-        return linear::scatter(steps, Sources::cut(all, across.peer_count()), room, root).await;
+        return linear::scatter(steps, &Sources::cut(all, across.peer_count()), &room, root).await;
     }
     let Root::Rank(root) = root else {
         return steps.send(0, all).await;

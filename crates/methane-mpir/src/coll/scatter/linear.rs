@@ -13,28 +13,28 @@ use crate::coll::steps::Steps;
 #[inline_async]
 pub async fn scatter(
     steps: &mut Steps<'_>,
-    blocks: Sources<'_>,
-    room: Option<BufferMut<'_>>,
+    blocks: &Sources<'_>,
+    room: &Option<BufferMut<'_>>,
     root: Root,
 ) {
     let (rank, size) = steps.place();
     if !root.is_here(rank, steps.team.is_inter()) {
         if let (Root::Rank(root), Some(room)) = (root, room) {
             steps
-                .receive_at_least(root, &room, blocks.least(room))
+                .receive_at_least(root, room, blocks.least(*room))
                 .await;
         }
         return;
     }
     let own = root.within(&steps.team);
     let mut batch = Batch::default();
-    if !steps.sent_to_each(&blocks) {
+    if !steps.sent_to_each(blocks) {
         for to in (0..size).filter(|&to| Some(to) != own) {
             batch.sending(steps.start_send(to, blocks.of(to)));
         }
     }
     if let (Some(own), Some(room)) = (own, room) {
-        steps.copy_in(&mut batch, &blocks.of(own), room);
+        steps.copy_in(&mut batch, &blocks.of(own), *room);
     }
     steps.finish(&mut batch).await;
 }

@@ -54,19 +54,19 @@ impl Call for Scatter<'_> {
 
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
-        let Self { data, result, root } = *self;
+        let Self { data, result, root } = self;
         let Some(root) = root.within(&steps.team) else {
-            return Box::pin(inter::scatter(steps, data, result, root)).await;
+            return Box::pin(inter::scatter(steps, *data, *result, *root)).await;
         };
         let (rank, size) = steps.place();
-        let blocks = Sources::cut(data, size);
+        let blocks = Sources::cut(*data, size);
         let bytes = match result {
             Some(room) if rank != root => room.len(),
             _ => blocks.of(rank).len(),
         };
         match steps.team.select(Collective::Scatter, bytes) {
-            Algorithm::Binomial => Box::pin(binomial::scatter(steps, data, result, root)).await,
-            _ => linear::scatter(steps, blocks, result, root.into()).await,
+            Algorithm::Binomial => Box::pin(binomial::scatter(steps, *data, *result, root)).await,
+            _ => linear::scatter(steps, &blocks, result, root.into()).await,
         }
     }
 }
@@ -81,9 +81,9 @@ impl Call for Scatterv<'_> {
         check_root(team, Sources::Listed(self.data), self.result)
     }
 
-    #[inline(always)]
-    fn run(&self, steps: &mut Steps<'_>) -> impl Future<Output = ()> + Send {
-        linear::scatter(steps, Sources::Listed(self.data), self.result, self.root)
+    #[inline_async]
+    async fn run(&self, steps: &mut Steps<'_>) {
+        linear::scatter(steps, &Sources::Listed(self.data), &self.result, self.root).await;
     }
 }
 
