@@ -15,6 +15,7 @@ use crate::lifeline::{self, BREAKDOWN, Bulletin, News};
 use crate::operation::{Operation, Operations};
 use crate::packet::{Badge, FRAME, Prefix, Record};
 use crate::peer::{End, Peer, State};
+use crate::receipts::FIRST_ENQUIRY;
 
 /// A poll spends a system call on a quiet lifeline no more often than this.
 const CHECK_GAP: Duration = Duration::from_micros(50);
@@ -181,6 +182,7 @@ impl Ofi {
                 return false;
             };
             moved |= peer.transmit(&mut self.operations, now);
+            peer.mind_gaps(quiet, now);
             let end = peer.end(&mut self.operations, sink, quiet);
             must_stop |= end == End::NeedsStop;
             if end == End::Reported {
@@ -188,6 +190,7 @@ impl Ofi {
                 if matches!(peer.state, State::Lost) {
                     // If it still lives, it must not wait for this process.
                     _ = self.lifeline.try_send(peer.endpoint(), BREAKDOWN, &[]);
+                    self.operations.add_receive();
                 }
             }
             if peer.is_gone() && !peer.in_use {
@@ -328,6 +331,13 @@ impl Transport for Ofi {
             Sleep::No => Sleep::No,
             _ if self.listed_peers().any(is_ready) || !fabric.may_sleep() => Sleep::No,
             _ if must_nap => Sleep::AtMost(NAP),
+            Sleep::UntilWoken
+                if self
+                    .listed_peers()
+                    .any(|it| it.outbox.receipts.unconfirmed() > 0) =>
+            {
+                Sleep::AtMost(FIRST_ENQUIRY)
+            }
             sleep => sleep,
         }
     }

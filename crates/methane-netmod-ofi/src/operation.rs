@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::fabric::{Completion, Fabric, Verb};
 use crate::object::Registration;
 use crate::packet::{Badge, Prefix};
+use crate::style::Style;
 use crate::sys::{FI_RECV, FI_SEND};
 
 /// On AMD's processors a copy is up to twice as slow if the target's place in its page is just past
@@ -127,6 +128,14 @@ impl Operations {
         }
         self.posted.insert(context.addr(), operation);
         Ok(None)
+    }
+
+    /// Makes up for a receive that a lost peer's packet may have begun to fill, and never will.
+    pub fn add_receive(&mut self) {
+        if self.fabric.style == Style::Stream && !self.fabric.is_stopped() {
+            self.idle_receives
+                .extend(Operation::for_packet(&self.fabric));
+        }
     }
 
     pub fn post_receives(&mut self) {

@@ -7,7 +7,7 @@ use methane_transport::{Burst, Error, Header};
 
 use crate::fabric::Verb;
 use crate::operation::{Operation, Operations};
-use crate::packet::{Badge, Prefix, Record};
+use crate::packet::{Badge, ENQUIRY, Prefix, Record};
 use crate::receipts::Receipts;
 use crate::style::Style;
 
@@ -59,7 +59,11 @@ impl Outbox {
     }
 
     pub fn has_room(&self, style: Style, record: Record) -> bool {
-        self.route.is_some() && (self.packets < style.window() || self.fits(style, record))
+        self.route.is_some() && (self.has_window(style) || self.fits(style, record))
+    }
+
+    fn has_window(&self, style: Style) -> bool {
+        self.packets < style.window() && self.receipts.has_room()
     }
 
     fn fits(&self, style: Style, record: Record) -> bool {
@@ -101,7 +105,7 @@ impl Outbox {
         Ok(())
     }
 
-    /// Sends a record of the netmod's own at once.
+    /// Sends a record of the netmod's own: at once, or with the next poll if the way is full.
     pub fn say(
         &mut self,
         operations: &mut Operations,
@@ -109,7 +113,10 @@ impl Outbox {
         words: [u64; 3],
     ) -> Result<(), Error> {
         self.append(operations, Record::new(kind, Header(words), 0))?;
-        self.ship(operations)
+        match self.has_window(operations.fabric.style) {
+            true => self.ship(operations),
+            false => Ok(()),
+        }
     }
 
     /// Sends the open packet, if there is one and the way is known.
@@ -156,6 +163,18 @@ impl Outbox {
         self.post_backlog(operations).map(drop)
     }
 
+    /// Starts an operation that must not hold up the backlog. `false` if the provider has no room.
+    pub fn try_start(
+        &mut self,
+        operations: &mut Operations,
+        mut operation: Operation,
+    ) -> Result<bool, Error> {
+        operation.owner = Some(self.badge);
+        let is_taken = operations.post(operation)?.is_none();
+        self.under_way += usize::from(is_taken);
+        Ok(is_taken)
+    }
+
     /// Returns whether the provider took anything.
     fn post_backlog(&mut self, operations: &mut Operations) -> Result<bool, Error> {
         let waiting = self.backlog.len();
@@ -174,6 +193,9 @@ impl Outbox {
         let posted = self.post_backlog(operations)?;
         if self.route.is_none() {
             return Ok(posted);
+        }
+        if let Some(sent) = self.receipts.enquiry(now) {
+            self.say(operations, ENQUIRY, [sent.into(), 0, 0])?;
         }
         if self.receipts.is_overdue(now) {
             self.open(operations)?;

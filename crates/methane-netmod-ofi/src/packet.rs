@@ -38,6 +38,8 @@ pub const FRAME: u32 = 0;
 pub const FETCHED: u32 = 1;
 /// A receive is posted for that offer. The second word is its length.
 pub const WANTED: u32 = 2;
+/// A receipt is overdue. The first word counts what was sent before this.
+pub const ENQUIRY: u32 = 3;
 
 /// What precedes a payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]

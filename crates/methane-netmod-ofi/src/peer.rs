@@ -8,7 +8,7 @@ use methane_transport::{Endpoint, Error, Header, Key, ProcessId, Region, Sent, S
 use crate::fabric::{Verb, stopped};
 use crate::operation::{Operation, Operations};
 use crate::outbox::Outbox;
-use crate::packet::{self, Badge, FETCHED, FRAME, Prefix, Record, WANTED};
+use crate::packet::{self, Badge, ENQUIRY, FETCHED, FRAME, Prefix, Record, WANTED};
 use crate::style::Style;
 use crate::transfers::Transfers;
 
@@ -56,6 +56,8 @@ pub struct Peer {
     packets_read: u32,
     /// Packets that overtook another, by sequence number.
     early: BTreeMap<u32, Vec<u8>>,
+    /// When something that it sent on a stream was first missed.
+    gap_since: Option<Instant>,
     /// Whether this poll has had a frame from it.
     has_spoken: bool,
 }
@@ -76,6 +78,7 @@ impl Peer {
             style,
             packets_read: 0,
             early: BTreeMap::new(),
+            gap_since: None,
             has_spoken: false,
         }
     }
@@ -100,7 +103,11 @@ impl Peer {
     /// Whether it has work for which no wake-up will come.
     pub fn needs_polls(&self) -> bool {
         match self.state {
-            State::Running => self.outbox.needs_polls() || self.transfers.owes_pushes(),
+            State::Running => {
+                self.outbox.needs_polls()
+                    || self.transfers.owes_pushes()
+                    || self.gap_since.is_some()
+            }
             State::Ending { .. } => true,
             State::Closed | State::Lost => false,
         }
@@ -227,8 +234,22 @@ impl Peer {
                     self.transfers.end_offer(sink, header[0])
                 }
                 WANTED if self.style == Style::Stream => self.transfers.want(header[0], header[1]),
+                ENQUIRY if self.style == Style::Stream => {
+                    self.outbox.receipts.expect(header[0] as u32)
+                }
                 _ => self.fail(Error::Malformed("packet")),
             }
+        }
+    }
+
+    /// A stream keeps its order, so a gap that lasts is a loss. `quiet` is as for [`end`](Self::end).
+    pub fn mind_gaps(&mut self, quiet: bool, now: Instant) {
+        if self.style != Style::Stream
+            || self.early.is_empty() && !self.outbox.receipts.lacks_some()
+        {
+            self.gap_since = None;
+        } else if now >= *self.gap_since.get_or_insert(now) + EXPLANATION && quiet {
+            self.fail(Error::Unreachable("the provider has lost a packet".into()));
         }
     }
 

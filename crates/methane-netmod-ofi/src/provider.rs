@@ -31,7 +31,7 @@ pub struct Options {
     /// Rules out providers that use sockets.
     pub hardware_only: bool,
     /// Whether the job goes on after a loss, so that large messages must go in frames. Otherwise
-    /// they are read remotely, and to lose a peer during a read may be to lose all.
+    /// they move directly, and to lose a peer during such a transfer may be to lose all.
     pub outlives_peers: bool,
     /// Treats any provider as the strictest hardware, above all in registering memory. For tests.
     pub strict: bool,

@@ -76,11 +76,13 @@ impl Transfers {
         self.offers.remove(&offer);
     }
 
+    /// The key's second word is where the data starts: its address, or its place in a push.
+    ///
     /// `None` declines. After an error, the token is reported with the peer's end.
     pub fn fetch(
         &mut self,
         (operations, outbox): (&mut Operations, &mut Outbox),
-        Key([offer, address, key]): Key,
+        Key([offer, start, key]): Key,
         target: Region,
         token: Token,
     ) -> Option<Result<(), Error>> {
@@ -91,22 +93,33 @@ impl Transfers {
             Style::Datagram => {
                 let registration = fabric.register_local(target, FI_READ).ok()?;
                 tracing::trace!(bytes = target.len, "reading remotely");
-                let verb = Verb::Read(place, Remote { address, key });
+                let verb = Verb::Read(
+                    place,
+                    Remote {
+                        address: start,
+                        key,
+                    },
+                );
                 Operation::new(verb, Region { len, ..target }, registration)
             }
             Style::Stream => {
                 let verb = Verb::Catch(tag(outbox.badge, offer));
-                Operation::padded(verb, address as usize % PAGE, target)
+                Operation::padded(verb, start as usize % PAGE, target)
             }
         };
         operation.offer = offer;
         let remaining = target.len - len;
+        let started = match style {
+            Style::Datagram => outbox.start(operations, operation),
+            // In the backlog, a catch could keep back the pushes that would make room for it.
+            Style::Stream => match outbox.try_start(operations, operation) {
+                Ok(true) => outbox.say(operations, WANTED, [offer, len as u64, 0]),
+                Ok(false) => return None,
+                Err(error) => Err(error),
+            },
+        };
         self.fetches.insert(offer, Fetch { token, remaining });
-        let started = outbox.start(operations, operation);
-        Some(started.and_then(|()| match style {
-            Style::Datagram => Ok(()),
-            Style::Stream => outbox.say(operations, WANTED, [offer, len as u64, 0]),
-        }))
+        Some(started)
     }
 
     /// The peer has posted a receive for `len` bytes of an offer.

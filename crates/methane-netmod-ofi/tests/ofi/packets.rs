@@ -1,6 +1,6 @@
 //! When frames share a packet, and when a sender learns that they have arrived.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use methane_transport::{Header, Sent, Transport};
 
@@ -39,6 +39,20 @@ fn a_stream_has_pending_work_until_the_receiver_has_read_and_said_so() {
     assert!(receiver.heard.is_holding && receiver.ofi.has_pending_work());
     eventually(|| receiver.is_idle());
     eventually(|| sender.is_idle());
+}
+
+#[test]
+fn a_receiver_that_is_long_away_is_asked_for_its_receipts_and_not_lost() {
+    let (mut sender, mut receiver) = pair(1, &options(stream()));
+    let (start, mut sent) = (Instant::now(), 1);
+    eventually(|| {
+        sent += usize::from(sender.ofi.try_send(PEER, Header::default(), &[]) != Sent::Busy);
+        sender.poll();
+        start.elapsed() > Duration::from_millis(1200)
+    });
+    assert!(sent <= 66, "{sent} packets were unconfirmed");
+    eventually(|| (receiver.poll().frames == sent) & sender.is_idle() & receiver.is_idle());
+    assert_eq!((sender.heard.losses, receiver.heard.losses), (0, 0));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! When large messages go without frames, and that no transfer outlasts the loan of a buffer.
 
 use methane_netmod_ofi::Options;
-use methane_transport::{Header, Key, Sleep, Transport};
+use methane_transport::{Direct, Header, Key, Region, Sleep, Token, Transport};
 
-use crate::rank::{REUSED, Rank, Setup, TCP, UDP, eventually, is_recent, options, pair, stream};
+use crate::rank::{
+    PEER, REUSED, Rank, Setup, TCP, UDP, eventually, is_recent, options, pair, stream,
+};
 
 /// More than the sockets under a provider hold.
 const LONG: usize = 32 << 20;
@@ -55,6 +57,34 @@ fn a_large_message_within_a_world_takes_no_frame() {
         assert!(receiver.buffer == sender.buffer, "{setup:?}");
         assert_eq!((sender.heard.frames, receiver.heard.frames), (0, 1));
     }
+}
+
+#[test]
+fn more_fetches_than_the_provider_has_room_for_do_not_stop_each_other() {
+    let mut ranks: [Rank; 2] = pair(1, &options(stream())).into();
+    let lend = |rank: &mut Rank| Region {
+        start: rank.buffer.as_mut_ptr(),
+        len: 1,
+    };
+    let keys = ranks.each_mut().map(|rank| {
+        rank.buffer = vec![0];
+        let source = lend(rank);
+        // SAFETY: the buffer outlives the netmod, and what it holds does not matter.
+        Vec::from_iter(
+            (0..3000).map(|_| unsafe { rank.ofi.expose(PEER, source, Token(0)) }.unwrap()),
+        )
+    });
+    let accepted = [0, 1].map(|side| {
+        let (target, ofi) = (lend(&mut ranks[side]), &mut ranks[side].ofi);
+        // SAFETY: as above.
+        keys[1 - side]
+            .iter()
+            .filter(|&&key| unsafe { ofi.fetch(PEER, key, target, Token(1)) })
+            .count()
+    });
+    let all = vec![true; accepted[0] + accepted[1]];
+    let [a, b] = &mut ranks;
+    eventually(|| (a.poll().transfers == all) & (b.poll().transfers == all));
 }
 
 #[test]
