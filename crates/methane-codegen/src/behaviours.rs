@@ -15,7 +15,7 @@ pub struct Behaviour<'a> {
     pub path: String,
     /// Never empty.
     pub calls: Vec<&'a Call>,
-    /// Whether it is `#[inline]`, and so is compiled into each entry point.
+    /// Whether it has an `inline` attribute of any kind, and so is called straight from each entry point.
     pub hot: bool,
     /// Whether its first parameter is `kind: Kind`.
     pub takes_kind: bool,

@@ -93,7 +93,7 @@ settings! {
         "The seconds that a deadlock must last before mpiexec acts on it.";
 
     OFI_STRICT: Values::Switch, "off",
-        "Whether libfabric memory is registered as the strictest hardware demands. For tests.";
+        "Whether any libfabric provider is used as the strictest hardware would be. For tests.";
 
     COLL_BARRIER: Values::OneOf(&[
             "auto", "dissemination", "linear", "star", "node_aware",

@@ -8,7 +8,6 @@ use methane_transport::{Error, Extent, PeerMemory, Region, tick};
 use rustix::io::Errno;
 
 use crate::address::Name;
-
 use crate::link::last_errno;
 
 /// Why a transfer with a living peer was given up, so that a shortage is not taken for a death.

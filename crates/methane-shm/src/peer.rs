@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use methane_transport::{Endpoint, Header, Peeked, ProcessId, Sink};
+use methane_transport::{Endpoint, Header, ProcessId, Sink};
 use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -75,15 +75,13 @@ impl Peer {
 
     /// See [`Transport::peek`](methane_transport::Transport::peek).
     #[inline(always)]
-    pub fn peek(&mut self, looks: u32, take: &mut dyn FnMut(&Header, &[u8]) -> bool) -> Peeked {
+    pub fn peek(&mut self, looks: u32, take: &mut dyn FnMut(&Header, &[u8]) -> bool) -> bool {
         // Only a poll knows what to do on a ring that is not watched.
         let Some(inbound) = self.inbound.as_mut().filter(|inbound| inbound.watched) else {
-            return Peeked::Left;
+            return false;
         };
-        let len = match (0..looks).find_map(|_| inbound.look()) {
-            None => return Peeked::Nothing,
-            Some(PARCEL..) => return Peeked::Left,
-            Some(len) => len,
+        let Some(len @ ..PARCEL) = (0..looks).find_map(|_| inbound.look()) else {
+            return false;
         };
         let taken = self.read(
             len,
@@ -99,7 +97,7 @@ impl Peer {
                 }
             },
         );
-        taken.flatten().map_or(Peeked::Left, |()| Peeked::Taken)
+        taken.flatten().is_some()
     }
 
     /// Has `read` take frames, the first of which has this length, and then gives back their room.

@@ -4,14 +4,13 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use methane_transport::{
-    Direct, Endpoint, Error, Header, Limits, NodeMemory, Peeked, ProcessId, Sent, Shm, Sink, Sleep,
+    Direct, Endpoint, Error, Header, Limits, NodeMemory, ProcessId, Sent, Shm, Sink, Sleep,
     Transport,
 };
 use rustix::process::{PTracer, Pid, set_ptracer};
 
 use crate::address::Address;
 use crate::attach::Beacon;
-
 use crate::events::Events;
 use crate::home::Home;
 use crate::huge::HugePages;
@@ -203,7 +202,7 @@ impl Transport for SharedMemory {
         from: Endpoint,
         looks: u32,
         take: &mut dyn FnMut(&Header, &[u8]) -> bool,
-    ) -> Peeked {
+    ) -> bool {
         self.peers[from].peek(looks, take)
     }
 

@@ -57,4 +57,4 @@ pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
 pub use node::{Extent, NodeMemory, PeerMemory, Segment};
 pub use parts::{Partial, Parts};
-pub use transport::{Flow, Header, Limits, Netmod, Peeked, Sent, Shm, Sink, Sleep, Transport};
+pub use transport::{Flow, Header, Limits, Netmod, Sent, Shm, Sink, Sleep, Transport};

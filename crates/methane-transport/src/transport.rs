@@ -56,17 +56,6 @@ pub enum Flow {
     Pause,
 }
 
-/// What came of a [`Transport::peek`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Peeked {
-    /// A frame was taken.
-    Taken,
-    /// None has come.
-    Nothing,
-    /// Whatever has come is left for a poll.
-    Left,
-}
-
 /// Whether the process may block on [`Transport::wake_handle`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sleep {
@@ -151,14 +140,14 @@ pub trait Transport: Send {
     fn poll(&mut self, sink: &mut dyn Sink) -> bool;
 
     /// Looks up to `looks` times for the next frame from one peer, and does no other work. The frame
-    /// counts as delivered if `take` says so. A transport need not look, if a poll is as cheap.
+    /// counts as delivered if `take` says so, and so then does this. A transport need not look.
     fn peek(
         &mut self,
         _from: Endpoint,
         _looks: u32,
         _take: &mut dyn FnMut(&Header, &[u8]) -> bool,
-    ) -> Peeked {
-        Peeked::Left
+    ) -> bool {
+        false
     }
 
     /// Whether frames or transfers that it has accepted still need polls from this process.

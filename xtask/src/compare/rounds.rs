@@ -11,7 +11,6 @@ use anyhow::Result;
 
 use super::entrant::Entrant;
 use super::groups::Job;
-
 use super::results::Results;
 use super::row::{Row, is_same_distance};
 use super::runner::{Ending, Runner};

@@ -70,7 +70,10 @@ impl Row {
     pub fn is_fair(&self) -> bool {
         let rivals = Entrant::PEERS.into_iter().chain([Entrant::Rust]);
         let timed = rivals.filter_map(|it| Some((it, self.median(it)?)));
-        let best = timed.min_by(|a, b| a.1.total_cmp(&b.1));
+        let best = timed.min_by(|a, b| {
+            self.advantage(1.0, a.1)
+                .total_cmp(&self.advantage(1.0, b.1))
+        });
         best.is_none_or(|(entrant, _)| self.is_fair_among(&[entrant]))
     }
 

@@ -4,7 +4,6 @@
 use methane_transport::{Endpoint, Error, Flow, Header, Parts, ProcessId, Sink, Token};
 
 use super::peer::{Arriving, Outgoing, Peer, PeerId};
-
 use super::request::Phase;
 use super::route::Routes;
 use super::wire::{Announcement, Delivery, Frame, Mark};

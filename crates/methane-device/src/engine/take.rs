@@ -3,7 +3,7 @@
 //! It is at hand if it is stored, or if it is the next frame from its sender and no posted receive
 //! could have a claim on it. Everything else is left as it is, for a posted receive to find.
 
-use methane_transport::{Header, Peeked};
+use methane_transport::Header;
 
 use super::wire::Frame;
 use super::{Engine, Need, Probed};
@@ -28,41 +28,41 @@ pub(crate) struct Glance<'a> {
 const LOOKS: u32 = 4096;
 
 impl Engine {
-    /// Offers `taker` the message that a receive would match now.
+    /// Offers `taker` the message that a receive would match now. Says whether it was taken.
     #[inline(always)]
     pub fn take(
         &mut self,
         pattern: &Pattern,
         glance: Option<Glance<'_>>,
         taker: impl Taker,
-    ) -> Peeked {
+    ) -> bool {
         if self.state.trouble.any {
-            return Peeked::Left;
+            return false;
         }
         let unexpected = &mut self.state.unexpected;
         let stored = (!unexpected.is_empty()).then(|| unexpected.find(pattern));
         let taken = match (stored.flatten(), glance) {
             (Some(message), _) => self.take_stored(message, taker),
             (None, Some(glance)) => self.take_next(pattern, glance, taker),
-            (None, None) => Peeked::Left,
+            (None, None) => false,
         };
-        if taken == Peeked::Taken {
+        if taken {
             self.answer();
         }
         taken
     }
 
     #[inline(always)]
-    fn take_stored(&mut self, message: MessageId, mut taker: impl Taker) -> Peeked {
+    fn take_stored(&mut self, message: MessageId, mut taker: impl Taker) -> bool {
         let probed = self.state.describe(message);
         let (_, stored) = self.state.unexpected.get_mut(message);
         if stored.announcement.is_some() || !taker(probed, stored.data()) {
-            return Peeked::Left;
+            return false;
         }
         let peer = stored.peer;
         self.state.repay(peer, probed.len);
         self.state.unstore(message);
-        Peeked::Taken
+        true
     }
 
     #[inline(always)]
@@ -71,14 +71,14 @@ impl Engine {
         pattern: &Pattern,
         Glance { from, awaited }: Glance<'_>,
         mut taker: impl Taker,
-    ) -> Peeked {
+    ) -> bool {
         let is_free = self.need() == Need::Never && !self.state.posted.may_have(pattern.context());
         let Some(id) = self
             .routes
             .get(from)
             .filter(|_| is_free && self.pace.may_peek())
         else {
-            return Peeked::Left;
+            return false;
         };
         let (peer, mut len) = (&mut self.state.peers[id], 0);
         let link = &mut self.links[peer.link];
@@ -102,11 +102,11 @@ impl Engine {
                     data,
                 )
         };
-        let peeked = link.transport().peek(peer.endpoint, looks, &mut offer);
-        if peeked == Peeked::Taken {
+        let taken = link.transport().peek(peer.endpoint, looks, &mut offer);
+        if taken {
             peer.received += 1;
             self.state.repay(id, len);
         }
-        peeked
+        taken
     }
 }

@@ -3,6 +3,8 @@
 
 use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 
+use crate::engine::LARGE;
+
 static VTABLE: RawWakerVTable =
     RawWakerVTable::new(|manner| RawWaker::new(manner, &VTABLE), drop, drop, drop);
 
@@ -27,6 +29,12 @@ impl Manner {
             true => Self::Defer,
             false => Self::Wake,
         }
+    }
+
+    /// Whether a receive this long may be left unposted, since its sender is unlikely to wait for it.
+    #[inline(always)]
+    pub fn may_defer(len: usize) -> bool {
+        len < LARGE
     }
 
     /// A context for [`Block`](Self::Block). A future that awaits only transfers is over in one poll.

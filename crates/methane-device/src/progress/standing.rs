@@ -20,7 +20,6 @@ impl Device {
             return false;
         };
         self.poll_routine(id, routine, &mut Manner::deferring());
-
         true
     }
 

@@ -2,10 +2,8 @@
 
 use std::task::Poll;
 
-use methane_transport::Peeked;
-
 use super::{Manner, Runs};
-use crate::engine::{Glance, LARGE, Taker};
+use crate::engine::{Glance, Taker};
 use crate::unwinding::without_unwinding;
 use crate::{Device, Member, Pattern};
 
@@ -25,23 +23,21 @@ impl Device {
     ) -> Poll<bool> {
         let from =
             from.filter(|_| !self.tasks.has_ready(Runs::OnUserThreads) && !self.vigils.any());
-        self.helper.note_poll();
+
         let mut locked = self.locked.lock();
         // To wait could keep other threads from the lock, or other ranks from the core.
         let may_wait = manner == Manner::Block && locked.is_uncontested() && !self.node.crowded;
         let awaited = may_wait.then_some(len);
         let glance = from.map(|from| Glance { from, awaited });
-        let peeked = without_unwinding(
+        let is_taken = without_unwinding(
             #[inline(always)]
             || locked.engine.take(pattern, glance, taker),
         );
         self.helper.ask_if_urgent(locked.engine.need());
         self.unlock(locked);
-        match peeked {
-            Peeked::Taken => Poll::Ready(true),
-            // No peer can be waiting for a short receive to be posted.
-            _ if manner == Manner::Defer && len < LARGE => Poll::Pending,
-            _ => Poll::Ready(false),
+        match manner {
+            Manner::Defer if !is_taken && Manner::may_defer(len) => Poll::Pending,
+            _ => Poll::Ready(is_taken),
         }
     }
 }

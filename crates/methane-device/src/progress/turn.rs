@@ -1,11 +1,9 @@
 //! Starting [routines](crate::Routine), and giving each that is woken a turn.
 
 use std::future::ready;
-
 use std::task::{Context, Poll};
 
 use super::{Manner, Runs};
-
 use crate::{Device, RequestId, Routine};
 
 impl Device {

@@ -4,10 +4,10 @@ use std::task::{Context, Poll, ready};
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
 use methane_derive::inline_async;
-use methane_device::Transfer;
+use methane_device::{Manner, Transfer};
 use smallvec::SmallVec;
 
-use super::blocks::Sources;
+use super::blocks::{Rooms, Sources};
 use super::messages::{SEND, Step};
 use super::shapes::after;
 use super::steps::{Steps, overwrite};
@@ -21,9 +21,22 @@ pub(super) struct Batch<'a> {
     transfers: SmallVec<[(Transfer<'a>, usize); 4]>,
     /// Bytes to copy, and room for just as many.
     copy: Option<(Buffer<'a>, BufferMut<'a>)>,
+    /// Whether a long receive is to come, which no short one may hold up by deferring.
+    is_urgent: bool,
 }
 
 impl<'a> Batch<'a> {
+    /// A batch that will receive into these rooms.
+    #[inline(always)]
+    pub fn for_rooms(rooms: &Rooms<'_>) -> Self {
+        let is_long = |room: &BufferMut<'_>| !Manner::may_defer(room.len());
+        Self {
+            transfers: SmallVec::new(),
+            copy: None,
+            is_urgent: matches!(rooms, Rooms::Listed(rooms) if rooms.iter().any(is_long)),
+        }
+    }
+
     #[inline(always)]
     pub fn sending(&mut self, send: Transfer<'a>) {
         if !send.is_done() {
@@ -85,7 +98,7 @@ impl<'a> Steps<'a> {
     ) where
         'a: 'b,
     {
-        if !self.taken_into(from, room, least).await {
+        if !self.taken_into(from, room, least, batch.is_urgent).await {
             batch
                 .transfers
                 .push((self.start_receive(from, room), least));

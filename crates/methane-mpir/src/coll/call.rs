@@ -1,11 +1,9 @@
 //! The blocking, nonblocking and persistent forms, each written once for every collective.
 
 use std::pin::pin;
-
 use std::task::Poll;
 
 use methane_datatype::Op;
-
 use methane_device::{Completion, Manner, Routine, Runs};
 
 use super::history::Signature;

@@ -169,13 +169,14 @@ impl<'a> Steps<'a> {
         )
     }
 
-    /// As [`take`](Self::take), for data that goes in `room`.
+    /// As [`take`](Self::take), for data that goes in `room`. If urgent, it does not defer.
     #[inline(always)]
     pub(super) fn taken_into(
         &mut self,
         from: usize,
         room: &BufferMut<'_>,
         least: usize,
+        is_urgent: bool,
     ) -> impl Future<Output = bool> + Send {
         #[inline(never)]
         fn poll(
@@ -196,7 +197,10 @@ impl<'a> Steps<'a> {
         }
         Step(
             #[inline(always)]
-            move |context: &mut Context<'_>| poll(self, from, room, least, Manner::of(context)),
+            move |context: &mut Context<'_>| match Manner::of(context) {
+                Manner::Defer if is_urgent => poll(self, from, room, least, Manner::Wake),
+                manner => poll(self, from, room, least, manner),
+            },
         )
     }
 
@@ -208,7 +212,7 @@ impl<'a> Steps<'a> {
         room: &BufferMut<'_>,
         least: usize,
     ) {
-        if !self.taken_into(from, room, least).await {
+        if !self.taken_into(from, room, least, false).await {
             let receive = self.start_receive(from, room);
             self.received(receive, least).await;
         }

@@ -6,7 +6,7 @@ use methane_datatype::{Buffer, BufferMut};
 use methane_derive::inline_async;
 
 use super::batch::Batch;
-use super::blocks::check_listed;
+use super::blocks::{Rooms, check_listed};
 use super::keep::description;
 use super::steps::Steps;
 use super::{Call, Team};
@@ -79,7 +79,7 @@ async fn exchange<'a>(
         Ok(neighbours) => neighbours,
         Err(error) => return steps.spoil(error),
     };
-    let mut batch = Batch::default();
+    let mut batch = Batch::for_rooms(&Rooms::Listed(rooms));
     for (edge, &to) in neighbours.destinations.iter().enumerate() {
         if let Some(to) = to.filter(|_| !block_for(edge).is_empty()) {
             batch.sending(steps.start_send(to, block_for(edge)));

@@ -80,13 +80,16 @@ struct Facts {
     commutes: bool,
 }
 
-/// The first row that fits is taken.
+/// The first row that fits is taken. Only a blocking call can have a board, so a reduction may choose
+/// by that only among algorithms that combine in the same order.
 #[inline(always)]
 #[rustfmt::skip]
 fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, commutes }: Facts) -> Algorithm {
     use {Algorithm::*, Collective::*};
     let (few, total) = (ranks <= 8, bytes.saturating_mul(ranks));
-    let (crowded, tiny) = (crowded && ranks > 2, ranks <= if board { 16 } else { 4 } && bytes <= KIB);
+    let crowded = crowded && ranks > 2;
+    let small_crowd = crowded && ranks <= board::MOST_RANKS;
+    let tiny = ranks <= if board { 16 } else { 4 } && bytes <= KIB;
     match collective {
         Barrier | Bcast | Allgather | Reduce | Allreduce if nodes => NodeAware,
 
@@ -117,19 +120,20 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, co
         Alltoall | Alltoallv                                    => Linear,
 
         Reduce if ranks <= 2 || crowded && bytes < 256 * KIB    => Linear,
-        Reduce if crowded && ranks <= 64                        => Shares,
+        Reduce if small_crowd                                   => Shares,
         Reduce if bytes < 64 * KIB || bytes < ranks * KIB       => Binomial,
         Reduce                                                  => Rabenseifner,
 
         Allreduce if crowded && bytes < 256 * KIB               => Star,
-        Allreduce if crowded && ranks <= 64                     => Shares,
+        Allreduce if small_crowd                                => Shares,
         Allreduce if bytes < 8 * KIB                            => RecursiveDoubling,
         Allreduce if commutes && !ranks.is_power_of_two()
             && bytes >= ranks * 64 * KIB                        => Ring,
         Allreduce                                               => Rabenseifner,
 
-        ReduceScatter if crowded && ranks > 16 && bytes <= 4 * KIB => Star,
-        ReduceScatter if crowded                                => Linear,
+        ReduceScatter if small_crowd
+            && (ranks <= 16 || bytes > 4 * KIB)                 => Linear,
+        ReduceScatter if crowded && bytes <= 512 * KIB          => Star,
         ReduceScatter if few || bytes >= ranks * 16 * KIB       => Pairwise,
         ReduceScatter if commutes                               => RecursiveHalving,
         ReduceScatter                                           => Star,

@@ -112,7 +112,6 @@ impl Comm {
             channel: self.channel(Plane::Collective),
             tag: ticket.0,
             has_board: false,
-
             locality: self.group().locality(self.rank()),
             forced: self.process().forced(),
             comm: Some(self),
@@ -151,7 +150,7 @@ impl<'a> Team<'a> {
         }
     }
 
-    /// The same team on one node, under a tag for steps that come before the collective's own.
+    /// The same team on one node, under a tag for a board's own messages.
     pub(super) fn aside(self) -> Self {
         let tag = self.tag | ON_NODE;
         Self { tag, ..self }

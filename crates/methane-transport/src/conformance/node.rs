@@ -5,9 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use crate::{
-    Endpoint, Error, Flow, Header, Peeked, ProcessId, Sent, Sink, Sleep, Token, Transport,
-};
+use crate::{Endpoint, Error, Flow, Header, ProcessId, Sent, Sink, Sleep, Token, Transport};
 
 /// Bytes that differ with their position and with `seed`.
 pub fn pattern(seed: u64, len: usize) -> Vec<u8> {
@@ -165,7 +163,7 @@ impl Node {
         let transport = self.transport.as_mut().expect("the node has ended");
         let mut moved = false;
         for from in Vec::from_iter(self.record.endpoints.keys().copied()) {
-            assert_ne!(transport.peek(from, 1, &mut |_, _| false), Peeked::Taken);
+            assert!(!transport.peek(from, 1, &mut |_, _| false));
             for looks in [1, 5] {
                 let mut offers = 0;
                 let peeked = transport.peek(from, looks, &mut |&header, payload| {
@@ -173,7 +171,7 @@ impl Node {
                     offers += 1;
                     true
                 });
-                assert_eq!(offers, usize::from(peeked == Peeked::Taken));
+                assert_eq!(offers, usize::from(peeked));
                 moved |= offers > 0;
             }
         }

@@ -7,7 +7,6 @@ use methane_derive::inline_async;
 
 use crate::coll::batch::Batch;
 use crate::coll::merge::Reduction;
-
 use crate::coll::steps::Steps;
 
 #[inline_async]

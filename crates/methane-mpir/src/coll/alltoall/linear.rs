@@ -46,7 +46,7 @@ pub async fn spread<'a>(
     let (rank, peers) = steps.place();
     // Two groups go round a ring that is as long as the larger.
     let (ring, inter) = (peers.max(steps.team.size()), steps.team.is_inter());
-    let (mut batch, mark) = (Batch::default(), steps.mark());
+    let (mut batch, mark) = (Batch::for_rooms(rooms), steps.mark());
     let mut first = usize::from(!inter);
     loop {
         let window = first..ring.min(first + WINDOW);

@@ -6,7 +6,6 @@ use methane_datatype::BufferMut;
 use methane_derive::inline_async;
 
 use crate::coll::batch::Batch;
-
 use crate::coll::steps::Steps;
 
 #[inline_async]

@@ -104,11 +104,11 @@ impl Board {
     pub fn write(
         &mut self,
         team: &Team<'_>,
-        to: Option<usize>,
+        reader: Option<usize>,
         data: &Buffer<'_>,
         mark: Mark,
     ) -> bool {
-        let to = to.map_or(to::ALL, |rank| rank as u8);
+        let to = reader.map_or(to::ALL, |rank| rank as u8);
         usize::from(to) != self.rank
             && self.write_with(team, to, data.len(), mark, |room| data.pack(0, room))
     }

@@ -36,7 +36,7 @@ impl Board {
             let note: *const Note = self.memory.note(from, self.call);
             // SAFETY: it is mapped.
             let note = unsafe { &*note };
-            if note.is_written(self.call) || self.await_note(team, from, self.call).is_ok() {
+            if note.is_written(self.call) || self.await_note(team, from, self.call) {
                 self.unread &= !(1 << from);
                 if let Some((data, mark)) = self.open(from, note, team.tag) {
                     // SAFETY: its writer leaves it until this rank has finished the call.

@@ -56,13 +56,9 @@ impl Board {
         }
     }
 
+    /// `false` if the wait has failed.
     #[inline(never)]
-    pub(super) fn await_note(
-        &mut self,
-        team: &Team<'_>,
-        from: usize,
-        call: u64,
-    ) -> Result<(), Box<Fault>> {
+    pub(super) fn await_note(&mut self, team: &Team<'_>, from: usize, call: u64) -> bool {
         self.announce(team);
         let note = self.memory.note(from, call);
         if team
@@ -70,28 +66,35 @@ impl Board {
             .device()
             .give_way_until(|| note.is_written(call))
         {
-            return Ok(());
+            return true;
         }
         while !note.is_written(call) {
-            self.await_message(team, from, call)?;
+            if let Some(fault) = self.await_message(&team.aside(), from, call) {
+                if let Fault::Lost { .. } = *fault {
+                    self.living &= !(1 << from);
+                    self.unread &= self.living;
+                }
+                return false;
+            }
         }
-        Ok(())
+        true
     }
 
+    /// The team's tag is not that of the collective's own messages.
     #[cold]
-    fn await_message(&self, team: &Team<'_>, from: usize, call: u64) -> Result<(), Box<Fault>> {
+    fn await_message(&self, team: &Team<'_>, from: usize, call: u64) -> Option<Box<Fault>> {
         let (note, bit) = (self.memory.note(from, call), 1 << self.rank);
         (self.memory.desks()[self.rank].awaited_tag).store(team.tag, Ordering::Relaxed);
         note.waiters.fetch_or(bit, Ordering::Release);
         fence(Ordering::SeqCst);
         // If the writer has already taken the bit, its message is on the way.
         if note.is_written(call) && note.waiters.fetch_and(!bit, Ordering::Relaxed) & bit != 0 {
-            return Ok(());
+            return None;
         }
         let wake = team
             .channel
             .receive(Some(from), Some(team.tag), BufferMut::empty(), 0);
-        wake.wait().fault.map_or(Ok(()), Err)
+        wake.wait().fault
     }
 
     /// Brings `finished` up to date.
@@ -108,13 +111,8 @@ impl Board {
     pub(super) fn await_finish(&mut self, team: &Team<'_>, call: u64) -> bool {
         self.count_finished();
         for rank in ranks_in(if self.finished > call { 0 } else { self.living }) {
-            match self
-                .await_note(team, rank, call + 1)
-                .map_err(|fault| *fault)
-            {
-                Ok(()) => {}
-                Err(Fault::Lost { .. }) => self.living &= !(1 << rank),
-                Err(_) => return false,
+            if !self.await_note(team, rank, call + 1) && self.living & 1 << rank != 0 {
+                return false;
             }
         }
         self.finished = self.finished.max(call + 1);

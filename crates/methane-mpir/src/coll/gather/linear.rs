@@ -25,7 +25,7 @@ pub async fn gather(
         return;
     }
     let own = root.within(&steps.team);
-    let mut batch = Batch::default();
+    let mut batch = Batch::for_rooms(rooms);
     if let (Some(own), Some(data)) = (own, data) {
         steps.copy_in(&mut batch, data, rooms.of(own));
     }

@@ -8,7 +8,6 @@ use methane_derive::inline_async;
 use crate::coll::batch::Batch;
 use crate::coll::blocks::{Sources, share};
 use crate::coll::merge::Reduction;
-
 use crate::coll::steps::{Steps, overwrite};
 
 /// On a board, longer blocks go in rounds of about this much each, which stay in the caches.

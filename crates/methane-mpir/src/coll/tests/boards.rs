@@ -1,6 +1,6 @@
 //! Blocking collectives on a board, with a thread for each rank and real shared memory.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use methane_settings::{EAGER, Settings};
 use super::cases::{Case, Form, Kind};
 use super::results::{GOVERNED, algorithms, cases};
 use crate::coll::*;
-use crate::{Class, Comm, Process, Result, World};
+use crate::{Class, Comm, Process, Request, Result, World};
 
 /// Longer than a wait stays awake.
 const NAP: Duration = Duration::from_millis(20);
@@ -213,6 +213,34 @@ fn a_wrong_length_is_an_error_wherever_it_spoils_the_result() {
         assert_eq!(
             class(world.perform(Allreduce { data, result, op })),
             Some(Class::Truncate)
+        );
+    });
+}
+
+#[test]
+fn a_late_short_block_does_not_hold_up_a_long_one_while_the_root_is_away() {
+    let long_is_sent = Arc::new(std::sync::Barrier::new(3));
+    run(3, Settings::default(), move |world| {
+        let mut blocks = [0, 8, 1 << 20].map(|len| vec![0; len]);
+        let own = vec![1; blocks[world.rank()].len()];
+        let rooms = blocks.each_mut().map(|block| BufferMut::from_bytes(block));
+        let (data, result, root) = (Some(Buffer::from_bytes(&own)), &rooms[..], Root::Rank(0));
+        // SAFETY: the request is waited for below.
+        let start = || unsafe { world.start(Gatherv { data, result, root }) }.unwrap();
+        let finish = |request: Request| request.wait(world.device()).result.unwrap();
+        if world.rank() == 2 {
+            finish(start());
+            long_is_sent.wait();
+        } else {
+            let early = (world.rank() == 0).then(start);
+            long_is_sent.wait();
+            finish(early.unwrap_or_else(start));
+        }
+        assert!(
+            blocks
+                .concat()
+                .iter()
+                .all(|&byte| byte == u8::from(world.rank() == 0))
         );
     });
 }
