@@ -29,8 +29,24 @@ impl<B> Blocks<'_, B> {
     }
 }
 
+/// A buffer whose elements can be dealt out as [`share`] says.
+pub(super) trait Divisible: Sized {
+    fn share(&self, blocks: usize, index: usize) -> Self;
+
+    fn shares(&self, blocks: usize) -> Vec<Self> {
+        (0..blocks).map(|index| self.share(blocks, index)).collect()
+    }
+}
+
 macro_rules! blocks_of {
     ($($buffer:ident),*) => {$(
+        impl Divisible for $buffer<'_> {
+            fn share(&self, blocks: usize, index: usize) -> Self {
+                let elements = share(self.count(), blocks, index);
+                self.slice(elements.start, elements.len())
+            }
+        }
+
         impl<'a> Blocks<'a, $buffer<'a>> {
             /// `whole`, cut into `ranks` blocks.
             #[inline(always)]

@@ -68,8 +68,8 @@ impl<'a> Reduction<'a> {
     }
 
     #[inline(always)]
-    pub fn select(&self, team: &Team<'_>, collective: Collective) -> Algorithm {
-        team.select_reduction(collective, self.data.len(), self.op.is_commutative())
+    pub fn select(&self, steps: &Steps<'_>, collective: Collective) -> Algorithm {
+        steps.select_reduction(collective, self.data.len(), self.op.is_commutative())
     }
 
     /// The same, with its result in `scratch` if there is any.
@@ -124,27 +124,33 @@ impl<'a> Steps<'a> {
         copy
     }
 
-    /// Combines the data with an operand from each other rank below `end`, from the left in rank
-    /// order. The data must not overlap the result.
+    /// Combines the operands of the ranks below `end`, from the left in rank order. This rank's is
+    /// the data, which must not overlap the result.
     #[inline_async]
     pub(super) async fn merge_all(&mut self, own: &Reduction<'_>, end: usize) {
         self.fetch_notes(own.data.len());
-        let (rank, mut so_far) = (self.team.rank(), *own);
-        if rank > 1 {
-            self.receive(0, own.result).await;
-            so_far = own.continued();
-        }
-        for from in usize::from(rank != 1)..end {
-            if from != rank {
-                let operand = if from == 0 {
-                    Operand::Left(0)
-                } else {
-                    Operand::Right(from)
-                };
-                self.merge(self.no_send(), operand, &so_far).await;
-                so_far = own.continued();
-            } else if rank > 1 {
-                self.combine(so_far.data, own.data, *own);
+        let rank = self.team.rank();
+        // If it is one of the first two, nothing has to be copied to the result.
+        let starts_with_own = rank < end.min(2);
+        let mut so_far = if starts_with_own {
+            *own
+        } else {
+            own.continued()
+        };
+        for from in 0..end {
+            match from {
+                _ if from == rank && starts_with_own => {}
+                _ if from == rank => self.combine(so_far.data, own.data, *own),
+                0 if !starts_with_own => self.receive(0, own.result).await,
+                _ => {
+                    let operand = if from == 0 {
+                        Operand::Left(0)
+                    } else {
+                        Operand::Right(from)
+                    };
+                    self.merge(self.no_send(), operand, &so_far).await;
+                    so_far = own.continued();
+                }
             }
         }
         so_far.settle();
@@ -203,8 +209,7 @@ impl<'a> Steps<'a> {
         }
         let scratch = with.is_in_place().then(|| self.scratch_like(with.data));
         let room = with.or_into(&scratch).result;
-        self.receive_at_least(from, &room, len).await;
-        self.sent(send).await;
+        self.receive_during(send, from, &room, len).await;
         match is_left {
             true => self.combine(room.as_buffer(), with.data, *with),
             false => self.combine(with.data, room.as_buffer(), *with),

@@ -164,7 +164,7 @@ impl<'a> Steps<'a> {
             manner,
             #[inline(always)]
             move |message: Probed, data: &[u8]| {
-                message.mark == 0 && (least..=most).contains(&message.len) && store(data)
+                fits(message.mark, message.len, (least, most)) && store(data)
             },
         )
     }
@@ -224,6 +224,19 @@ impl<'a> Steps<'a> {
         self.receive_at_least(from, &room, room.len()).await;
     }
 
+    /// As [`receive_at_least`](Self::receive_at_least), and then awaits a send that went on meanwhile.
+    #[inline_async]
+    pub(super) async fn receive_during(
+        &mut self,
+        send: Transfer<'_>,
+        from: usize,
+        room: &BufferMut<'_>,
+        least: usize,
+    ) {
+        self.receive_at_least(from, room, least).await;
+        self.sent(send).await;
+    }
+
     /// Sends and receives at once. The send starts first, since a peer is waiting for it.
     #[inline_async]
     pub(super) async fn exchange(
@@ -232,9 +245,14 @@ impl<'a> Steps<'a> {
         (from, room): (usize, BufferMut<'_>),
     ) {
         let send = self.start_send(to, data);
-        self.receive_at_least(from, &room, room.len()).await;
-        self.sent(send).await;
+        self.receive_during(send, from, &room, room.len()).await;
     }
+}
+
+/// Whether data is unspoiled, and has `least` to `most` bytes.
+#[inline(always)]
+pub(super) fn fits(mark: Mark, len: usize, (least, most): (usize, usize)) -> bool {
+    mark == 0 && (least..=most).contains(&len)
 }
 
 #[cold]

@@ -6,7 +6,7 @@ use methane_device::{Completion, Fault, Mark};
 use super::Team;
 use super::blocks::{Rooms, Sources};
 use super::board::Board;
-use super::messages::failure_of;
+use super::messages::{failure_of, fits};
 use super::steps::Steps;
 use crate::Error;
 
@@ -112,7 +112,7 @@ pub(super) fn accept(
     (least, most): (usize, usize),
     store: impl Fn(&[u8]) -> bool,
 ) -> Result<(), Error> {
-    match mark == 0 && (least..=most).contains(&data.len()) && store(data) {
+    match fits(mark, data.len(), (least, most)) && store(data) {
         true => Ok(()),
         false => Err(misfit(mark, data.len(), least, most)),
     }

@@ -2,6 +2,7 @@
 
 use methane_settings::{self as settings, Setting, Settings};
 
+use super::steps::Steps;
 use super::{Team, board};
 
 const KIB: usize = 1 << 10;
@@ -167,7 +168,7 @@ impl Forced {
     }
 }
 
-impl Team<'_> {
+impl Steps<'_> {
     /// The algorithm for a collective that only moves data.
     #[inline(always)]
     pub(super) fn select(&self, collective: Collective, bytes: usize) -> Algorithm {
@@ -182,21 +183,23 @@ impl Team<'_> {
         commutes: bool,
     ) -> Algorithm {
         let needs_order = !commutes || collective == Collective::Allgather;
-        let nodes = self.locality.two_levels();
+        let (team, nodes) = (&self.team, self.team.locality.two_levels());
         let facts = Facts {
-            ranks: self.peer_count(),
+            ranks: team.peer_count(),
             bytes,
-            crowded: self.locality.crowded,
-            board: self.has_board,
+            crowded: team.locality.crowded,
+            board: self.board.is_some(),
             nodes: nodes.is_some_and(|nodes| nodes.in_order || !needs_order),
             commutes,
         };
-        match self.forced.0[collective as usize] {
+        match team.forced.0[collective as usize] {
             Some(forced) if forced.applies(collective, facts) => forced,
             _ => table(collective, facts),
         }
     }
+}
 
+impl Team<'_> {
     /// Whether a gather or scatter between two groups, of `total` bytes, goes through one rank of
     /// the group that has the blocks. The groups know nothing of each other's placement.
     pub(super) fn relays(&self, collective: Collective, total: usize) -> bool {

@@ -40,7 +40,7 @@ impl<'a> Steps<'a> {
     #[inline(always)]
     pub(super) fn use_board(&mut self, board: &'a mut Board) {
         board.begin(&self.team);
-        (self.board, self.team.has_board) = (Some(board), true);
+        self.board = Some(board);
     }
 
     /// Lets each rank write another note on the board. Every rank calls it at the same step.

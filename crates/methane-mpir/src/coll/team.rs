@@ -61,8 +61,6 @@ impl Ticket {
 pub struct Team<'a> {
     pub(super) channel: Channel<'a>,
     pub(super) tag: u32,
-    /// Whether its steps have a board.
-    pub(super) has_board: bool,
     pub(super) locality: &'a Locality,
     pub(super) forced: &'a Forced,
     pub(super) comm: Option<&'a Comm>,
@@ -111,7 +109,6 @@ impl Comm {
         Team {
             channel: self.channel(Plane::Collective),
             tag: ticket.0,
-            has_board: false,
             locality: self.group().locality(self.rank()),
             forced: self.process().forced(),
             comm: Some(self),
@@ -131,7 +128,6 @@ impl<'a> Team<'a> {
         Self {
             channel,
             tag,
-            has_board: false,
             locality: Locality::flat(Locality::is_one_crowded_node(channel.peers())),
             forced: process.forced(),
             comm: None,

@@ -49,7 +49,7 @@ impl Call for Allgather<'_> {
     async fn run(&self, steps: &mut Steps<'_>) {
         let Self { data, result } = *self;
         let rooms = Rooms::cut(result, steps.team.peer_count());
-        match steps.team.select(Collective::Allgather, rooms.of(0).len()) {
+        match steps.select(Collective::Allgather, rooms.of(0).len()) {
             _ if steps.team.is_inter() => Box::pin(inter::allgather(steps, data, result)).await,
             _ if result.is_empty() => {}
             Algorithm::Linear => linear::allgather(steps, data, &rooms).await,
@@ -75,7 +75,7 @@ impl Call for Allgatherv<'_> {
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let (data, rooms) = (self.data, Rooms::Listed(self.result));
-        let algorithm = steps.team.select(Collective::Allgatherv, 0);
+        let algorithm = steps.select(Collective::Allgatherv, 0);
         if algorithm == Algorithm::Linear || steps.team.is_inter() {
             return linear::allgather(steps, data, &rooms).await;
         }

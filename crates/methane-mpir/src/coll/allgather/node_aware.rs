@@ -22,11 +22,12 @@ pub async fn allgather(steps: &mut Steps<'_>, all: BufferMut<'_>) {
         let starts = starts(nodes.sizes.iter().map(|&ranks| ranks as usize * count));
         let between = |ends: &[usize]| all.slice(ends[0], ends[1] - ends[0]);
         let rooms: Vec<_> = starts.windows(2).map(between).collect();
-        let algorithm = match leaders.select(Collective::Allgather, all.len() / rooms.len()) {
+        steps.on(leaders);
+        let algorithm = match steps.select(Collective::Allgather, all.len() / rooms.len()) {
             algorithm @ (Algorithm::Linear | Algorithm::Ring) => algorithm,
             _ => Algorithm::Bruck,
         };
-        super::of_any_blocks(steps.on(leaders), algorithm, Rooms::Listed(&rooms)).await;
+        super::of_any_blocks(steps, algorithm, Rooms::Listed(&rooms)).await;
     }
     bcast::step(steps.on(node), all, 0, all.len()).await;
 }

@@ -41,7 +41,7 @@ impl Call for Allreduce<'_> {
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
         let reduction = Reduction::new(self.data, self.result, self.op);
-        match reduction.select(&steps.team, Collective::Allreduce) {
+        match reduction.select(steps, Collective::Allreduce) {
             _ if self.result.is_empty() => {}
             Algorithm::RecursiveDoubling if !steps.team.is_inter() => {
                 recursive_doubling::allreduce(steps, &reduction).await;
@@ -64,7 +64,7 @@ impl Call for Allreduce<'_> {
 
 /// An allreduce by any algorithm, on its own or as a step of another.
 fn step<'a>(steps: &'a mut Steps<'_>, reduction: Reduction<'a>) -> Boxed<'a> {
-    match reduction.select(&steps.team, Collective::Allreduce) {
+    match reduction.select(steps, Collective::Allreduce) {
         _ if steps.team.is_inter() => Box::pin(inter::allreduce(steps, reduction)),
         Algorithm::Linear => Box::pin(linear::allreduce(steps, reduction)),
         Algorithm::NodeAware => Box::pin(node_aware::allreduce(steps, reduction)),

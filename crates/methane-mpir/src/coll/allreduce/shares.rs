@@ -3,13 +3,13 @@
 //!
 //! Cost: 2(p-1)α + 2n((p-1)/p)β + n((p-1)/p)γ, two messages deep.
 
-use crate::coll::blocks::Rooms;
+use crate::coll::blocks::{Divisible, Rooms};
 use crate::coll::merge::Reduction;
 use crate::coll::steps::Steps;
 use crate::coll::{allgather, reduce};
 
 pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
-    let rooms = reduce::shares::rooms_in(reduction.result, steps.team.size());
+    let rooms = reduction.result.shares(steps.team.size());
     reduce::shares::own_share(steps, reduction, rooms[steps.team.rank()]).await;
     allgather::linear::allgather(steps, None, &Rooms::Listed(&rooms)).await;
 }

@@ -50,7 +50,7 @@ impl Call for Alltoall<'_> {
         let size = steps.team.peer_count();
         let blocks = self.data.map(|data| Sources::cut(data, size));
         let rooms = Rooms::cut(self.result, size);
-        let algorithm = steps.team.select(Collective::Alltoall, rooms.of(0).len());
+        let algorithm = steps.select(Collective::Alltoall, rooms.of(0).len());
         by(algorithm, steps, &blocks, &rooms).await;
     }
 
@@ -72,7 +72,7 @@ impl Call for Alltoallv<'_> {
 
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
-        let algorithm = steps.team.select(Collective::Alltoallv, 0);
+        let algorithm = steps.select(Collective::Alltoallv, 0);
         let blocks = self.data.map(Sources::Listed);
         by(algorithm, steps, &blocks, &Rooms::Listed(self.result)).await;
     }

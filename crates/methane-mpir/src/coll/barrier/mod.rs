@@ -34,7 +34,7 @@ impl Call for Barrier {
 
     #[inline_async]
     async fn run(&self, steps: &mut Steps<'_>) {
-        match steps.team.select(Collective::Barrier, 0) {
+        match steps.select(Collective::Barrier, 0) {
             _ if steps.team.is_inter() => Box::pin(inter::barrier(steps)).await,
             Algorithm::NodeAware => Box::pin(node_aware::barrier(steps)).await,
             Algorithm::Linear => linear::barrier(steps).await,

@@ -45,7 +45,7 @@ impl Call for Bcast<'_> {
 /// A broadcast within one group, by the algorithm that suits `bytes`.
 #[inline_async]
 async fn within(steps: &mut Steps<'_>, buffer: &BufferMut<'_>, root: usize, bytes: usize) {
-    match steps.team.select(Collective::Bcast, bytes) {
+    match steps.select(Collective::Bcast, bytes) {
         Algorithm::Linear => linear::bcast(steps, buffer, root).await,
         Algorithm::NodeAware => Box::pin(node_aware::bcast(steps, *buffer, root, bytes)).await,
         Algorithm::ScatterAllgather => {

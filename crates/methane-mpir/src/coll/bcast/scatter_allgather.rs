@@ -6,7 +6,7 @@
 use methane_datatype::{BufferMut, Datatype, Predefined};
 
 use crate::coll::batch::Batch;
-use crate::coll::blocks::share;
+use crate::coll::blocks::Divisible;
 use crate::coll::shapes::{after, before};
 use crate::coll::steps::{Steps, overwrite};
 
@@ -27,10 +27,7 @@ pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: usize) {
 
 async fn of_bytes(steps: &mut Steps<'_>, bytes: BufferMut<'_>, root: usize) {
     let (rank, size) = steps.place();
-    let share_of = |owner| {
-        let share = share(bytes.count(), size, owner);
-        bytes.slice(share.start, share.len())
-    };
+    let share_of = |owner| bytes.share(size, owner);
     let mut batch = Batch::default();
     if rank == root {
         for owner in (1..size).map(|distance| after(root, distance, size)) {

@@ -95,7 +95,7 @@ async fn within(
         Some(data) if rank != root => data.len(),
         _ => rooms.of(rank).len(),
     };
-    match steps.team.select(Collective::Gather, bytes) {
+    match steps.select(Collective::Gather, bytes) {
         Algorithm::Binomial => Box::pin(binomial::gather(steps, *data, *all, root)).await,
         _ => linear::gather(steps, data, &rooms, root.into()).await,
     }

@@ -89,7 +89,7 @@ pub(super) fn check_count(count: usize, needed: usize) -> Result<()> {
 
 #[inline_async]
 async fn within(steps: &mut Steps<'_>, reduction: &Reduction<'_>, root: usize) {
-    match reduction.select(&steps.team, Collective::Reduce) {
+    match reduction.select(steps, Collective::Reduce) {
         Algorithm::Linear => linear::reduce(steps, reduction, root).await,
         Algorithm::NodeAware => Box::pin(node_aware::reduce(steps, *reduction, root)).await,
         Algorithm::Rabenseifner => Box::pin(rabenseifner::reduce(steps, *reduction, root)).await,

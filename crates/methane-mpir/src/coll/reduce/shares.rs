@@ -5,7 +5,7 @@
 
 use methane_datatype::BufferMut;
 
-use crate::coll::blocks::{Rooms, Sources, share};
+use crate::coll::blocks::{Divisible, Rooms, Sources};
 use crate::coll::merge::Reduction;
 use crate::coll::steps::Steps;
 use crate::coll::{gather, reduce_scatter};
@@ -13,27 +13,19 @@ use crate::coll::{gather, reduce_scatter};
 pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
     let (rank, size) = steps.place();
     if rank == root {
-        let rooms = rooms_in(reduction.result, size);
+        let rooms = reduction.result.shares(size);
         own_share(steps, reduction, rooms[rank]).await;
         return gather::linear::gather(steps, &None, &Rooms::Listed(&rooms), root.into()).await;
     }
-    let count = share(reduction.data.count(), size, rank).len();
+    let count = reduction.data.share(size, rank).count();
     let scratch = steps.scratch(count, reduction.data.datatype());
     own_share(steps, reduction, scratch.buffer()).await;
     steps.send(root, scratch.buffer().as_buffer()).await;
 }
 
-/// Each rank's share of a vector.
-pub fn rooms_in(vector: BufferMut<'_>, ranks: usize) -> Vec<BufferMut<'_>> {
-    let shares = (0..ranks).map(|owner| share(vector.count(), ranks, owner));
-    shares.map(|it| vector.slice(it.start, it.len())).collect()
-}
-
 /// The first round, which leaves this rank's share of the result in `result`.
 pub async fn own_share(steps: &mut Steps<'_>, whole: Reduction<'_>, result: BufferMut<'_>) {
-    let (data, size) = (whole.data, steps.team.size());
-    let shares = (0..size).map(|owner| share(data.count(), size, owner));
-    let blocks: Vec<_> = shares.map(|it| data.slice(it.start, it.len())).collect();
+    let blocks = whole.data.shares(steps.team.size());
     let own = Reduction { result, ..whole };
     reduce_scatter::linear::reduce_scatter(steps, own, Sources::Listed(&blocks)).await;
     steps.next_round();

@@ -6,7 +6,7 @@
 use methane_derive::inline_async;
 
 use crate::coll::batch::Batch;
-use crate::coll::blocks::{Sources, share};
+use crate::coll::blocks::{Divisible, Sources, share};
 use crate::coll::merge::Reduction;
 use crate::coll::steps::{Steps, overwrite};
 
@@ -21,7 +21,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
     let aside = is_in_place.then(|| steps.scratch_like(data));
     let own = Reduction { data, ..whole }.or_into(&aside);
     match whole.data.len() / PIECE / steps.team.size() {
-        rounds @ 4.. if steps.team.has_board => {
+        rounds @ 4.. if steps.board.is_some() => {
             Box::pin(in_rounds(steps, own, blocks, rounds)).await
         }
         _ => round(steps, &own, blocks).await,
@@ -41,10 +41,7 @@ async fn round(steps: &mut Steps<'_>, own: &Reduction<'_>, blocks: Sources<'_>) 
 
 async fn in_rounds(steps: &mut Steps<'_>, own: Reduction<'_>, blocks: Sources<'_>, rounds: usize) {
     for turn in 0..rounds {
-        let part_of = |owner| {
-            let part = share(blocks.of(owner).count(), rounds, turn);
-            blocks.of(owner).slice(part.start, part.len())
-        };
+        let part_of = |owner| blocks.of(owner).share(rounds, turn);
         let parts: Vec<_> = (0..steps.team.size()).map(part_of).collect();
         let own = own.part(share(own.data.count(), rounds, turn));
         round(steps, &own, Sources::Listed(&parts)).await;

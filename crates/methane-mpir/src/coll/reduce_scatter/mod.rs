@@ -119,7 +119,7 @@ fn cut(vector: Buffer<'_>, counts: impl Iterator<Item = usize>) -> SmallVec<[Buf
 async fn by_blocks(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, blocks: Sources<'_>) {
     let own = blocks.of(steps.team.rank());
     reduction.result = reduction.result.slice(0, own.count());
-    match reduction.select(&steps.team, Collective::ReduceScatter) {
+    match reduction.select(steps, Collective::ReduceScatter) {
         _ if reduction.data.is_empty() => {}
         Algorithm::Pairwise if !steps.team.is_inter() => {
             pairwise::reduce_scatter(steps, &reduction, &blocks).await;

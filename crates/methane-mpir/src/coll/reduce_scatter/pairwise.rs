@@ -28,9 +28,8 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: &Reduction<'_>, blocks
         let into = match &above {
             Some(above) if from == size - 1 => {
                 steps
-                    .receive_at_least(from, &above.buffer(), data.len())
+                    .receive_during(send, from, &above.buffer(), data.len())
                     .await;
-                steps.sent(send).await;
                 continue;
             }
             Some(_) if from > rank => own.or_into(&above).continued(),

@@ -5,7 +5,7 @@
 
 use super::Prefix;
 use crate::coll::batch::Batch;
-use crate::coll::merge::{Operand, Reduction};
+use crate::coll::merge::Reduction;
 use crate::coll::steps::Steps;
 
 pub async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefix) {
@@ -18,15 +18,7 @@ pub async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefi
             batch.sending(steps.start_send(to, own.data));
         }
     }
-    if prefix == Prefix::Inclusive {
-        steps.merge_all(&own, rank + 1).await;
-    } else if rank > 0 {
-        steps.receive(0, own.result).await;
-        for from in 1..rank {
-            steps
-                .merge(steps.no_send(), Operand::Right(from), &own.continued())
-                .await;
-        }
-    }
+    let end = rank + usize::from(prefix == Prefix::Inclusive);
+    steps.merge_all(&own, end).await;
     steps.finish(&mut batch).await;
 }

@@ -74,7 +74,7 @@ scan! {
 
 #[inline_async]
 async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefix) {
-    match reduction.select(&steps.team, Collective::Scan) {
+    match reduction.select(steps, Collective::Scan) {
         _ if reduction.data.is_empty() => {}
         Algorithm::Chain => chain::scan(steps, &reduction, prefix).await,
         Algorithm::Linear => Box::pin(linear::scan(steps, reduction, prefix)).await,

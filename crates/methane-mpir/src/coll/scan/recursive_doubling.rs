@@ -26,9 +26,8 @@ pub async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefi
             continue;
         };
         steps
-            .receive_at_least(from, &below.buffer(), held.len())
+            .receive_during(send, from, &below.buffer(), held.len())
             .await;
-        steps.sent(send).await;
         let below = below.buffer().as_buffer();
         steps.combine(below, held, run);
         match (exclusive, distance) {

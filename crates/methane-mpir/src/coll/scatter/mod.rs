@@ -64,7 +64,7 @@ impl Call for Scatter<'_> {
             Some(room) if rank != root => room.len(),
             _ => blocks.of(rank).len(),
         };
-        match steps.team.select(Collective::Scatter, bytes) {
+        match steps.select(Collective::Scatter, bytes) {
             Algorithm::Binomial => Box::pin(binomial::scatter(steps, *data, *result, root)).await,
             _ => linear::scatter(steps, &blocks, result, root.into()).await,
         }
