@@ -17,7 +17,7 @@ struct Counter {
 impl Sink for Counter {
     fn connected(&mut self, _: Endpoint, _: ProcessId) {}
 
-    fn frame(&mut self, _: Endpoint, _: Header, payload: &[u8]) -> Flow {
+    fn frame(&mut self, _: Endpoint, _: &Header, payload: &[u8]) -> Flow {
         black_box(payload);
         self.frames += 1;
         Flow::Continue
@@ -46,7 +46,7 @@ fn main() -> Result<(), Error> {
         criterion.bench_function(&format!("send and receive {bytes} bytes"), |b| {
             b.iter(|| {
                 let before = counter.frames;
-                while sender.try_send(endpoint, Header::default(), &payload) == Sent::Busy {
+                while sender.try_send(endpoint, &Header::default(), &payload) == Sent::Busy {
                     sender.poll(&mut counter);
                     receiver.poll(&mut counter);
                 }

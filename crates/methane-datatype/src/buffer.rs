@@ -130,6 +130,22 @@ impl<'a> Buffer<'a> {
         self.datatype.is_contiguous(self.count).then_some(first)
     }
 
+    /// A copy that is made where this stands. To pass the original to a function on a rare path
+    /// would have it put in memory on every path.
+    #[inline(always)]
+    pub fn anew(self) -> Self {
+        let Self {
+            base,
+            count,
+            datatype,
+        } = self;
+        Self {
+            base,
+            count,
+            datatype,
+        }
+    }
+
     /// `count` of the elements, from element `first`.
     ///
     /// # Panics
@@ -360,6 +376,12 @@ impl<'a> BufferMut<'a> {
                     .transfer::<FROM_PACKED>(offset, packed.cast_mut(), len),
             }
         }
+    }
+
+    /// As [`Buffer::anew`].
+    #[inline(always)]
+    pub fn anew(self) -> Self {
+        Self(self.0.anew(), PhantomData)
     }
 
     /// Stores a whole message, unless it is too long or is seen to end inside a basic element.

@@ -22,7 +22,7 @@ pub fn copy_bytes(dst: &mut [u8], src: &[u8]) {
 /// # Safety
 /// Unless `len` is zero, `src` is readable and `dst` writable for `len` bytes.
 #[inline(always)]
-pub(crate) unsafe fn copy_raw(dst: *mut u8, src: *const u8, len: usize) {
+pub unsafe fn copy_raw(dst: *mut u8, src: *const u8, len: usize) {
     // SAFETY: each branch stays within `len` bytes.
     unsafe {
         if len > 16 {

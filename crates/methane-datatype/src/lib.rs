@@ -43,7 +43,7 @@ mod tests;
 
 pub use array::{Distributed, Distribution, Order, Section};
 pub use buffer::{Buffer, BufferMut};
-pub use copy::copy_bytes;
+pub use copy::{copy_bytes, copy_raw};
 pub use datatype::Datatype;
 pub use error::{Error, Result};
 pub use op::{Op, PredefinedOp};

@@ -1,11 +1,12 @@
 //! The calls that start a transfer, probe for a message, or act on a request.
 
+use std::hint::cold_path;
 use std::task::Poll;
 
 use methane_datatype::{Buffer, BufferMut};
 use methane_transport::ProcessId;
 
-use crate::engine::{Engine, Message, Need, Started};
+use crate::engine::{Engine, Message, Need, Started, Whole};
 use crate::{
     Completion, Context, Device, Envelope, Fault, Fold, Manner, Member, Pattern, Probed, RequestId,
     SendOptions, Transfer,
@@ -19,7 +20,7 @@ impl Device {
             #[inline(always)]
             |engine| {
                 let (started, need) = (work(engine), engine.need());
-                self.helper.ask_if_urgent(need);
+                self.helper.ask_if_holding(engine);
                 (started, need)
             },
         );
@@ -35,10 +36,35 @@ impl Device {
         buffer: Buffer<'a>,
         options: SendOptions,
     ) -> Transfer<'a> {
-        self.start(
+        let whole = Whole::new(envelope, options.mark);
+        let sent = self.at_once(
             #[inline(always)]
-            |engine| engine.send(to, envelope, buffer, options),
-        )
+            |engine| {
+                if options.synchronous || engine.may_be_revoked(envelope.context) {
+                    return None;
+                }
+                let peer = engine.recent_route(to)?;
+                engine.send_whole(peer, &whole, buffer)?;
+                self.helper.ask_if_holding(engine);
+                Some(())
+            },
+        );
+        if sent.is_some() {
+            return Transfer::done(self);
+        }
+        cold_path();
+        self.send_in_turn(to, &whole, buffer.anew(), options)
+    }
+
+    #[inline(never)]
+    fn send_in_turn<'a>(
+        &'a self,
+        to: Member<'_>,
+        whole: &Whole,
+        buffer: Buffer<'a>,
+        options: SendOptions,
+    ) -> Transfer<'a> {
+        self.start(|engine| engine.send(to, whole, buffer, options))
     }
 
     /// Starts a receive. If the pattern names a source, `from` is that process, and its loss ends
@@ -57,6 +83,24 @@ impl Device {
         )
     }
 
+    /// Gives the request of such a receive, if there is nothing to do but to post it.
+    ///
+    /// # Safety
+    /// As for [`Transfer::into_request`].
+    #[inline(always)]
+    pub unsafe fn post_at_once(
+        &self,
+        from: Option<ProcessId>,
+        pattern: Pattern,
+        buffer: BufferMut<'_>,
+        cookie: u32,
+    ) -> Option<RequestId> {
+        self.at_once(
+            #[inline(always)]
+            |engine| engine.post_at_once(from, pattern, buffer, cookie),
+        )
+    }
+
     /// As [`receive`](Self::receive), and blocks until it is over.
     #[inline(always)]
     pub fn receive_now(
@@ -71,11 +115,25 @@ impl Device {
             completion.cookie = cookie;
             return completion.take();
         }
-        self.receive(from.map(Member::id), pattern, buffer, cookie)
-            .wait()
+        self.receive_posted(from, &pattern, &buffer, cookie, &mut completion);
+        completion.take()
     }
 
     #[inline(never)]
+    fn receive_posted(
+        &self,
+        from: Option<Member<'_>>,
+        pattern: &Pattern,
+        buffer: &BufferMut<'_>,
+        cookie: u32,
+        completion: &mut Completion,
+    ) {
+        *completion = self
+            .receive(from.map(Member::id), *pattern, *buffer, cookie)
+            .wait();
+    }
+
+    #[inline(always)]
     fn take_into(
         &self,
         from: Option<Member<'_>>,

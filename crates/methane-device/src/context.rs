@@ -16,14 +16,14 @@ const PLANE_MASK: u64 = (Context::PLANES as u64 - 1) << SPARE_BITS;
 
 /// Names a space in which messages match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Context([u64; 2]);
+pub struct Context(u64, u64);
 
 impl Context {
     /// How many planes a context has.
     pub const PLANES: u8 = 16;
 
     /// The context that is the same in every world, for messages about no communicator.
-    pub const UNIVERSAL: Self = Self([0, 0]);
+    pub const UNIVERSAL: Self = Self(0, 0);
 
     /// The context from which a world derives all its others.
     pub fn of_world(world: WorldId) -> Self {
@@ -32,7 +32,7 @@ impl Context {
 
     /// A new context. Processes that pass equal values get the same one.
     pub fn derive(self, distinction: impl Hash) -> Self {
-        let mut hasher = SipHasher13::new_with_keys(self.0[0], self.0[1]);
+        let mut hasher = SipHasher13::new_with_keys(self.0, self.1);
         distinction.hash(&mut hasher);
         let hash = hasher.finish128();
         Self::from_words([hash.h1, hash.h2]).plane(0)
@@ -43,7 +43,7 @@ impl Context {
     #[inline]
     pub fn plane(self, plane: u8) -> Self {
         let plane = (u64::from(plane) << SPARE_BITS) & PLANE_MASK;
-        Self([self.0[0] & !PLANE_MASK | plane, self.0[1]])
+        Self(self.0 & !PLANE_MASK | plane, self.1)
     }
 
     /// Whether revoking reaches this plane. The last is spared, for recovering from the failure.
@@ -54,22 +54,22 @@ impl Context {
     /// A byte that tells most contexts and planes apart.
     #[inline]
     pub(crate) fn digest(self) -> u8 {
-        (self.0[0] >> SPARE_BITS) as u8
+        (self.0 >> SPARE_BITS) as u8
     }
 
     /// Its form in a message.
     #[inline]
     pub fn words(self) -> [u64; 2] {
-        self.0
+        [self.0, self.1]
     }
 
     /// The inverse of [`words`](Self::words).
     #[inline]
     pub fn from_words([low, high]: [u64; 2]) -> Self {
-        Self([low >> SPARE_BITS << SPARE_BITS, high])
+        Self(low >> SPARE_BITS << SPARE_BITS, high)
     }
 
     pub(crate) fn id(self) -> u128 {
-        u128::from(self.0[1]) << 64 | u128::from(self.0[0])
+        u128::from(self.1) << 64 | u128::from(self.0)
     }
 }

@@ -121,9 +121,25 @@ impl Device {
         result
     }
 
+    /// Offers `work` the engine if no other thread wants it or sleeps on it. The small-message path
+    /// starts here. Its steps decline, with nothing changed, wherever the general ones would call a
+    /// function and go on, since what must outlive a call cannot be kept in registers.
+    #[inline(always)]
+    pub(crate) fn at_once<T>(&self, work: impl FnOnce(&mut Engine) -> Option<T>) -> Option<T> {
+        let mut locked = self.locked.lock_if_favoured()?;
+        if locked.sleepers.any() {
+            return None;
+        }
+        without_unwinding(
+            #[inline(always)]
+            || work(&mut locked.engine),
+        )
+    }
+
     #[inline(always)]
     pub(crate) fn unlock(&self, mut locked: Guard<'_, Locked>) {
         if locked.sleepers.any() {
+            std::hint::cold_path();
             self.rouse(&mut locked);
         }
     }
@@ -136,7 +152,7 @@ impl Device {
             #[inline(always)]
             |engine| {
                 let result = work(engine);
-                self.helper.ask_if_urgent(engine.need());
+                self.helper.ask_if_holding(engine);
                 result
             },
         )

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering, compiler_fence};
 
 use parking_lot::Mutex;
 
@@ -19,10 +19,39 @@ use rustix::thread::{MembarrierCommand, membarrier};
 /// Uncontested turns after which a thread is favoured: about the cost of one withdrawal.
 const TURNS_TO_FAVOUR: u32 = 256;
 
-/// One thread's flag. Each has its own, since a thread may raise it just after losing the favour.
+/// One thread's way in. Each has its own, since a thread may take it just after losing the favour.
 struct Seat {
     thread: usize,
-    inside: AtomicBool,
+    /// The thread while it is outside and [`INSIDE`] otherwise, so that one comparison shows both
+    /// who may enter and that it has not.
+    waiting: AtomicUsize,
+}
+
+/// No thread has this pointer.
+const INSIDE: usize = 0;
+
+/// The favoured seat while no thread is favoured.
+static NOBODY: Seat = Seat::new(usize::MAX);
+
+impl Seat {
+    const fn new(thread: usize) -> Self {
+        let waiting = AtomicUsize::new(thread);
+        Self { thread, waiting }
+    }
+
+    #[inline(always)]
+    fn enter(&self) {
+        self.waiting.store(INSIDE, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
+    fn leave(&self) {
+        self.waiting.store(self.thread, Ordering::Release);
+    }
+
+    fn address(&self) -> *mut Self {
+        ptr::from_ref(self).cast_mut()
+    }
 }
 
 #[derive(Default)]
@@ -48,7 +77,7 @@ impl<T> BiasedLock<T> {
     /// A lock around `value`. Making the first one is quickest while the process has one thread.
     pub fn new(value: T) -> Self {
         Self {
-            favoured: AtomicPtr::default(),
+            favoured: AtomicPtr::new(NOBODY.address()),
             queue: Mutex::default(),
             can_favour: membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok(),
             value: UnsafeCell::new(value),
@@ -58,27 +87,36 @@ impl<T> BiasedLock<T> {
     /// Waits for the lock.
     #[inline(always)]
     pub fn lock(&self) -> Guard<'_, T> {
+        match self.lock_if_favoured() {
+            Some(guard) => guard,
+            None => self.guard(self.lock_in_turn()),
+        }
+    }
+
+    /// Takes the lock only if that is free of cost.
+    #[inline(always)]
+    pub fn lock_if_favoured(&self) -> Option<Guard<'_, T>> {
         let favoured = self.favoured.load(Ordering::Acquire);
         // SAFETY: seats live as long as the lock.
-        if let Some(seat) = unsafe { favoured.as_ref() }
-            && seat.thread == current_thread()
-            && !seat.inside.load(Ordering::Relaxed)
-        {
-            seat.inside.store(true, Ordering::Relaxed);
+        let seat = unsafe { &*favoured };
+        if seat.waiting.load(Ordering::Relaxed) == current_thread() {
+            seat.enter();
             // The processor's half of this fence is the `membarrier` in `withdraw_favour`.
             compiler_fence(Ordering::SeqCst);
             if self.favoured.load(Ordering::Relaxed) == favoured {
-                return Guard {
-                    lock: self,
-                    seat: Some(seat),
-                    _unshared: PhantomData,
-                };
+                return Some(self.guard(Some(seat)));
             }
-            seat.inside.store(false, Ordering::Release);
+            seat.leave();
         }
+        std::hint::cold_path();
+        None
+    }
+
+    #[inline(always)]
+    fn guard<'a>(&'a self, seat: Option<&'a Seat>) -> Guard<'a, T> {
         Guard {
             lock: self,
-            seat: self.lock_in_turn(),
+            seat,
             _unshared: PhantomData,
         }
     }
@@ -102,7 +140,7 @@ impl<T> BiasedLock<T> {
         self.favoured.store(seat.cast_mut(), Ordering::Release);
         // SAFETY: seats live as long as the lock.
         let seat = unsafe { &*seat };
-        seat.inside.store(true, Ordering::Relaxed);
+        seat.enter();
         Some(seat)
     }
 
@@ -117,12 +155,13 @@ impl<T> BiasedLock<T> {
     /// Called with the queue held. On return no thread is inside by favour.
     fn withdraw_favour(&self) {
         // SAFETY: seats live as long as the lock.
-        let Some(seat) = (unsafe { self.favoured.load(Ordering::Relaxed).as_ref() }) else {
+        let seat = unsafe { &*self.favoured.load(Ordering::Relaxed) };
+        if ptr::eq(seat, &NOBODY) {
             return;
-        };
-        self.favoured.store(ptr::null_mut(), Ordering::SeqCst);
+        }
+        self.favoured.store(NOBODY.address(), Ordering::SeqCst);
         membarrier(MembarrierCommand::PrivateExpedited).expect("the process is registered");
-        while seat.inside.load(Ordering::Acquire) {
+        while seat.waiting.load(Ordering::Acquire) == INSIDE {
             std::thread::yield_now();
         }
     }
@@ -138,8 +177,7 @@ impl Queue {
     fn seat(&mut self, thread: usize) -> *const Seat {
         let known = self.seats.iter().position(|seat| seat.thread == thread);
         let index = known.unwrap_or_else(|| {
-            let inside = AtomicBool::new(false);
-            self.seats.push(Arc::new(Seat { thread, inside }));
+            self.seats.push(Arc::new(Seat::new(thread)));
             self.seats.len() - 1
         });
         Arc::as_ptr(&self.seats[index])
@@ -191,7 +229,7 @@ impl<T> Drop for Guard<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         match self.seat {
-            Some(seat) => seat.inside.store(false, Ordering::Release),
+            Some(seat) => seat.leave(),
             // SAFETY: a guard with no seat holds the queue.
             None => unsafe { self.lock.end_turn() },
         }

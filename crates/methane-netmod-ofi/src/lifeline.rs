@@ -57,7 +57,7 @@ impl Sink for Bulletin {
         self.0.push((endpoint, News::Connected(peer)));
     }
 
-    fn frame(&mut self, from: Endpoint, header: Header, payload: &[u8]) -> Flow {
+    fn frame(&mut self, from: Endpoint, header: &Header, payload: &[u8]) -> Flow {
         let news = match header.0 {
             [INTRODUCTION, endpoint, cookie] => {
                 News::Introduced(Badge { endpoint, cookie }, payload.to_vec())

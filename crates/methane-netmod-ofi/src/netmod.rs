@@ -112,7 +112,7 @@ impl Ofi {
     fn introduce(&mut self, to: Endpoint) {
         if let Some(peer) = self.peers[to.index()].as_mut().filter(|it| !it.introduced) {
             let header = lifeline::introduction(peer.outbox.badge);
-            peer.introduced = self.lifeline.try_send(to, header, &self.card) != Sent::Busy;
+            peer.introduced = self.lifeline.try_send(to, &header, &self.card) != Sent::Busy;
             self.quiet_at = None;
         }
     }
@@ -189,7 +189,7 @@ impl Ofi {
                 moved = true;
                 if matches!(peer.state, State::Lost) {
                     // If it still lives, it must not wait for this process.
-                    _ = self.lifeline.try_send(peer.endpoint(), BREAKDOWN, &[]);
+                    _ = self.lifeline.try_send(peer.endpoint(), &BREAKDOWN, &[]);
                     self.operations.add_receive();
                 }
             }

@@ -228,7 +228,7 @@ impl Peer {
                         sink.connected(self.endpoint(), self.process);
                     }
                     self.has_spoken = true;
-                    sink.frame(self.endpoint(), Header(header), payload);
+                    sink.frame(self.endpoint(), &Header(header), payload);
                 }
                 FETCHED if self.style == Style::Datagram => {
                     self.transfers.end_offer(sink, header[0])

@@ -79,7 +79,7 @@ impl Sim {
         let peer = &mut self.peers[endpoint.index()];
         match event {
             _ if peer.lost => {}
-            Event::Frame(header, payload) => return sink.frame(endpoint, header, &payload),
+            Event::Frame(header, payload) => return sink.frame(endpoint, &header, &payload),
             Event::Fetch(offer) => {
                 if let Some((target, token)) = peer.fetches.remove(&offer) {
                     sink.transferred(token, self.copy(from, offer, target));

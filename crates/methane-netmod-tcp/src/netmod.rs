@@ -245,8 +245,8 @@ impl Transport for Tcp {
         self.send(to, header, Payload::Filled(len, fill))
     }
 
-    fn try_send(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
-        self.send(to, header, Payload::Ready(payload))
+    fn try_send(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
+        self.send(to, *header, Payload::Ready(payload))
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {

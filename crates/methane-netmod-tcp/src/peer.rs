@@ -298,7 +298,7 @@ impl Peer {
             }
             match arrival {
                 Arrival::Record(Record::Frame(header, _), payload) => {
-                    _ = sink.frame(from, header, payload)
+                    _ = sink.frame(from, &header, payload)
                 }
                 Arrival::Part(frame, bytes) => {
                     if let Some(sink) = sink.parts() {

@@ -16,9 +16,11 @@ use crate::ring::{INLINE, PARCEL, Reader};
 use crate::shuttle::{self, Shuttles};
 use crate::transfers::Transfers;
 
-/// The work in one turn of a ring. A frame counts as one, plus one for each 4 KiB of payload, so a
-/// turn takes about as many parcels as a burst sends.
-const TURN: usize = 64;
+/// What a frame counts for in a turn, besides the bytes of its payload.
+const FRAME_WORK: usize = 4096;
+
+/// The work in one turn of a ring, which takes about as many parcels as a burst sends.
+const TURN: usize = 64 * FRAME_WORK;
 
 /// After this many frames with no sleep, the writer's fences have cost more than a heavy barrier.
 const FRAMES_TO_HEAT: u64 = 128;
@@ -150,7 +152,7 @@ impl Inbound {
                     },
                 )
             };
-            work += 1 + (len & !PARCEL) / 4096;
+            work += FRAME_WORK + (len & !PARCEL);
             match flow {
                 Some(Flow::Continue) if work < TURN => {}
                 Some(Flow::Continue) if len > INLINE => break,
@@ -173,41 +175,54 @@ impl Inbound {
     pub unsafe fn take<R>(
         &mut self,
         len: usize,
-        take: impl FnOnce(Header, &[u8]) -> Option<R>,
+        take: impl FnOnce(&Header, &[u8]) -> Option<R>,
     ) -> Option<R> {
         self.run += 1;
         if FETCH_AHEAD.contains(&self.run) {
             self.reader.prefetch(4);
         }
+        if len > INLINE {
+            // SAFETY: the caller's promise.
+            return unsafe { self.take_apart(len, take) };
+        }
+        // SAFETY: the caller's promise.
+        let result = unsafe {
+            self.reader.peek(
+                #[inline(always)]
+                |body| take(&body.header, &body.inline[..len]),
+            )
+        }?;
+        self.reader.pop();
+        Some(result)
+    }
+
+    /// # Safety
+    /// As for [`take`](Self::take).
+    #[inline(always)]
+    unsafe fn take_apart<R>(
+        &mut self,
+        len: usize,
+        take: impl FnOnce(&Header, &[u8]) -> Option<R>,
+    ) -> Option<R> {
         if len > READ_AHEAD {
             // A long frame is often one of several, and the writer is quicker than the reader.
             self.reader.prefetch(1);
         }
-        let mut offset = 0;
+        let (len, mut offset) = (len & !PARCEL, 0);
         // SAFETY: the caller's promise.
         let result = unsafe {
             self.reader.peek(
                 #[inline(always)]
                 |body| {
-                    let payload = if len <= INLINE {
-                        &body.inline[..len]
-                    } else {
-                        offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
-                        self.payloads.find(offset, len & !PARCEL)?
-                    };
-                    take(Header(body.header), payload)
+                    offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
+                    take(&body.header, self.payloads.find(offset, len)?)
                 },
             )
         }?;
         self.reader.pop();
-        if len > INLINE {
-            self.publish_at = 0;
-            if offset >= shuttle::FIRST {
-                self.payloads.shuttles.keep(offset, len & !PARCEL);
-            }
-        }
-        if self.reader.read() == self.heat_at {
-            self.reader.heat();
+        self.publish_at = 0;
+        if offset >= shuttle::FIRST {
+            self.payloads.shuttles.keep(offset, len);
         }
         Some(result)
     }
@@ -231,6 +246,10 @@ impl Inbound {
         let due = self.reader.read() >= self.publish_at;
         if due {
             self.publish_at = self.reader.read() + SLOTS_PER_RETURN;
+            if self.reader.read() >= self.heat_at {
+                self.heat_at = u64::MAX;
+                self.reader.heat();
+            }
         }
         due && self.reader.publish()
     }

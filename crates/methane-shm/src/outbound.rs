@@ -76,7 +76,7 @@ impl Outbound {
     #[inline(always)]
     pub unsafe fn push_inline(
         &mut self,
-        header: Header,
+        header: &Header,
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
@@ -84,7 +84,7 @@ impl Outbound {
         unsafe {
             self.writer.push(len, |body| {
                 fill(&mut body.inline[..len]);
-                body.header = header.words();
+                body.header = Header(header.words());
             })
         }
     }
@@ -94,11 +94,11 @@ impl Outbound {
     /// # Safety
     /// The ring has room.
     #[inline(always)]
-    pub unsafe fn push_apart(&mut self, header: Header, len: usize, room: Room) -> bool {
+    pub unsafe fn push_apart(&mut self, header: &Header, len: usize, room: Room) -> bool {
         // SAFETY: the caller's promise.
         unsafe {
             self.writer.push(len, |body| {
-                body.header = header.words();
+                body.header = Header(header.words());
                 body.inline[..4].copy_from_slice(&(room.offset as u32).to_ne_bytes());
             })
         }

@@ -92,7 +92,7 @@ impl Peer {
                     inbound.take(
                         len,
                         #[inline(always)]
-                        |header, payload| take(&header, payload).then_some(()),
+                        |header, payload| take(header, payload).then_some(()),
                     )
                 }
             },

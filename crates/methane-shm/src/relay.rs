@@ -30,8 +30,9 @@ impl From<Parcel> for Header {
     }
 }
 
-impl From<Header> for Parcel {
-    fn from(Header([serial, offset, _]): Header) -> Self {
+impl From<&Header> for Parcel {
+    fn from(header: &Header) -> Self {
+        let [serial, offset, _] = header.words();
         Self {
             serial,
             offset: offset as usize,
@@ -105,7 +106,7 @@ impl SharedMemory {
         };
         let push = |outbound: &mut Outbound| {
             // SAFETY: the room came with a slot.
-            unsafe { outbound.push_apart(parcel.into(), PARCEL | bytes.len(), room) }
+            unsafe { outbound.push_apart(&parcel.into(), PARCEL | bytes.len(), room) }
         };
         if self.peers.outbound(to).is_some_and(push) {
             self.peers[to].knock();

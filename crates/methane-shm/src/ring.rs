@@ -13,6 +13,8 @@
 
 use std::ptr::NonNull;
 
+use methane_transport::Header;
+
 use super::cache;
 use super::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::sync::{AtomicU64, UnsafeCell, fence, light_barrier};
@@ -37,7 +39,7 @@ const COLD: u64 = 2;
 /// What a frame carries in its line.
 #[repr(C)]
 pub struct Body {
-    pub header: [u64; 3],
+    pub header: Header,
     pub inline: [u8; INLINE],
 }
 
@@ -86,6 +88,12 @@ impl Ring {
         }
     }
 
+    /// How many frames it holds. A sixteenth is kept empty, so that the lines fetched ahead are
+    /// never ones that the reader has yet to read.
+    fn room(&self) -> u64 {
+        self.mask - self.mask / 16 + 1
+    }
+
     #[inline(always)]
     fn control(&self) -> &Control {
         // SAFETY: alive by the contract of `new`.
@@ -108,8 +116,9 @@ fn stamp(position: u64) -> u64 {
 pub struct Writer {
     ring: Ring,
     written: u64,
-    /// The reader's progress when it was last looked at.
+    /// The reader's progress when it was last looked at, and how far that lets it write.
     consumed: u64,
+    limit: u64,
 }
 
 impl Writer {
@@ -118,6 +127,7 @@ impl Writer {
             ring,
             written: 0,
             consumed: 0,
+            limit: ring.room(),
         }
     }
 
@@ -136,14 +146,14 @@ impl Writer {
     pub fn refresh(&mut self) -> u64 {
         // Pairs with `Reader::publish`.
         self.consumed = (self.ring.control().consumed.0.load(Acquire)).min(self.written);
+        self.limit = self.consumed + self.ring.room();
         self.consumed
     }
 
-    /// Whether there was a free slot at the last [`refresh`](Self::refresh). A sixteenth is kept
-    /// empty, so that the lines fetched ahead are never ones that the reader has yet to read.
+    /// Whether there was a free slot at the last [`refresh`](Self::refresh).
     #[inline(always)]
     pub fn has_room(&self) -> bool {
-        self.written - self.consumed <= self.ring.mask - self.ring.mask / 16
+        self.written < self.limit
     }
 
     /// Publishes a frame. If this returns `true`, [`knock`](Self::knock) must follow.
@@ -170,8 +180,9 @@ impl Writer {
     #[inline(always)]
     pub fn expect_push(&self) {
         // The reader may also have fetched the following lines ahead, and a burst would wait for each.
+        let next = std::ptr::from_ref(self.ring.slot(self.written));
         for ahead in 0..WRITE_AHEAD {
-            cache::prepare_write(self.ring.slot(self.written + ahead));
+            cache::prepare_write(next.wrapping_add(ahead as usize));
         }
     }
 
@@ -196,16 +207,22 @@ impl Writer {
 pub struct Reader {
     ring: Ring,
     read: u64,
+    /// The slot of the next frame.
+    next: NonNull<Slot>,
     /// Whether both processes take part in heavy barriers.
     barriers: bool,
     hot: bool,
 }
+
+// SAFETY: as for its ring.
+unsafe impl Send for Reader {}
 
 impl Reader {
     pub fn new(ring: Ring, barriers: bool) -> Self {
         Self {
             ring,
             read: 0,
+            next: ring.slots,
             barriers,
             hot: false,
         }
@@ -221,7 +238,7 @@ impl Reader {
     #[inline(always)]
     pub fn arrived(&self) -> Option<usize> {
         // Pairs with `Writer::push`.
-        let len = self.ring.slot(self.read).stamp.load(Acquire) ^ stamp(self.read);
+        let len = self.next().stamp.load(Acquire) ^ stamp(self.read);
         (len < 1 << LENGTH_BITS).then_some(len as usize)
     }
 
@@ -245,7 +262,7 @@ impl Reader {
     #[inline(always)]
     pub unsafe fn peek<R>(&self, read: impl FnOnce(&Body) -> R) -> R {
         // SAFETY: the frame is complete, and stays until `publish` gives its slot back.
-        self.ring.slot(self.read).body.with(
+        self.next().body.with(
             #[inline(always)]
             |body| read(unsafe { &*body }),
         )
@@ -255,6 +272,13 @@ impl Reader {
     #[inline(always)]
     pub fn pop(&mut self) {
         self.read += 1;
+        self.next = self.ring.slot(self.read).into();
+    }
+
+    #[inline(always)]
+    fn next(&self) -> &Slot {
+        // SAFETY: it is one of the ring's slots.
+        unsafe { self.next.as_ref() }
     }
 
     /// Gives back the slots of popped frames. Returns whether the writer must be woken.

@@ -3,6 +3,7 @@
 use methane_transport::{Endpoint, Header, Sent};
 
 use crate::SharedMemory;
+use crate::inbound::{Inbound, Payloads};
 use crate::outbound::Room;
 use crate::peer::{Fate, Peer};
 use crate::ring::INLINE;
@@ -12,7 +13,7 @@ use crate::transport::{LONGEST_WHOLE, enlist};
 impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
     #[inline(never)]
-    pub(crate) fn send_slice(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
+    pub(crate) fn send_slice(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
         self.send(to, header, payload.len(), |room| {
             room.copy_from_slice(payload)
         })
@@ -22,7 +23,7 @@ impl SharedMemory {
     pub(crate) fn send(
         &mut self,
         to: Endpoint,
-        header: Header,
+        header: &Header,
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Sent {
@@ -79,11 +80,13 @@ impl SharedMemory {
             if len <= INLINE {
                 return Ok(None);
             }
-            if let Some(inbound) = inbound
-                && let Some(room) = inbound
-                    .payloads
-                    .shuttles
-                    .send(len, &mut self.shuttles_given)
+            if let Some(Inbound {
+                reader,
+                payloads: Payloads { shuttles, .. },
+                ..
+            }) = inbound
+                && shuttles.suit(len, reader.read())
+                && let Some(room) = shuttles.send(len, &mut self.shuttles_given)
             {
                 return Ok(Some(room));
             }

@@ -23,6 +23,9 @@ const COUNT: usize = u128::BITS as usize;
 /// The most that a process contributes to one pair.
 const QUOTA: usize = 20;
 
+/// The lines for a payload up to this long can be fetched while the last one is written.
+const SHORT: usize = 512;
+
 /// The size of a home's shuttles.
 pub const SIZE: usize = COUNT * STRIDE;
 
@@ -38,6 +41,7 @@ pub struct Shuttles {
     /// The number of the first in this process's home.
     own: usize,
     contributed: usize,
+    read_at_last_send: u64,
 }
 
 // SAFETY: the pointers are to shared memory that no thread owns.
@@ -53,6 +57,7 @@ impl Shuttles {
             own: if is_first { 0 } else { COUNT },
             held: [0; 2],
             contributed: 0,
+            read_at_last_send: u64::MAX,
         }
     }
 
@@ -60,8 +65,10 @@ impl Shuttles {
     #[inline(always)]
     pub fn find(&self, offset: usize, len: usize) -> Option<*mut u8> {
         let (number, count) = (offset - FIRST, needed(len));
-        (number < 2 * COUNT && number % COUNT + count <= COUNT && len <= count * STRIDE)
-            .then(|| self.start(number))
+        if number >= 2 * COUNT || number % COUNT + count > COUNT || len > count * STRIDE {
+            return None;
+        }
+        Some(self.start(number))
     }
 
     /// Takes over the shuttles of a payload that was [found](Self::find), and has been read.
@@ -71,11 +78,23 @@ impl Shuttles {
         self.held[number / COUNT] |= bits(number % COUNT, needed(len));
     }
 
+    /// Whether a payload would gain by a shuttle, once so many frames have been `read`. A burst of
+    /// short ones is better off in the pool, where they lie side by side.
+    #[inline(always)]
+    pub fn suit(&mut self, len: usize, read: u64) -> bool {
+        std::mem::replace(&mut self.read_at_last_send, read) != read || len > SHORT
+    }
+
     /// Gives up shuttles for the next frame. `given` counts those that the home has given out.
     #[inline(always)]
     pub fn send(&mut self, len: usize, given: &mut usize) -> Option<Room> {
         let count = needed(len);
-        let number = self.take_lowest(count).or_else(|| {
+        // With a constant count, most of the arithmetic goes.
+        let lowest = match count {
+            1 => self.take_lowest(1),
+            _ => self.take_lowest(2),
+        };
+        let number = lowest.or_else(|| {
             (self.contributed + count <= QUOTA && *given + count <= COUNT).then(|| {
                 self.contributed += count;
                 self.own + std::mem::replace(given, *given + count)

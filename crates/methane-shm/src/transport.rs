@@ -175,10 +175,10 @@ impl Transport for SharedMemory {
         len: usize,
         fill: &mut dyn FnMut(&mut [u8]),
     ) -> Sent {
-        self.send(to, header, len, fill)
+        self.send(to, &header, len, fill)
     }
 
-    fn try_send(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
+    fn try_send(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
         if payload.len() <= INLINE
             && let Some(outbound) = self.peers.outbound(to)
             && outbound.writer.has_room()

@@ -14,7 +14,7 @@
 //! fn deliver(arrived: &mut Vec<(Header, Vec<u8>)>, from: Endpoint, sink: &mut dyn Sink) {
 //!     while !arrived.is_empty() {
 //!         let (header, payload) = arrived.remove(0);
-//!         if sink.frame(from, header, &payload) == Flow::Pause {
+//!         if sink.frame(from, &header, &payload) == Flow::Pause {
 //!             break;
 //!         }
 //!     }
@@ -23,7 +23,7 @@
 //! struct First(Vec<u8>);
 //!
 //! impl Sink for First {
-//!     fn frame(&mut self, _: Endpoint, _: Header, payload: &[u8]) -> Flow {
+//!     fn frame(&mut self, _: Endpoint, _: &Header, payload: &[u8]) -> Flow {
 //!         self.0 = payload.to_vec();
 //!         Flow::Pause
 //!     }

@@ -74,7 +74,7 @@ pub trait Sink {
     fn connected(&mut self, endpoint: Endpoint, peer: ProcessId);
 
     /// The next frame from a peer.
-    fn frame(&mut self, from: Endpoint, header: Header, payload: &[u8]) -> Flow;
+    fn frame(&mut self, from: Endpoint, header: &Header, payload: &[u8]) -> Flow;
 
     /// One side of a [`Direct`] transfer is over.
     fn transferred(&mut self, token: Token, result: Result<(), Error>);
@@ -129,8 +129,8 @@ pub trait Transport: Send {
     ) -> Sent;
 
     /// Sends a frame whose payload is at hand.
-    fn try_send(&mut self, to: Endpoint, header: Header, payload: &[u8]) -> Sent {
-        self.try_send_with(to, header, payload.len(), &mut |room| {
+    fn try_send(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
+        self.try_send_with(to, *header, payload.len(), &mut |room| {
             room.copy_from_slice(payload)
         })
     }

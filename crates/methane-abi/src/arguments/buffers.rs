@@ -2,10 +2,11 @@
 //! are for those that the standard ignores at some ranks.
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
-use methane_mpir::{Error, Result, ensure};
+use methane_mpir::{Error, Result, error};
 
 use super::{Argument, Count, Name, convert};
 use crate::entry::{Pointer, RawData};
+use crate::objects::Type;
 use crate::{Raw, abi};
 
 /// A `void *`, unchecked.
@@ -48,31 +49,27 @@ impl Address {
     pub fn buffer_mut(self, count: usize, datatype: &Datatype) -> Result<BufferMut<'_>> {
         let bytes = datatype.packed_size(count)?;
         // One comparison finds the null pointer and every ABI's sentinels, which lie around it.
-        if self.0.wrapping_add(2) <= 4 && bytes > 0 {
-            check_bottom(self.0, self.1, bytes, datatype)?;
+        if self.0.wrapping_add(2) <= 4 {
+            std::hint::cold_path();
+            let is_bottom = self.0 == 0 && datatype.true_lower_bound() != 0;
+            if bytes > 0 && !is_bottom {
+                return Err(no_buffer(self.0, self.1, bytes));
+            }
         }
         // SAFETY: the size was checked, and the caller of the call vouches for the memory.
         Ok(unsafe { BufferMut::new(self.get(), count, datatype) })
     }
 }
 
-/// Accepts `MPI_BOTTOM` with a datatype of absolute addresses.
 #[cold]
-fn check_bottom(address: usize, name: Name, bytes: usize, datatype: &Datatype) -> Result<()> {
-    let address = Address(address, name);
-    ensure!(
-        !address.is_in_place(),
-        Buffer,
-        "{name} cannot be MPI_IN_PLACE here"
-    );
-    let is_absolute = address.0 == 0 && datatype.true_lower_bound() != 0;
-    ensure!(
-        is_absolute,
-        Buffer,
-        "{name} is {:#x}, but is to hold {bytes} bytes",
-        address.0
-    );
-    Ok(())
+fn no_buffer(address: usize, name: Name, bytes: usize) -> Error {
+    match Address(address, name).is_in_place() {
+        true => error!(Buffer, "{name} cannot be MPI_IN_PLACE here"),
+        false => error!(
+            Buffer,
+            "{name} is {address:#x}, but is to hold {bytes} bytes"
+        ),
+    }
 }
 
 impl Argument<Pointer> for Address {
@@ -115,15 +112,14 @@ impl Data {
     /// outlives the call clones it.
     #[inline(always)]
     pub fn datatype<'a>(self) -> Result<&'a Datatype> {
-        convert(self.handle.value(), "the datatype").or_else(|error| self.excuse(error))
-    }
-
-    /// Programs written on MPICH send no elements of the null datatype.
-    #[cold]
-    fn excuse<'a>(self, error: Error) -> Result<&'a Datatype> {
-        match self.count == 0 && self.handle == abi().datatype_null {
-            true => Ok(Datatype::of(Predefined::Byte)),
-            false => Err(error),
+        match Type::committed(self.handle) {
+            Some(datatype) => Ok(datatype),
+            // Programs written on MPICH send no elements of the null datatype.
+            None if self.count == 0 && self.handle == abi().datatype_null => {
+                std::hint::cold_path();
+                Ok(Datatype::of(Predefined::Byte))
+            }
+            None => Err(Type::refusal(self.handle, "the datatype")),
         }
     }
 

@@ -79,6 +79,12 @@ impl Array {
         self,
         length: usize,
     ) -> Result<impl DoubleEndedIterator<Item = Out> + ExactSizeIterator + Clone> {
+        Ok((0..length).map(self.first(length)?))
+    }
+
+    /// Checks that it can have `length` elements, and gives the way to each.
+    #[inline(always)]
+    pub fn first(self, length: usize) -> Result<impl Fn(usize) -> Out + Copy> {
         let Self(Pointer { address, wide }, name) = self;
         // The constants that stand in for arrays are small numbers.
         if length > 0 && address.addr() < 16 {
@@ -89,10 +95,11 @@ impl Array {
         } else {
             size_of::<i32>()
         };
-        Ok((0..length).map(move |index| {
+        Ok(move |index| {
+            assert!(index < length);
             let address = address.wrapping_byte_add(index * size);
             Out(Pointer { address, wide }, name)
-        }))
+        })
     }
 
     /// The first `length` elements, each checked and converted as an argument of type `T` is.

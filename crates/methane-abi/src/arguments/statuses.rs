@@ -171,19 +171,10 @@ impl Argument<Pointer> for StatusOut {
 pub struct Statuses(*mut i32, Name);
 
 impl Statuses {
-    /// `MPI_STATUSES_IGNORE`
-    #[inline(always)]
-    pub fn ignored() -> Self {
-        Self(
-            std::ptr::without_provenance_mut(abi().statuses_ignore.value() as usize),
-            "",
-        )
-    }
-
     /// Whether it is `MPI_STATUSES_IGNORE`.
     #[inline(always)]
     pub fn is_ignored(self) -> bool {
-        self.0 == Self::ignored().0
+        Raw::at(self.0.cast()) == abi().statuses_ignore
     }
 
     /// Checks that it can have `length` elements, and gives the way to each.
@@ -196,9 +187,13 @@ impl Statuses {
             Arg,
             "{name} is a null pointer"
         );
-        Ok(move |index| match ignored || index >= length {
-            true => StatusOut::IGNORE,
-            false => StatusOut(start.wrapping_add(index * abi().f_status_size as usize)),
+        let (start, stride) = match ignored {
+            true => (StatusOut::IGNORE.0, 0),
+            false => (start, abi().f_status_size as usize),
+        };
+        Ok(move |index| {
+            assert!(index < length);
+            StatusOut(start.wrapping_add(index * stride))
         })
     }
 }

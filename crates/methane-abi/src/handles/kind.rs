@@ -71,7 +71,7 @@ impl Kind {
     #[inline(always)]
     pub(super) fn entry(self, handle: Raw, name: Name) -> Result<NonNull<()>> {
         let entry = match self {
-            Self::Win => self.table().get_made(handle),
+            Self::Win | Self::Request => self.table().get_made(handle),
             _ => self.table().get(handle),
         };
         entry.ok_or_else(|| self.invalid(handle, name))

@@ -63,6 +63,12 @@ impl Slot {
     fn holds(&self, handle: Raw) -> bool {
         self.handle.load(Acquire) == handle.value()
     }
+
+    /// The handle 0 finds an empty slot, which has none.
+    #[inline(always)]
+    fn entry(&self) -> Option<NonNull<()>> {
+        NonNull::new(self.entry.load(Relaxed))
+    }
 }
 
 impl Table {
@@ -80,15 +86,20 @@ impl Table {
     /// The entry of a live handle.
     #[inline(always)]
     pub fn get(&self, handle: Raw) -> Option<NonNull<()>> {
-        // The handle 0 finds an empty slot, whose entry is null.
-        NonNull::new(self.find(handle)?.entry.load(Relaxed))
+        let predefined = &self.predefined[hash(handle)];
+        // Read first, or the three ways to a slot would be joined ahead of one read.
+        let (is_there, entry) = (predefined.holds(handle), predefined.entry());
+        if is_there {
+            return entry;
+        }
+        std::hint::cold_path();
+        self.find(handle)?.entry()
     }
 
     /// The same, for a kind of which none is predefined.
     #[inline(always)]
     pub fn get_made(&self, handle: Raw) -> Option<NonNull<()>> {
-        let slot = self.slot(handle).filter(|slot| slot.holds(handle))?;
-        NonNull::new(slot.entry.load(Relaxed))
+        self.slot(handle).filter(|slot| slot.holds(handle))?.entry()
     }
 
     /// A new handle with the given 4 bits of kind, which finds nothing until it is filled.
@@ -132,7 +143,7 @@ impl Table {
         slot.handle
             .compare_exchange(handle.value(), 0, Acquire, Relaxed)
             .ok()?;
-        let entry = NonNull::new(slot.entry.load(Relaxed))?;
+        let entry = slot.entry()?;
         slot.entry.store(ptr::null_mut(), Relaxed);
         if !self.contains_predefined(slot) {
             self.release(handle);
@@ -154,19 +165,10 @@ impl Table {
 
     #[inline(always)]
     fn find(&self, handle: Raw) -> Option<&Slot> {
-        let predefined = &self.predefined[hash(handle)];
-        if predefined.holds(handle) {
-            return Some(predefined);
-        }
         match self.slot(handle) {
             Some(slot) if slot.holds(handle) => Some(slot),
-            _ => self.search(handle),
+            _ => self.probes(handle).find(|slot| slot.holds(handle)),
         }
-    }
-
-    #[cold]
-    fn search(&self, handle: Raw) -> Option<&Slot> {
-        self.probes(handle).find(|slot| slot.holds(handle))
     }
 
     /// The slots that a constant may be in, the likeliest first.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use methane_datatype::{Datatype, Predefined};
 use methane_mpir::{Error, Result, ensure, error};
 
-use crate::arguments::{Argument, Name, convert};
+use crate::arguments::{Argument, Name};
 use crate::handles::{Handle, Kind, Object};
 use crate::{Raw, abi};
 
@@ -36,6 +36,22 @@ impl Type {
         let handle = Handle::insert(Self::from(datatype.clone()))?;
         handle.commit();
         Ok(handle.raw())
+    }
+
+    /// The datatype of a live handle, if it is allowed in communication.
+    #[inline(always)]
+    pub fn committed<'a>(raw: Raw) -> Option<&'a Datatype> {
+        let found = Handle::<Self>::find(raw)?.object();
+        found.is_committed().then_some(&found.datatype)
+    }
+
+    /// Why there is [none](Self::committed).
+    #[cold]
+    pub fn refusal(raw: Raw, name: Name) -> Error {
+        match Handle::<Self>::find(raw) {
+            Some(_) => error!(Type, "{name} has not been committed"),
+            None => Self::KIND.invalid(raw, name),
+        }
     }
 
     /// Allows it in communication.
@@ -107,16 +123,8 @@ impl Deref for Type {
 impl Argument<i64> for &Datatype {
     #[inline(always)]
     unsafe fn convert(value: i64, name: Name) -> Result<Self> {
-        #[cold]
-        fn uncommitted(name: Name) -> Error {
-            error!(Type, "{name} has not been committed")
-        }
-        let found: &Type = convert(value, name)?;
-        if found.is_committed() {
-            Ok(found)
-        } else {
-            Err(uncommitted(name))
-        }
+        let raw = Raw::new(value);
+        Type::committed(raw).ok_or_else(|| Type::refusal(raw, name))
     }
 }
 

@@ -122,18 +122,26 @@ pub enum RequestHandle {
 impl Argument<i64> for RequestHandle {
     #[inline(always)]
     unsafe fn convert(value: i64, name: Name) -> Result<Self, Error> {
-        Ok(match value {
-            _ if (TRANSFERS.into()..0).contains(&value) => {
-                Self::Transfer(RequestId::from_bits((value as i32 & !TRANSFERS) as u32))
-            }
-            _ if value == SENT.into() => Self::Sent,
-            _ if value == abi().request_null.value() => Self::Null,
-            _ => Self::Listed(convert(value, name)?),
+        Ok(match Self::in_handle(value) {
+            Some(request) => request,
+            None if value == abi().request_null.value() => Self::Null,
+            None => Self::Listed(convert(value, name)?),
         })
     }
 }
 
 impl RequestHandle {
+    /// One of the two kinds that have no table entry.
+    #[inline(always)]
+    fn in_handle(value: i64) -> Option<Self> {
+        if (TRANSFERS.into()..0).contains(&value) {
+            return Some(Self::Transfer(RequestId::from_bits(
+                (value as i32 & !TRANSFERS) as u32,
+            )));
+        }
+        (value == SENT.into()).then_some(Self::Sent)
+    }
+
     /// Runs `action` on the request, which must not be null, and sends its error to the owner.
     #[inline(always)]
     pub fn with<T>(self, action: impl FnOnce(&Request) -> Result<T, Error>) -> Result<T> {
@@ -174,6 +182,25 @@ impl RequestHandle {
             Self::Listed(handle) => handle.report(&mut handle.request.outcome(device), status)?,
         }
         Ok(())
+    }
+
+    /// Does as [`wait`](Self::wait) with the request in a variable, if that is a send or a receive
+    /// that has succeeded. Says whether it has.
+    #[inline(always)]
+    pub fn collect(device: &Device, variable: Out, status: StatusOut) -> bool {
+        let Ok(value) = variable.get() else {
+            return false;
+        };
+        match Self::in_handle(value) {
+            Some(Self::Sent) => status.set(&Status::EMPTY),
+            Some(Self::Transfer(id)) => match device.collect(id) {
+                Some(completion) => status.set(&Outcome::from(completion).status),
+                None => return false,
+            },
+            _ => return false,
+        }
+        variable.set(abi().request_null);
+        true
     }
 
     /// Waits for it, reports on it, and nulls the caller's variable unless it is persistent.

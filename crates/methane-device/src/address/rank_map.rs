@@ -4,6 +4,7 @@
 //! look-up table of indices into one AV table (LUT), or one of table and index pairs (MLUT).
 
 use std::fmt;
+use std::hint::cold_path;
 use std::sync::{Arc, OnceLock};
 
 use methane_transport::{ProcessId, WorldId};
@@ -37,7 +38,7 @@ enum Entries {
 pub struct RankMap {
     len: usize,
     entries: Entries,
-    tables: smallvec::SmallVec<[Arc<AvTable>; 1]>,
+    tables: Vec<Arc<AvTable>>,
     ranks: OnceLock<FxHashMap<ProcessId, u32>>,
 }
 
@@ -92,17 +93,23 @@ impl RankMap {
     ///
     /// # Panics
     /// If there is no such rank.
-    #[inline]
+    #[inline(always)]
     pub fn member(&self, rank: usize) -> Member<'_> {
         assert!(rank < self.len, "the rank is out of range");
         let (table, index) = match &self.entries {
             Entries::Formula { start, stride } => {
-                (0, start.wrapping_add(stride.wrapping_mul(rank as u32)))
+                let index = start.wrapping_add(stride.wrapping_mul(rank as u32));
+                (&self.tables[0], index)
             }
-            Entries::Lut(indices) => (0, indices[rank]),
-            Entries::Mlut(pairs) => pairs[rank],
+            Entries::Lut(indices) => {
+                cold_path();
+                (&self.tables[0], indices[rank])
+            }
+            Entries::Mlut(pairs) => {
+                cold_path();
+                (&self.tables[pairs[rank].0 as usize], pairs[rank].1)
+            }
         };
-        let table = &self.tables[table as usize];
         Member { table, index }
     }
 
@@ -127,7 +134,7 @@ impl RankMap {
         Self {
             len,
             entries: Entries::Formula { start, stride },
-            tables: smallvec::smallvec![table.clone()],
+            tables: vec![table.clone()],
             ranks: OnceLock::new(),
         }
     }
@@ -163,7 +170,7 @@ impl Default for RankMap {
                 start: 0,
                 stride: 1,
             },
-            tables: smallvec::SmallVec::new(),
+            tables: Vec::new(),
             ranks: OnceLock::new(),
         }
     }

@@ -23,6 +23,19 @@ impl Arrivals<'_> {
     pub fn peer(&self, endpoint: Endpoint) -> Option<PeerId> {
         *self.peers.get(endpoint.index())?
     }
+
+    #[inline(never)]
+    fn on_other(&mut self, peer: PeerId, header: &Header, payload: &[u8]) -> Flow {
+        if !self.state.admit(peer) {
+            return Flow::Continue;
+        }
+        let header = Header(header.words());
+        if let Some(Frame::Credit { .. }) = Frame::decode(header) {
+            self.routes
+                .note_credit(peer, self.state.peers[peer].process);
+        }
+        self.state.on_protocol(peer, header, payload)
+    }
 }
 
 impl Sink for Arrivals<'_> {
@@ -34,24 +47,14 @@ impl Sink for Arrivals<'_> {
         }
     }
 
-    fn frame(&mut self, from: Endpoint, header: Header, payload: &[u8]) -> Flow {
+    fn frame(&mut self, from: Endpoint, header: &Header, payload: &[u8]) -> Flow {
         let Some(peer) = self.peer(from) else {
             return Flow::Continue;
         };
-        let state = &mut *self.state;
-        let sender = &mut state.peers[peer];
-        sender.received += 1;
-        // Receives have failed in place of its earlier messages, so a later one would be mistaken.
-        if sender.lost.is_some() {
-            return Flow::Continue;
+        match Frame::is_whole(header) {
+            true => self.state.on_whole(peer, header, payload),
+            false => self.on_other(peer, header, payload),
         }
-        if let Some((envelope, mark)) = Frame::decode_whole(&header) {
-            return state.on_whole(peer, envelope, mark, payload);
-        }
-        if let Some(Frame::Credit { .. }) = Frame::decode(header) {
-            self.routes.note_credit(peer, state.peers[peer].process);
-        }
-        state.on_protocol(peer, header, payload)
     }
 
     fn holding(&mut self) {
@@ -89,22 +92,77 @@ impl Sink for Arrivals<'_> {
 }
 
 impl State {
+    /// Counts a frame, and says whether to heed it. Receives have failed in place of the earlier
+    /// messages of a lost peer, so a later one would be mistaken.
     #[inline(always)]
-    fn on_whole(&mut self, peer: PeerId, envelope: Envelope, mark: Mark, data: &[u8]) -> Flow {
+    fn admit(&mut self, peer: PeerId) -> bool {
+        let sender = &mut self.peers[peer];
+        sender.received += 1;
+        sender.lost.is_none()
+    }
+
+    #[inline(always)]
+    fn on_whole(&mut self, peer: PeerId, header: &Header, data: &[u8]) -> Flow {
+        if !self.admit(peer) {
+            return Flow::Continue;
+        }
+        let (envelope, mark) = Frame::label_of(header);
+        match self.posted.take_next(&envelope) {
+            Some(receive) => self.deliver_whole(peer, receive, &envelope, mark, data),
+            None => self.on_whole_out_of_turn(peer, header, data),
+        }
+    }
+
+    #[inline(never)]
+    fn on_whole_out_of_turn(&mut self, peer: PeerId, header: &Header, data: &[u8]) -> Flow {
+        let (envelope, mark) = Frame::label_of(header);
         let Some(receive) = self.receive_for(&envelope) else {
-            let message = self.store(peer, envelope, mark);
-            self.unexpected.get_mut(message).1.keep(data);
+            self.store(peer, envelope, mark).1.keep(data);
             return Flow::Continue;
         };
-        self.requests[receive].memory.write(0, data);
-        self.received_whole(peer, receive, &envelope, mark, data.len());
+        self.deliver_whole(peer, receive, &envelope, mark, data)
+    }
+
+    /// All that is rare is left to one last call, so that nothing has to be saved for after it.
+    #[inline(always)]
+    fn deliver_whole(
+        &mut self,
+        peer: PeerId,
+        id: RequestId,
+        from: &Envelope,
+        mark: Mark,
+        data: &[u8],
+    ) -> Flow {
+        let (flow, is_owed) = (self.flow(), self.peers[peer].consumed(data.len()));
+        let request = &mut self.requests[id];
+        self.events += 1;
+        self.under_way -= usize::from(request.is_large());
+        if request.note_match(from, mark, data.len()) | request.end() | is_owed {
+            return self.finish_whole(peer, id, data);
+        }
+        // SAFETY: it is a receive whose match needs no check.
+        unsafe { request.memory.write_plain(0, data) };
+        flow
+    }
+
+    #[cold]
+    fn finish_whole(&mut self, peer: PeerId, id: RequestId, data: &[u8]) -> Flow {
+        let request = &mut self.requests[id];
+        request.memory.write(0, data);
+        request.check_fit();
+        self.release(id);
+        if self.peers[peer].is_owed() {
+            self.return_credit(peer);
+        }
         self.flow()
     }
 
     #[inline(always)]
     fn receive_for(&mut self, envelope: &Envelope) -> Option<RequestId> {
-        let posted = self.posted.take(envelope);
-        posted.or_else(|| self.drain(envelope.context))
+        match self.posted.take(envelope) {
+            None => self.drain(envelope.context),
+            posted => posted,
+        }
     }
 
     /// Stops a poll once no receive is waiting, since further messages would only be stored.
@@ -165,11 +223,11 @@ impl State {
             self.record_match(receive, &envelope, mark, what.len);
             return self.receive_announced(peer, receive, what, &[]);
         }
-        let message = self.store(peer, envelope, mark);
-        let (_, stored) = self.unexpected.get_mut(message);
+        let window = self.credit_window;
+        let (message, stored) = self.store(peer, envelope, mark);
         stored.announcement = Some(Box::new(what));
         if matches!(what.delivery, Delivery::Pushed { .. }) && what.len > 0 {
-            stored.long.reserve_exact(what.len.min(self.credit_window));
+            stored.long.reserve_exact(what.len.min(window));
             self.peers[peer].arriving = Arriving::Stored(message);
         }
     }

@@ -33,8 +33,9 @@ pub(super) struct Link {
     pub longest_whole: usize,
     /// By endpoint.
     pub peers: Vec<Option<PeerId>>,
-    /// The value of [`Pace::busy`] at which it goes quiet.
-    warm_until: u64,
+    /// The value of [`Pace::busy`] when it was last used, and for how much longer it is polled.
+    last_used: u64,
+    warm_for: u64,
 }
 
 /// Counts rounds of polling.
@@ -58,8 +59,9 @@ impl Pace {
     /// Whether a peek may stand in for a round.
     #[inline(always)]
     pub fn may_peek(&mut self) -> bool {
-        self.peeks = self.peeks.saturating_add(1);
-        self.peeks <= PEEKS
+        let may = self.peeks < PEEKS;
+        self.peeks += u32::from(may);
+        may
     }
 }
 
@@ -70,7 +72,7 @@ impl Link {
 
     pub fn shm(shm: Box<dyn Shm>) -> Self {
         let mut link = Self::new(Boxed::Shm(shm));
-        link.warm_until = u64::MAX;
+        link.warm_for = u64::MAX;
         link
     }
 
@@ -84,7 +86,8 @@ impl Link {
             longest_whole: transport.get().longest_whole(),
             transport,
             peers: Vec::new(),
-            warm_until: 0,
+            last_used: WARM_FOR.wrapping_neg(),
+            warm_for: WARM_FOR,
         }
     }
 
@@ -103,7 +106,7 @@ impl Link {
 
     #[inline(always)]
     pub fn keep_warm(&mut self, pace: &Pace) {
-        self.warm_until = self.warm_until.max(pace.busy + WARM_FOR);
+        self.last_used = pace.busy;
     }
 }
 
@@ -142,7 +145,7 @@ impl Engine {
     #[inline(always)]
     pub fn progress(&mut self, every_link: bool) -> bool {
         let pace = &mut self.pace;
-        pace.neglect += 1 + std::mem::take(&mut pace.peeks).min(PEEKS);
+        pace.neglect += 1 + std::mem::take(&mut pace.peeks);
         let every_link = every_link || pace.idle >= IDLE_ROUNDS || pace.neglect >= BUSY_ROUNDS;
         if every_link {
             (pace.idle, pace.neglect) = (0, 0);
@@ -150,7 +153,7 @@ impl Engine {
 
         let mut moved = false;
         for (index, link) in self.links.iter_mut().enumerate() {
-            if every_link || link.warm_until > pace.busy {
+            if every_link || pace.busy.wrapping_sub(link.last_used) < link.warm_for {
                 let mut arrivals = Arrivals {
                     state: &mut self.state,
                     routes: &mut self.routes,

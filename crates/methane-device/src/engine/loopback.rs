@@ -75,7 +75,7 @@ impl Transport for Loopback {
         }
         let mut start = 0;
         for (header, len) in self.frames.drain(..) {
-            sink.frame(SELF, header, &self.payloads[start..start + len]);
+            sink.frame(SELF, &header, &self.payloads[start..start + len]);
             start += len;
         }
         self.payloads.clear();

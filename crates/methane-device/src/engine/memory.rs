@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use methane_datatype::{BufferMut, Datatype};
+use methane_datatype::{BufferMut, Datatype, copy_raw};
 use methane_transport::Region;
 
 use super::fold::{Fold, Folding};
@@ -38,8 +38,16 @@ impl Memory {
         self.len = buffer.len();
         match buffer.contiguous() {
             Some(start) => self.start = start.cast_mut(),
-            None => self.lend_scattered(buffer.base(), buffer.count(), buffer.datatype()),
+            None => {
+                std::hint::cold_path();
+                self.lend_scattered(buffer.base(), buffer.count(), buffer.datatype());
+            }
         }
+    }
+
+    #[inline(always)]
+    pub fn lend_region(&mut self, Region { start, len }: Region) {
+        (self.start, self.len) = (start, len);
     }
 
     #[inline(never)]
@@ -54,7 +62,6 @@ impl Memory {
     }
 
     /// Lets go of what it keeps besides the address.
-    #[inline(always)]
     pub fn give_back(&mut self) {
         self.layout = None;
     }
@@ -75,6 +82,11 @@ impl Memory {
         })
     }
 
+    #[inline(always)]
+    pub fn has_layout(&self) -> bool {
+        self.layout.is_some()
+    }
+
     /// Whether a shorter message of `len` bytes is known to end inside a basic element.
     #[inline(always)]
     pub fn splits_an_element(&self, len: usize) -> bool {
@@ -91,20 +103,25 @@ impl Memory {
     #[inline(always)]
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
         let fitting = &bytes[..bytes.len().min(self.len.saturating_sub(offset))];
-        if fitting.is_empty() {
-            return;
-        }
-        if self.layout.is_some() {
+        if self.has_layout() {
             return self.write_scattered(offset, fitting);
         }
+        // SAFETY: the bytes fit, and there is no layout.
+        unsafe { self.write_plain(offset, fitting) }
+    }
+
+    /// # Safety
+    /// It is a receive's, it has no layout, and the bytes fit.
+    #[inline(always)]
+    pub unsafe fn write_plain(&mut self, offset: usize, bytes: &[u8]) {
         // SAFETY: the range lies inside the buffer, which a receive was lent for writing.
-        let room = unsafe { std::slice::from_raw_parts_mut(self.start.add(offset), fitting.len()) };
-        methane_datatype::copy_bytes(room, fitting);
+        unsafe { copy_raw(self.start.wrapping_add(offset), bytes.as_ptr(), bytes.len()) }
     }
 
     #[inline(never)]
     fn write_scattered(&mut self, offset: usize, bytes: &[u8]) {
         match self.layout.as_deref_mut() {
+            _ if bytes.is_empty() => {}
             // SAFETY: the bytes fit, and the fold's buffers are lent until the request is over.
             Some(Layout::Folded(folding)) => unsafe { folding.write(self.start, offset, bytes) },
             // SAFETY: the buffer is lent to the receive, and so to nothing else.

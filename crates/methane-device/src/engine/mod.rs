@@ -44,6 +44,7 @@ pub use snapshot::{Side, Snapshot, Unmatched};
 pub(crate) use take::Glance;
 pub use take::Taker;
 pub use wire::Mark;
+pub(crate) use wire::Whole;
 
 use crate::address::Tables;
 use crate::matching::{Posted, Unexpected};
@@ -189,6 +190,12 @@ impl Engine {
         Some(phase == Phase::Complete || (!state.trouble.suspended.is_empty() && interrupted()))
     }
 
+    /// Frees a request if it has succeeded.
+    #[inline(always)]
+    pub fn collect(&mut self, id: RequestId) -> Option<Completion> {
+        self.state.requests.collect(id)
+    }
+
     /// Frees a request that [`is_complete`](Self::is_complete), unless it is only interrupted.
     #[inline(always)]
     pub fn finish(&mut self, id: RequestId) -> Completion {
@@ -242,24 +249,26 @@ impl State {
     #[inline(always)]
     fn complete(&mut self, id: RequestId) {
         self.events += 1;
-        let request = &mut self.requests[id];
-        let was_posted = std::mem::replace(&mut request.phase, Phase::Complete) == Phase::Posted;
-        if let Some(waker) = request.waker.take() {
-            self.routines.wake(waker);
-        }
-        if request.detached || !was_posted && request.protocol.peer.is_some() {
+        if self.requests[id].end() {
             self.release(id);
         }
     }
 
+    /// Does what else the end of a request calls for.
     #[inline(never)]
     fn release(&mut self, id: RequestId) {
         let request = &mut self.requests[id];
-        if let Some(peer) = std::mem::replace(&mut request.protocol, Protocol::UNBOUND).peer {
+        request.memory.give_back();
+        if let Some(waker) = request.waker.take() {
+            self.routines.wake(waker);
+        }
+        if let Some(peer) = request.protocol.peer {
+            (request.protocol, request.is_bound) = (Protocol::UNBOUND, false);
             self.peers[peer].uses -= 1;
             self.under_way -= 1;
         }
         if request.detached {
+            request.detached = false;
             self.requests.close(id);
         }
     }
@@ -272,9 +281,9 @@ impl State {
 
     /// Ties a request to the peer with which it will move `total` bytes.
     fn bind(&mut self, id: RequestId, peer: PeerId, total: usize) {
-        let protocol = &mut self.requests[id].protocol;
-        protocol.peer = Some(peer);
-        protocol.total = total;
+        let request = &mut self.requests[id];
+        (request.protocol.peer, request.is_bound) = (Some(peer), true);
+        request.protocol.total = total;
         self.peers[peer].uses += 1;
         self.under_way += 1;
     }

@@ -21,7 +21,7 @@ pub(super) fn credit_window(world_size: u32) -> usize {
 
 /// Indexes the engine's peers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct PeerId(pub u32);
+pub(crate) struct PeerId(pub u32);
 
 /// Something to be done on a peer's transport, as soon as there is room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +105,11 @@ impl Peer {
     #[inline(always)]
     pub fn consumed(&mut self, len: usize) -> bool {
         self.owed += len + MESSAGE_OVERHEAD;
+        self.is_owed()
+    }
+
+    #[inline(always)]
+    pub fn is_owed(&self) -> bool {
         self.owed >= self.credit_batch
     }
 }

@@ -1,13 +1,13 @@
 //! Receiving: posting, probing, and what follows a match.
 
 use methane_datatype::BufferMut;
-use methane_transport::{Key, ProcessId};
+use methane_transport::{Key, ProcessId, Region};
 
 use super::memory::Memory;
 use super::peer::{Arriving, Outgoing, PeerId};
 use super::request::Phase;
 use super::wire::{Announcement, Delivery, Frame, Mark};
-use super::{Engine, Fault, Fold, RequestId, Started, State};
+use super::{Engine, Fault, Fold, Need, RequestId, Started, State};
 use crate::matching::MessageId;
 use crate::{Envelope, Pattern};
 
@@ -32,6 +32,36 @@ pub struct Probed {
 pub struct Message(MessageId);
 
 impl Engine {
+    /// Starts a receive if there is nothing to it but to post it.
+    #[inline(always)]
+    pub fn post_at_once(
+        &mut self,
+        source: Option<ProcessId>,
+        pattern: Pattern,
+        buffer: BufferMut<'_>,
+        cookie: u32,
+    ) -> Option<RequestId> {
+        let region = Region {
+            start: buffer.contiguous()?,
+            len: buffer.len(),
+        };
+        if region.len >= LARGE || self.need() > Need::Never || self.state.must_search() {
+            return None;
+        }
+        let State {
+            requests, posted, ..
+        } = &mut self.state;
+        let request = requests.open_if(
+            Phase::Posted,
+            cookie,
+            #[inline(always)]
+            |id| posted.try_push(pattern, id),
+        )?;
+        request.memory.lend_region(region);
+        (request.pattern, request.source) = (pattern, source);
+        Some(request.id)
+    }
+
     /// Starts a receive. The buffer must outlive its request.
     #[inline(always)]
     pub fn receive(
@@ -74,13 +104,12 @@ impl Engine {
         };
         lend(&mut request.memory);
         let id = request.id;
-        request.pattern = pattern;
-        request.source = source;
-        state.under_way += usize::from(request.memory.len >= LARGE);
-        if state.unexpected.is_empty() && !state.trouble.any {
-            state.posted.push(pattern, id);
-        } else {
+        (request.pattern, request.source) = (pattern, source);
+        state.under_way += usize::from(request.is_large());
+        if state.must_search() {
             self.search_or_post(id);
+        } else {
+            state.posted.push(pattern, id);
         }
         Started::Pending(id)
     }
@@ -131,7 +160,7 @@ impl Engine {
         };
         request.memory.lend(buffer.as_buffer());
         let id = request.id;
-        self.state.under_way += usize::from(request.memory.len >= LARGE);
+        self.state.under_way += usize::from(request.is_large());
         self.deliver(message.0, id);
         Started::Pending(id)
     }
@@ -147,9 +176,11 @@ impl Engine {
             state.record_match(id, &envelope, mark, announcement.len);
             state.receive_announced(peer, id, *announcement, &data);
         } else {
-            state.requests[id].memory.write(0, stored.data());
             let len = stored.data().len();
-            state.received_whole(peer, id, &envelope, mark, len);
+            state.requests[id].memory.write(0, stored.data());
+            state.repay(peer, len);
+            state.record_match(id, &envelope, mark, len);
+            state.complete(id);
         }
         self.state.unstore(message);
         self.answer();
@@ -159,6 +190,7 @@ impl Engine {
     #[inline(always)]
     pub(super) fn answer(&mut self) {
         if !self.state.sending.is_empty() {
+            std::hint::cold_path();
             self.flush();
         }
     }
@@ -181,6 +213,12 @@ impl Engine {
 }
 
 impl State {
+    /// Whether a new receive may match a stored message, or fail.
+    #[inline(always)]
+    fn must_search(&self) -> bool {
+        !self.unexpected.is_empty() || self.trouble.any
+    }
+
     /// The oldest stored message that matches or, if there is none, why there never will be.
     #[inline(always)]
     fn search(
@@ -202,7 +240,7 @@ impl State {
     }
 
     #[inline(always)]
-    pub(super) fn describe(&mut self, id: MessageId) -> Probed {
+    fn describe(&mut self, id: MessageId) -> Probed {
         let (envelope, stored) = self.unexpected.get_mut(id);
         Probed {
             envelope,
@@ -214,38 +252,16 @@ impl State {
     /// Accounts for a receive that is no longer looking for a message.
     #[inline(always)]
     pub(super) fn unpost(&mut self, id: RequestId) {
-        self.under_way -= usize::from(self.requests[id].memory.len >= LARGE);
+        self.under_way -= usize::from(self.requests[id].is_large());
     }
 
     #[inline(always)]
     pub(super) fn record_match(&mut self, id: RequestId, from: &Envelope, mark: Mark, sent: usize) {
         self.unpost(id);
         let request = &mut self.requests[id];
-        let (completion, room) = (&mut request.completion, request.memory.len);
-        completion.source = from.source;
-        completion.tag = from.tag;
-        completion.mark = mark;
-        completion.len = sent.min(room);
-        if sent > room {
-            completion.fault = truncated(sent, room);
-        } else if sent < room && request.memory.splits_an_element(sent) {
-            completion.fault = mismatched(sent);
+        if request.note_match(from, mark, sent) {
+            request.check_fit();
         }
-    }
-
-    /// Ends a receive whose buffer has been given what fits of a message of `len` bytes.
-    #[inline(always)]
-    pub(super) fn received_whole(
-        &mut self,
-        peer: PeerId,
-        id: RequestId,
-        envelope: &Envelope,
-        mark: Mark,
-        len: usize,
-    ) {
-        self.record_match(id, envelope, mark, len);
-        self.complete(id);
-        self.repay(peer, len);
     }
 
     /// Sets a matched receive going, given the data that has already come.
@@ -315,14 +331,4 @@ impl State {
         let bytes = std::mem::take(&mut self.peers[peer].owed);
         self.enqueue(peer, Outgoing::Control(Frame::Credit { bytes }));
     }
-}
-
-#[cold]
-fn truncated(sent: usize, room: usize) -> Option<Box<Fault>> {
-    Some(Box::new(Fault::Truncated { sent, room }))
-}
-
-#[cold]
-fn mismatched(sent: usize) -> Option<Box<Fault>> {
-    Some(Box::new(Fault::Mismatched(sent)))
 }

@@ -4,9 +4,9 @@ use std::task::Waker;
 
 use methane_transport::{Key, ProcessId, Token};
 
-use super::Completion;
 use super::memory::Memory;
 use super::peer::PeerId;
+use super::{Completion, Fault, LARGE, Mark};
 use crate::{Envelope, Pattern};
 
 const INDEX_BITS: u32 = 24;
@@ -83,6 +83,8 @@ pub(super) struct Request {
     pub phase: Phase,
     /// Nobody will ask for the completion, so the slot is freed as soon as it is over.
     pub detached: bool,
+    /// Whether its protocol has a peer.
+    pub is_bound: bool,
     pub memory: Memory,
     pub completion: Completion,
     pub waker: Option<Waker>,
@@ -95,6 +97,53 @@ pub(super) struct Request {
 }
 
 const _: () = assert!(std::mem::offset_of!(Request, waker) == 64);
+
+impl Request {
+    /// Whether, as a posted receive, it counts as under way.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.memory.len >= LARGE
+    }
+
+    /// Notes which message a receive has matched. Says whether to [check](Self::check_fit) it.
+    #[inline(always)]
+    #[must_use]
+    pub fn note_match(&mut self, from: &Envelope, mark: Mark, sent: usize) -> bool {
+        let completion = &mut self.completion;
+        (completion.source, completion.tag) = (from.source, from.tag);
+        (completion.mark, completion.len) = (mark, sent);
+        sent > self.memory.len || self.memory.has_layout()
+    }
+
+    /// Gives a receive its fault, if its message is too long or ends inside an element.
+    #[cold]
+    pub fn check_fit(&mut self) {
+        let (sent, room) = (self.completion.len, self.memory.len);
+        if sent > room {
+            self.completion.len = room;
+            self.completion.fault = Some(Box::new(Fault::Truncated { sent, room }));
+        } else if sent < room && self.memory.splits_an_element(sent) {
+            self.completion.fault = Some(Box::new(Fault::Mismatched(sent)));
+        }
+    }
+
+    /// Makes it complete. Says whether anything is tied to it, that has to be released.
+    #[inline(always)]
+    #[must_use]
+    pub fn end(&mut self) -> bool {
+        self.phase = Phase::Complete;
+        self.detached || self.is_bound || self.waker.is_some() || self.memory.has_layout()
+    }
+
+    /// Makes its slot the first that is `free`.
+    #[inline(always)]
+    fn vacate(&mut self, free: &mut u32) -> Completion {
+        let (completion, id) = (self.completion.take(), self.id);
+        (self.phase, self.id) = (Phase::Free, id.next_generation());
+        self.completion.cookie = std::mem::replace(free, id.index() as u32);
+        completion
+    }
+}
 
 /// What a request needs when one frame is not enough.
 #[derive(Clone, Copy)]
@@ -125,49 +174,74 @@ impl Protocol {
 #[derive(Default)]
 pub(super) struct Requests {
     slots: Vec<Request>,
-    free: Vec<RequestId>,
+    /// The first free slot, or the number of slots. The cookie of each free one names the next.
+    free: u32,
 }
 
 impl Requests {
     /// A new request with a default completion and memory yet to be lent, or `None` at the limit.
     #[inline(always)]
     pub fn open(&mut self, phase: Phase, cookie: u32) -> Option<&mut Request> {
-        let id = self.free.pop().or_else(|| self.grow())?;
-        let request = &mut self.slots[id.index()];
+        if self.free as usize >= self.slots.len() {
+            self.grow()?;
+        }
+        self.open_if(phase, cookie, |_| Some(()))
+    }
+
+    /// The same, if a slot is free and `admit` takes its id.
+    #[inline(always)]
+    pub fn open_if(
+        &mut self,
+        phase: Phase,
+        cookie: u32,
+        admit: impl FnOnce(RequestId) -> Option<()>,
+    ) -> Option<&mut Request> {
+        let request = self.slots.get_mut(self.free as usize)?;
+        admit(request.id)?;
         request.phase = phase;
-        request.completion.cookie = cookie;
+        self.free = std::mem::replace(&mut request.completion.cookie, cookie);
         Some(request)
     }
 
     #[cold]
-    fn grow(&mut self) -> Option<RequestId> {
-        let id = RequestId(self.slots.len() as u32);
+    fn grow(&mut self) -> Option<()> {
+        let index = self.slots.len() as u32;
         (self.slots.len() < RequestId::LIMIT).then(|| {
             self.slots.push(Request {
-                id,
+                id: RequestId(index),
                 phase: Phase::Free,
                 detached: false,
+                is_bound: false,
                 memory: Memory::NONE,
-                completion: Completion::default(),
+                completion: Completion {
+                    cookie: index + 1,
+                    ..Completion::default()
+                },
                 waker: None,
                 pattern: Envelope::BLANK.into(),
                 source: None,
                 protocol: Protocol::UNBOUND,
             });
-            id
         })
     }
 
     /// Frees the slot of a request that is over.
     #[inline(always)]
     pub fn close(&mut self, id: RequestId) -> Completion {
-        let request = &mut self.slots[id.index()];
-        request.phase = Phase::Free;
-        request.detached = false;
-        request.id = id.next_generation();
-        request.memory.give_back();
-        self.free.push(request.id);
-        request.completion.take()
+        self.slots[id.index()].vacate(&mut self.free)
+    }
+
+    /// The same, if this id from a caller names a request that has succeeded.
+    #[inline(always)]
+    pub fn collect(&mut self, id: RequestId) -> Option<Completion> {
+        let request = self.slots.get_mut(id.index())?;
+        if request.id != id
+            || request.phase != Phase::Complete
+            || request.completion.fault.is_some()
+        {
+            return None;
+        }
+        Some(request.vacate(&mut self.free))
     }
 
     /// The request, if this id from a caller or a peer names a live one.

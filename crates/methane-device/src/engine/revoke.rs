@@ -32,7 +32,12 @@ impl Revoked {
             context.is_revocable() && revoked.contexts.contains(&context.plane(0))
         }
         let [low, high] = context.words();
-        self.sieve & Self::bit(context) != 0 && look_up(self, low, high)
+        self.may_cover(context) && look_up(self, low, high)
+    }
+
+    #[inline(always)]
+    fn may_cover(&self, context: Context) -> bool {
+        self.sieve & Self::bit(context) != 0
     }
 
     fn insert(&mut self, context: Context) -> bool {
@@ -61,6 +66,12 @@ impl Engine {
 
     pub fn is_revoked(&self, context: Context) -> bool {
         self.state.is_revoked(context)
+    }
+
+    /// If not, it is not revoked.
+    #[inline(always)]
+    pub fn may_be_revoked(&self, context: Context) -> bool {
+        self.state.trouble.revoked.may_cover(context)
     }
 
     /// Has another process revoke a context too, unless it is lost.

@@ -14,8 +14,36 @@ const PAGE: usize = 64;
 
 type Page = [Option<PeerId>; PAGE];
 
+/// The route that was last used for each place in a page, which spares the walk to it.
+struct Recent {
+    keys: [u64; PAGE],
+    peers: [PeerId; PAGE],
+}
+
+impl Recent {
+    const NONE: Self = Self {
+        keys: [u64::MAX; PAGE],
+        peers: [PeerId(0); PAGE],
+    };
+
+    #[inline(always)]
+    fn key_and_place(Member { table, index }: Member<'_>) -> (u64, usize) {
+        (
+            (table.slot as u64) << 32 | u64::from(index),
+            index as usize % PAGE,
+        )
+    }
+
+    #[inline(always)]
+    fn get(&self, member: Member<'_>) -> Option<PeerId> {
+        let (key, place) = Self::key_and_place(member);
+        (self.keys[place] == key).then_some(self.peers[place])
+    }
+}
+
 pub(super) struct Routes {
     pub tables: Arc<Tables>,
+    recent: Recent,
     by_slot: Vec<Vec<Option<Box<Page>>>>,
     /// Peers whose table has gone, but which a request or a stored message still names.
     leavers: Vec<PeerId>,
@@ -25,16 +53,27 @@ impl Routes {
     pub fn new(tables: Arc<Tables>) -> Self {
         Self {
             tables,
+            recent: Recent::NONE,
             by_slot: Vec::new(),
             leavers: Vec::new(),
         }
     }
 
     #[inline(always)]
-    pub fn get(&self, member: Member<'_>) -> Option<PeerId> {
-        let index = member.index as usize;
+    pub fn get(&mut self, member: Member<'_>) -> Option<PeerId> {
+        match self.recent.get(member) {
+            None => self.look_up(member),
+            found => found,
+        }
+    }
+
+    #[cold]
+    fn look_up(&mut self, member: Member<'_>) -> Option<PeerId> {
+        let (key, place) = Recent::key_and_place(member);
         let pages = self.by_slot.get(member.table.slot)?;
-        pages.get(index / PAGE)?.as_ref()?[index % PAGE]
+        let peer = pages.get(member.index as usize / PAGE)?.as_ref()?[place]?;
+        (self.recent.keys[place], self.recent.peers[place]) = (key, peer);
+        Some(peer)
     }
 
     fn set(&mut self, member: Member<'_>, peer: PeerId) {
@@ -69,6 +108,12 @@ impl Routes {
 }
 
 impl Engine {
+    /// The peer for a process, if that is known with no search.
+    #[inline(always)]
+    pub fn recent_route(&self, member: Member<'_>) -> Option<PeerId> {
+        self.routes.recent.get(member)
+    }
+
     /// The peer for a process, connecting to it if need be.
     pub(super) fn route(&mut self, member: Member<'_>) -> Result<PeerId, Fault> {
         if let Some(peer) = self.routes.get(member) {
@@ -116,6 +161,7 @@ impl Engine {
     /// Forgets the routes of tables that have gone, and lets go of their worlds' peers.
     pub fn release_tables(&mut self) {
         while let Some((slot, world)) = self.routes.tables.next_released() {
+            self.routes.recent = Recent::NONE;
             if let Some(pages) = self.routes.by_slot.get_mut(slot) {
                 *pages = Vec::new();
             }

@@ -3,14 +3,16 @@
 //! A message that fits the transport's eager limit and the peer's credit leaves at once. Any other
 //! sends only its envelope, so that flow control never holds up matching.
 
+use std::ptr::NonNull;
+
 use methane_datatype::Buffer;
-use methane_transport::{Header, Limits, Sent};
+use methane_transport::{Limits, Sent};
 
 use super::peer::{MESSAGE_OVERHEAD, Outgoing, PeerId};
 use super::request::Phase;
-use super::wire::{self, Announcement, Delivery, Frame, Mark};
+use super::wire::{Announcement, Delivery, Frame, Mark, Whole};
 use super::{Engine, Fault, RequestId};
-use crate::{Envelope, Member};
+use crate::Member;
 
 /// How many pieces one stream may send before other work gets a turn.
 const PIECES_PER_TURN: usize = 8;
@@ -45,67 +47,45 @@ enum Emitted {
 }
 
 impl Engine {
-    /// Starts a send. If it is left pending, the buffer must outlive its request.
+    /// Sends a message as one frame, with no request, if it may go at once. Its context is not revoked.
     #[inline(always)]
+    pub fn send_whole(&mut self, to: PeerId, whole: &Whole, buffer: Buffer<'_>) -> Option<()> {
+        let (start, len) = (buffer.contiguous()?, buffer.len());
+        let (peer, cost) = (&mut self.state.peers[to], len + MESSAGE_OVERHEAD);
+        let link = &mut self.links[peer.link];
+        if len > link.longest_whole || cost > peer.credit || !peer.outbox.is_empty() {
+            return None;
+        }
+        let start = NonNull::new(start.cast_mut()).unwrap_or(NonNull::dangling());
+        // SAFETY: a contiguous buffer is `len` readable bytes, and is null only if it has none.
+        let payload = unsafe { NonNull::slice_from_raw_parts(start, len).as_ref() };
+        link.keep_warm(&self.pace);
+        match (link.transport()).try_send(peer.endpoint, whole.header(), payload) {
+            Sent::Done => {}
+            Sent::Held => self.state.holding = true,
+            Sent::Busy => return None,
+        }
+        peer.credit -= cost;
+        peer.sent += 1;
+        Some(())
+    }
+
+    /// Starts any send. If it is left pending, the buffer must outlive its request.
     pub fn send(
         &mut self,
         to: Member<'_>,
-        envelope: Envelope,
+        whole: &Whole,
         buffer: Buffer<'_>,
         options: SendOptions,
     ) -> Started {
-        // Only the header goes on from here, so that the envelope is never put in memory. To read it
-        // back in other widths would wait for every earlier write, and so for the last message.
-        let header = Frame::Whole(envelope, options.mark).encode();
+        let envelope = whole.envelope();
         if !options.synchronous
             && !self.state.is_revoked(envelope.context)
-            && self.send_at_once(to, header, buffer)
+            && let Some(peer) = self.routes.get(to)
+            && self.send_whole(peer, whole, buffer).is_some()
         {
             return Started::Done;
         }
-        self.send_in_turn(to, header, buffer, options)
-    }
-
-    /// The small-message path: one frame, with no request.
-    #[inline(always)]
-    fn send_at_once(&mut self, to: Member<'_>, header: Header, buffer: Buffer<'_>) -> bool {
-        let (Some(peer), Some(start)) = (self.routes.get(to), buffer.contiguous()) else {
-            return false;
-        };
-        let (peer, len) = (&mut self.state.peers[peer], buffer.len());
-        let link = &mut self.links[peer.link];
-        if len > link.longest_whole
-            || len + MESSAGE_OVERHEAD > peer.credit
-            || !peer.outbox.is_empty()
-        {
-            return false;
-        }
-        let payload = match len {
-            0 => &[],
-            // SAFETY: a contiguous buffer is `len` readable bytes.
-            _ => unsafe { std::slice::from_raw_parts(start, len) },
-        };
-
-        match link.transport().try_send(peer.endpoint, header, payload) {
-            Sent::Done => {}
-            Sent::Held => self.state.holding = true,
-            Sent::Busy => return false,
-        }
-        peer.credit -= len + MESSAGE_OVERHEAD;
-        peer.sent += 1;
-        link.keep_warm(&self.pace);
-        true
-    }
-
-    #[inline(never)]
-    fn send_in_turn(
-        &mut self,
-        to: Member<'_>,
-        header: Header,
-        buffer: Buffer<'_>,
-        options: SendOptions,
-    ) -> Started {
-        let envelope = wire::envelope_of(header);
         let route = self
             .route(to)
             .and_then(|peer| self.ready_for(peer, buffer.len()));
@@ -294,7 +274,7 @@ impl Engine {
     fn transmit(&mut self, peer: PeerId, frame: Frame, payload: &[u8]) -> bool {
         let peer = &mut self.state.peers[peer];
         let transport = self.links[peer.link].transport();
-        let sent = transport.try_send(peer.endpoint, frame.encode(), payload);
+        let sent = transport.try_send(peer.endpoint, &frame.encode(), payload);
         self.state.holding |= sent == Sent::Held;
         peer.sent += u64::from(sent != Sent::Busy);
         sent != Sent::Busy

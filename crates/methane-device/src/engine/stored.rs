@@ -31,8 +31,18 @@ impl Stored {
                 methane_datatype::copy_bytes(room, data);
                 self.short_len = data.len() as u8;
             }
-            None => self.long = data.to_vec(),
+            None => self.keep_long(data),
         }
+    }
+
+    #[inline(never)]
+    fn keep_long(&mut self, data: &[u8]) {
+        self.long = data.to_vec();
+    }
+
+    #[inline(never)]
+    fn empty(&mut self) {
+        (self.announcement, self.long) = (None, Vec::new());
     }
 
     /// As much of its data as has come.
@@ -54,13 +64,17 @@ impl Stored {
 impl State {
     /// Adds a message with no data yet.
     #[inline(always)]
-    pub(super) fn store(&mut self, peer: PeerId, envelope: Envelope, mark: Mark) -> MessageId {
+    pub(super) fn store(
+        &mut self,
+        peer: PeerId,
+        envelope: Envelope,
+        mark: Mark,
+    ) -> (MessageId, &mut Stored) {
         self.events += 1;
         self.peers[peer].uses += 1;
-        let message = self.unexpected.push(envelope);
-        let (_, stored) = self.unexpected.get_mut(message);
+        let (message, stored) = self.unexpected.push(envelope);
         (stored.peer, stored.mark) = (peer, mark);
-        message
+        (message, stored)
     }
 
     /// Undoes [`store`](Self::store).
@@ -68,7 +82,9 @@ impl State {
     pub(super) fn unstore(&mut self, message: MessageId) {
         let (_, stored) = self.unexpected.get_mut(message);
         self.peers[stored.peer].uses -= 1;
-        (stored.announcement, stored.long, stored.short_len) = (None, Vec::new(), 0);
+        if std::mem::take(&mut stored.short_len) == 0 {
+            stored.empty();
+        }
         self.unexpected.remove(message);
     }
 }

@@ -6,8 +6,7 @@
 use methane_transport::Header;
 
 use super::wire::Frame;
-use super::{Engine, Need, Probed};
-use crate::matching::MessageId;
+use super::{Engine, Need, Probed, State};
 use crate::{Member, Pattern};
 
 /// Is shown a message and its data under the device's lock, and says whether it has taken them.
@@ -30,39 +29,28 @@ const LOOKS: u32 = 4096;
 impl Engine {
     /// Offers `taker` the message that a receive would match now. Says whether it was taken.
     #[inline(always)]
-    pub fn take(
+    pub fn take<'a>(
         &mut self,
         pattern: &Pattern,
-        glance: Option<Glance<'_>>,
-        taker: impl Taker,
+        glance: impl FnOnce() -> Option<Glance<'a>>,
+        mut taker: impl Taker,
     ) -> bool {
         if self.state.trouble.any {
             return false;
         }
-        let unexpected = &mut self.state.unexpected;
-        let stored = (!unexpected.is_empty()).then(|| unexpected.find(pattern));
-        let taken = match (stored.flatten(), glance) {
-            (Some(message), _) => self.take_stored(message, taker),
-            (None, Some(glance)) => self.take_next(pattern, glance, taker),
-            (None, None) => false,
+        let taken = if !self.state.unexpected.is_empty()
+            && let Some(taken) = self.state.take_stored(pattern, &mut taker)
+        {
+            taken
+        } else if let Some(glance) = glance() {
+            self.take_next(pattern, glance, taker)
+        } else {
+            false
         };
         if taken {
             self.answer();
         }
         taken
-    }
-
-    #[inline(always)]
-    fn take_stored(&mut self, message: MessageId, mut taker: impl Taker) -> bool {
-        let probed = self.state.describe(message);
-        let (_, stored) = self.state.unexpected.get_mut(message);
-        if stored.announcement.is_some() || !taker(probed, stored.data()) {
-            return false;
-        }
-        let peer = stored.peer;
-        self.state.repay(peer, probed.len);
-        self.state.unstore(message);
-        true
     }
 
     #[inline(always)]
@@ -72,12 +60,13 @@ impl Engine {
         Glance { from, awaited }: Glance<'_>,
         mut taker: impl Taker,
     ) -> bool {
-        let is_free = self.need() == Need::Never && !self.state.posted.may_have(pattern.context());
-        let Some(id) = self
-            .routes
-            .get(from)
-            .filter(|_| is_free && self.pace.may_peek())
-        else {
+        if self.need() > Need::Never
+            || self.state.posted.may_have(pattern.context())
+            || !self.pace.may_peek()
+        {
+            return false;
+        }
+        let Some(id) = self.routes.get(from) else {
             return false;
         };
         let (peer, mut len) = (&mut self.state.peers[id], 0);
@@ -88,11 +77,10 @@ impl Engine {
             1
         };
         let mut offer = |header: &Header, data: &[u8]| {
-            let Some((envelope, mark)) = Frame::decode_whole(header) else {
-                return false;
-            };
+            let (envelope, mark) = Frame::label_of(header);
             len = data.len();
-            pattern.accepts(&envelope)
+            Frame::is_whole(header)
+                && pattern.accepts(&envelope)
                 && taker(
                     Probed {
                         envelope,
@@ -108,5 +96,31 @@ impl Engine {
             self.state.repay(id, len);
         }
         taken
+    }
+}
+
+impl State {
+    /// `None` if no stored message matches.
+    #[inline(always)]
+    fn take_stored(&mut self, pattern: &Pattern, taker: &mut impl Taker) -> Option<bool> {
+        let message = self.unexpected.find(pattern)?;
+        let (envelope, stored) = self.unexpected.get_mut(message);
+        let (peer, mark, data) = (stored.peer, stored.mark, stored.data());
+        let len = data.len();
+        if stored.announcement.is_some()
+            || !taker(
+                Probed {
+                    envelope,
+                    len,
+                    mark,
+                },
+                data,
+            )
+        {
+            return Some(false);
+        }
+        self.unstore(message);
+        self.repay(peer, len);
+        Some(true)
     }
 }

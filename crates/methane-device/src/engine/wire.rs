@@ -86,11 +86,17 @@ impl Frame {
         }
     }
 
-    /// The contents of a `Whole` frame's header, with none of the cost of telling the rest apart.
+    /// Whether a header is that of a `Whole` frame, with none of the cost of telling the rest apart.
     #[inline(always)]
-    pub fn decode_whole(header: &Header) -> Option<(Envelope, Mark)> {
+    pub fn is_whole(header: &Header) -> bool {
+        header.0[0] as u8 == WHOLE
+    }
+
+    /// What such a header says.
+    #[inline(always)]
+    pub fn label_of(header: &Header) -> (Envelope, Mark) {
         let words @ [first, ..] = header.words();
-        (first as u8 == WHOLE).then(|| (envelope_of(Header(words)), (first >> 8) as Mark))
+        (envelope_of(Header(words)), (first >> 8) as Mark)
     }
 
     #[inline(always)]
@@ -115,9 +121,31 @@ impl Frame {
     }
 }
 
+/// The header of a `Whole` frame. The message path passes only this on, since an envelope that was
+/// put in memory would be read back in other widths, and so wait for every earlier write.
+#[repr(transparent)]
+pub(crate) struct Whole(Header);
+
+impl Whole {
+    #[inline(always)]
+    pub fn new(envelope: Envelope, mark: Mark) -> Self {
+        Self(Frame::Whole(envelope, mark).encode())
+    }
+
+    #[inline(always)]
+    pub fn header(&self) -> &Header {
+        &self.0
+    }
+
+    #[inline(always)]
+    pub fn envelope(&self) -> Envelope {
+        envelope_of(self.0)
+    }
+}
+
 /// The envelope in the header of a frame that has one.
 #[inline(always)]
-pub(super) fn envelope_of(Header([first, second, third]): Header) -> Envelope {
+fn envelope_of(Header([first, second, third]): Header) -> Envelope {
     Envelope {
         context: Context::from_words([first, second]),
         source: third as u32,

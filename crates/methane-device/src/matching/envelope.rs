@@ -33,9 +33,9 @@ impl Envelope {
     /// The one pattern of this shape that accepts the envelope.
     #[inline]
     pub(super) fn pattern(self, shape: usize) -> Pattern {
-        let any = |bit: usize| u64::from(ANY) * (shape >> bit & 1) as u64;
+        const WILDCARDS: [u64; SHAPES] = [0, ANY as u64, (ANY as u64) << 32, u64::MAX];
         let mut pattern = Pattern::new(self.context, Some(self.source), Some(self.tag));
-        pattern.labels |= any(0) | any(1) << 32;
+        pattern.labels |= WILDCARDS[shape % SHAPES];
         pattern
     }
 }
@@ -81,15 +81,16 @@ impl Pattern {
         // A word at a time, since one wide read of a context just written would stall.
         let ([low, high], theirs) = (self.context.words(), envelope.context.words());
         (low ^ theirs[0]) | (high ^ theirs[1]) == 0
-            && self.source().is_none_or(|source| source == envelope.source)
-            && self.tag().is_none_or(|tag| tag == envelope.tag)
+            && (self.labels == envelope.pattern(0).labels
+                || self.source().is_none_or(|source| source == envelope.source)
+                    && self.tag().is_none_or(|tag| tag == envelope.tag))
     }
 
     /// Its place among so many lists, by a hash that spreads consecutive labels evenly.
     #[inline(always)]
     pub(super) fn bucket(self, lists: usize) -> usize {
         let key = self.context.words()[0].wrapping_add(self.labels.rotate_left(32));
-        ((u128::from(key.wrapping_mul(GOLDEN)) * lists as u128) >> 64) as usize
+        (((key.wrapping_mul(GOLDEN) >> 32) * lists as u64) >> 32) as usize
     }
 
     #[inline]

@@ -73,19 +73,20 @@ impl Lists {
         if place as usize >= self.table.len() {
             self.extend_to(place as usize + 1);
         }
-        let previous = std::mem::replace(&mut self.table[list].previous, place);
-        self.table[place as usize] = Links { previous, next };
-        self.table[previous as usize].next = place;
+        let table = &mut self.table[..];
+        let previous = std::mem::replace(&mut table[list].previous, place);
+        table[place as usize] = Links { previous, next };
+        table[previous as usize].next = place;
     }
 
     /// Takes an entry off its list, if it is on one.
     #[inline(always)]
     pub fn unlink(&mut self, entry: u32) {
-        let place = self.heads + entry;
-        if let Some(links) = self.table.get_mut(place as usize) {
+        let (table, place) = (&mut self.table[..], self.heads + entry);
+        if let Some(links) = table.get_mut(place as usize) {
             let Links { previous, next } = std::mem::replace(links, alone(place));
-            self.table[previous as usize].next = next;
-            self.table[next as usize].previous = previous;
+            table[previous as usize].next = next;
+            table[next as usize].previous = previous;
         }
     }
 

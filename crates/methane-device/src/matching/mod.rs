@@ -5,6 +5,7 @@
 //! no later search walks over it again.
 
 mod envelope;
+mod fresh;
 mod lists;
 mod posted;
 mod unexpected;

@@ -1,8 +1,7 @@
 //! Receives that wait for a message.
 
-use std::collections::VecDeque;
-
 use super::envelope::SHAPES;
+use super::fresh::Fresh;
 use super::lists::Lists;
 use super::{Envelope, Pattern};
 use crate::Context;
@@ -17,7 +16,7 @@ struct Indexed<T> {
 
 /// The posted queue. Every indexed receive is older than every fresh one.
 pub(crate) struct Posted<T> {
-    fresh: VecDeque<(Pattern, T)>,
+    fresh: Fresh<(Pattern, T)>,
     indexed: Vec<Indexed<T>>,
     vacant: Vec<u32>,
     /// By the hash of their pattern, oldest first.
@@ -33,7 +32,7 @@ pub(crate) struct Posted<T> {
 impl<T> Default for Posted<T> {
     fn default() -> Self {
         Self {
-            fresh: VecDeque::new(),
+            fresh: Fresh::default(),
             indexed: Vec::new(),
             vacant: Vec::new(),
             lists: Lists::new(1),
@@ -48,7 +47,13 @@ impl<T> Default for Posted<T> {
 impl<T: Copy + PartialEq> Posted<T> {
     #[inline]
     pub fn push(&mut self, pattern: Pattern, receive: T) {
-        self.fresh.push_back((pattern, receive));
+        self.fresh.push((pattern, receive));
+    }
+
+    /// The same, if there is room.
+    #[inline(always)]
+    pub fn try_push(&mut self, pattern: Pattern, receive: T) -> Option<()> {
+        self.fresh.try_push((pattern, receive))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -64,29 +69,45 @@ impl<T: Copy + PartialEq> Posted<T> {
     /// If not, no receive is posted in `context`.
     #[inline(always)]
     pub fn may_have(&self, context: Context) -> bool {
-        self.expects_more() || self.of_digest[usize::from(context.digest())] > 0
+        self.expects_more() || self.may_have_indexed(context)
     }
 
     /// Takes the oldest receive that accepts `envelope`.
     #[inline(always)]
     pub fn take(&mut self, envelope: &Envelope) -> Option<T> {
-        if self.of_digest[usize::from(envelope.context.digest())] > 0
+        if self.may_have_indexed(envelope.context)
             && let Some(receive) = self.take_indexed(envelope)
         {
             return Some(receive);
         }
-        let &(pattern, receive) = self.fresh.front()?;
-        if pattern.accepts(envelope) {
-            self.fresh.pop_front();
-            return Some(receive);
+        match self.fresh.is_empty() {
+            true => None,
+            false => self.index_until(Envelope { ..*envelope }),
         }
-        self.index_until(*envelope)
+    }
+
+    /// The same, if that needs no search.
+    #[inline(always)]
+    pub fn take_next(&mut self, envelope: &Envelope) -> Option<T> {
+        if self.may_have_indexed(envelope.context) {
+            return None;
+        }
+        let (_, receive) = self.fresh.pop_if(
+            #[inline(always)]
+            |(pattern, _)| pattern.accepts(envelope),
+        )?;
+        Some(receive)
+    }
+
+    #[inline(always)]
+    fn may_have_indexed(&self, context: Context) -> bool {
+        self.shapes != 0 && self.of_digest[usize::from(context.digest())] > 0
     }
 
     /// Indexes the fresh receives before the first that accepts `envelope`, and takes that.
     #[inline(never)]
     fn index_until(&mut self, envelope: Envelope) -> Option<T> {
-        while let Some((pattern, receive)) = self.fresh.pop_front() {
+        while let Some((pattern, receive)) = self.fresh.pop() {
             if pattern.accepts(&envelope) {
                 return Some(receive);
             }
@@ -97,7 +118,7 @@ impl<T: Copy + PartialEq> Posted<T> {
 
     /// Takes back a receive that was posted with `pattern`.
     pub fn remove(&mut self, pattern: Pattern, receive: T) {
-        while let Some((pattern, receive)) = self.fresh.pop_front() {
+        while let Some((pattern, receive)) = self.fresh.pop() {
             self.add_to_index(pattern, receive);
         }
         // From both ends, since programs cancel in the order of posting or its reverse.

@@ -37,7 +37,8 @@ fn a_message_takes_the_oldest_receive_that_accepts_it() {
                     let envelope = envelope(rng);
                     let at = model.iter().position(|(p, _)| p.accepts(&envelope));
                     let expected = at.map(|at| model.remove(at).1);
-                    assert_eq!(queue.take(&envelope), expected, "seed {seed}");
+                    let taken = queue.take_next(&envelope).or_else(|| queue.take(&envelope));
+                    assert_eq!(taken, expected, "seed {seed}");
                 }
             }
         }
@@ -52,7 +53,7 @@ fn a_receive_finds_the_oldest_message_that_it_accepts() {
         for _ in 0..300 {
             if rng.bool() {
                 let envelope = envelope(rng);
-                model.push((envelope, queue.push(envelope)));
+                model.push((envelope, queue.push(envelope).0));
                 continue;
             }
             let pattern = pattern(rng);

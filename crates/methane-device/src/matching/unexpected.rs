@@ -60,12 +60,13 @@ impl<T: Default> Unexpected<T> {
 
     /// Adds a message, to be filled in over a default value or what a removed one left.
     #[inline(always)]
-    pub fn push(&mut self, envelope: Envelope) -> MessageId {
+    pub fn push(&mut self, envelope: Envelope) -> (MessageId, &mut T) {
         let id = self.vacant.pop().unwrap_or_else(|| self.grow());
-        self.messages[id as usize].0 = envelope;
         self.arrivals.append(0, id);
         self.len += 1;
-        MessageId(id)
+        let (label, message) = &mut self.messages[id as usize];
+        *label = envelope;
+        (MessageId(id), message)
     }
 
     #[cold]

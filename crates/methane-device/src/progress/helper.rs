@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::task::Runs;
 use crate::Device;
-use crate::engine::Need;
+use crate::engine::{Engine, Need};
 
 /// Two of these, with the kernel's timer slack, are under the millisecond that a send may be held.
 const URGENT_TICK: Duration = Duration::from_micros(350);
@@ -70,9 +70,10 @@ impl Helper {
     }
 
     #[inline(always)]
-    pub fn ask_if_urgent(&self, need: Need) {
-        if need == Need::Soon {
-            self.ask(need);
+    pub fn ask_if_holding(&self, engine: &Engine) {
+        if engine.need() == Need::Soon {
+            std::hint::cold_path();
+            self.ask(Need::Soon);
         }
     }
 

@@ -21,19 +21,21 @@ impl Device {
         manner: Manner,
         taker: impl Taker,
     ) -> Poll<bool> {
-        let from =
-            from.filter(|_| !self.tasks.has_ready(Runs::OnUserThreads) && !self.vigils.any());
-
         let mut locked = self.locked.lock();
-        // To wait could keep other threads from the lock, or other ranks from the core.
-        let may_wait = manner == Manner::Block && locked.is_uncontested() && !self.node.crowded;
-        let awaited = may_wait.then_some(len);
-        let glance = from.map(|from| Glance { from, awaited });
+        let is_uncontested = locked.is_uncontested();
+        let glance = || {
+            let from =
+                from.filter(|_| !(self.tasks.has_ready(Runs::OnUserThreads) | self.vigils.any()))?;
+            // To wait could keep other threads from the lock, or other ranks from the core.
+            let may_wait = manner == Manner::Block && is_uncontested && !self.node.crowded;
+            let awaited = may_wait.then_some(len);
+            Some(Glance { from, awaited })
+        };
         let is_taken = without_unwinding(
             #[inline(always)]
             || locked.engine.take(pattern, glance, taker),
         );
-        self.helper.ask_if_urgent(locked.engine.need());
+        self.helper.ask_if_holding(&locked.engine);
         self.unlock(locked);
         match manner {
             Manner::Defer if !is_taken && Manner::may_defer(len) => Poll::Pending,

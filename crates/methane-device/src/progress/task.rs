@@ -47,20 +47,15 @@ impl Tasks {
 
     #[inline(always)]
     pub(super) fn has_ready(&self, thread: Runs) -> bool {
-        self.has_ready_task(thread) || (0..thread.queues()).any(|queue| self.has_routine(queue))
+        let count = |queue: usize| {
+            self.0.lengths[queue].load(Ordering::SeqCst) | usize::from(self.has_routine(queue))
+        };
+        (0..thread.queues()).fold(0, |any, queue| any | count(queue)) != 0
     }
 
     #[inline(always)]
     fn has_routine(&self, queue: usize) -> bool {
         self.1[queue].load(Ordering::Relaxed)
-    }
-
-    #[inline(always)]
-    fn has_ready_task(&self, thread: Runs) -> bool {
-        let lengths = &self.0.lengths[..thread.queues()];
-        lengths
-            .iter()
-            .any(|length| length.load(Ordering::SeqCst) > 0)
     }
 
     pub(super) fn bell(&self) -> &Bell {

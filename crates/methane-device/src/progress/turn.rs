@@ -30,11 +30,14 @@ impl Device {
 
     #[inline(never)]
     fn adopt(&self, routine: Routine, runs: Runs, cookie: u32) -> Result<RequestId, Routine> {
-        let mut locked = self.locked.lock();
-        let opened = locked.engine.open_routine(routine, runs, cookie);
-        self.helper.ask(locked.engine.need());
-        self.unlock(locked);
-        opened
+        self.with(
+            #[inline(always)]
+            |engine| {
+                let opened = engine.open_routine(routine, runs, cookie);
+                self.helper.ask(engine.need());
+                opened
+            },
+        )
     }
 
     /// Runs the routine of a request to its end. `false` if it has none that this thread can take.
@@ -67,19 +70,23 @@ impl Device {
         let manner = Manner::of(context);
         let polled = routine.as_mut().poll(context);
         let is_over = polled.is_ready();
-        let mut locked = self.locked.lock();
-        let over = match polled {
-            Poll::Ready(fault) => locked.engine.end_routine(id, routine, fault),
-            Poll::Pending => {
-                locked.engine.end_turn(id, routine, manner == Manner::Defer);
-                None
-            }
-        };
-        match manner {
-            Manner::Defer => self.helper.ask(locked.engine.need()),
-            Manner::Block | Manner::Wake => self.helper.ask_if_running(locked.engine.need()),
-        }
-        self.unlock(locked);
+        let over = self.with(
+            #[inline(always)]
+            |engine| {
+                let over = match polled {
+                    Poll::Ready(fault) => engine.end_routine(id, routine, fault),
+                    Poll::Pending => {
+                        engine.end_turn(id, routine, manner == Manner::Defer);
+                        None
+                    }
+                };
+                match manner {
+                    Manner::Defer => self.helper.ask(engine.need()),
+                    Manner::Block | Manner::Wake => self.helper.ask_if_running(engine.need()),
+                }
+                over
+            },
+        );
         // It is dropped with no lock held, since that may call the device.
         drop(over);
         is_over

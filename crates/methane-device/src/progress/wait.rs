@@ -34,6 +34,12 @@ impl Device {
         }
     }
 
+    /// Frees a request if it has succeeded and the lock is free of cost. It makes no progress.
+    #[inline(always)]
+    pub fn collect(&self, id: RequestId) -> Option<Completion> {
+        self.locked.lock_if_favoured()?.engine.collect(id)
+    }
+
     /// Blocks until a request is over, and leaves it alive.
     #[inline(never)]
     pub fn wait_while_pending(&self, id: RequestId) {
@@ -84,12 +90,9 @@ impl Device {
     /// through shared memory. Nothing announces that, so `check` is called after every round of
     /// polling, and sleeps are kept short.
     pub fn watch_until<T>(&self, mut check: impl FnMut() -> Poll<T>) -> T {
-        let crowded = self.node.crowded;
         let (mut patience, mut checked) = (Patience::default(), Poll::Pending);
         loop {
-            self.helper.note_poll();
-            let (moved, events) = self.with(|engine| (engine.progress(crowded), engine.events()));
-            let ran = self.run_tasks(Runs::OnUserThreads);
+            let round = self.round(false, |_| None::<()>);
             if checked.is_pending() {
                 checked = check();
             }
@@ -97,16 +100,11 @@ impl Device {
                 self.helper.ask_if_running(self.locked.lock().engine.need());
                 return result;
             }
-            if moved || ran {
-                patience = Patience::default();
-                continue;
-            }
-            match self.courtesy.apply(patience.next(crowded)) {
-                Idle::Spin | Idle::Yield => {}
-                Idle::Sleep => self.rest(events, &mut || {
+            if self.idle_after(&round, &mut patience) == Some(Idle::Sleep) {
+                self.rest(round.events, &mut || {
                     checked = check();
                     checked.is_pending().then(|| patience.nap())
-                }),
+                });
             }
         }
     }
@@ -175,49 +173,77 @@ impl Device {
     /// change its answer only when the engine counts an event.
     #[inline(always)]
     fn drive<T>(&self, mut over: impl FnMut(&mut Engine) -> Option<T>) -> T {
-        let crowded = self.node.crowded;
         let (mut patience, mut shown, mut ran) = (Patience::default(), false, false);
         loop {
-            self.helper.note_poll();
-            let (result, moved, events) = self.with(
-                #[inline(always)]
-                |engine| {
-                    // A routine may just have ended the wait. To poll first would fetch the
-                    // line that the peer writes next, which costs as much as a message.
-                    let early = if ran { over(engine) } else { None };
-                    let moved = early.is_some() || engine.progress(crowded);
-                    let result = early.or_else(|| over(engine));
-                    if result.is_some() {
-                        self.helper.ask_if_running(engine.need());
-                    }
-                    (result, moved, engine.events())
-                },
-            );
-            ran = self.run_tasks(Runs::OnUserThreads);
-            if let Some(result) = result {
+            let round = self.round(ran, &mut over);
+            if let Some(result) = round.result {
                 if shown {
                     self.announce(Presence::Away);
                 }
                 return result;
             }
-            if moved || ran {
-                patience = Patience::default();
-                continue;
-            }
-            match self.courtesy.apply(patience.next(crowded)) {
-                Idle::Spin if !shown && patience.has_just_settled() => {
+            ran = round.ran;
+            match self.idle_after(&round, &mut patience) {
+                Some(Idle::Spin) if !shown && patience.has_just_settled() => {
                     shown = self.announce(Presence::Polling);
                 }
-                Idle::Spin | Idle::Yield => {}
-                Idle::Sleep if shown => {
+                None | Some(Idle::Spin | Idle::Yield) => {}
+                Some(Idle::Sleep) if shown => {
                     self.announce(Presence::Asleep);
-                    self.rest(events, &mut || Some(Duration::MAX));
+                    self.rest(round.events, &mut || Some(Duration::MAX));
                     shown = self.announce(Presence::Polling);
                 }
-                Idle::Sleep => self.rest(events, &mut || Some(Duration::MAX)),
+                Some(Idle::Sleep) => self.rest(round.events, &mut || Some(Duration::MAX)),
             }
         }
     }
+
+    /// Polls the engine, asks `over`, and runs the tasks. If some have `just_run`, one may have
+    /// ended the wait. To poll first would then fetch the line that the peer writes next, which
+    /// costs as much as a message.
+    #[inline(always)]
+    fn round<T>(&self, just_run: bool, mut over: impl FnMut(&mut Engine) -> Option<T>) -> Round<T> {
+        self.helper.note_poll();
+        let (result, moved, events) = self.with(
+            #[inline(always)]
+            |engine| {
+                let early = if just_run { over(engine) } else { None };
+                let moved = early.is_some() || engine.progress(self.node.crowded);
+                let result = early.or_else(|| over(engine));
+                if result.is_some() {
+                    self.helper.ask_if_running(engine.need());
+                }
+                (result, moved, engine.events())
+            },
+        );
+        let ran = self.run_tasks(Runs::OnUserThreads);
+        Round {
+            result,
+            moved,
+            ran,
+            events,
+        }
+    }
+
+    /// Spins or yields after a round that did nothing, or says that it is time to sleep.
+    #[inline(always)]
+    fn idle_after<T>(&self, round: &Round<T>, patience: &mut Patience) -> Option<Idle> {
+        if round.moved || round.ran {
+            *patience = Patience::default();
+            return None;
+        }
+        Some(self.courtesy.apply(patience.next(self.node.crowded)))
+    }
+}
+
+/// What came of one round of a wait.
+struct Round<T> {
+    result: Option<T>,
+    moved: bool,
+    /// Whether any task ran.
+    ran: bool,
+    /// The engine's count when it was polled.
+    events: u64,
 }
 
 /// The waker of a blocking call, which polls after every event anyway.

@@ -55,7 +55,7 @@ impl Transport for Holding {
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         while let Some((to, header, payload)) = self.held.front()
-            && self.inner.try_send(*to, *header, payload) != Sent::Busy
+            && self.inner.try_send(*to, header, payload) != Sent::Busy
         {
             self.held.pop_front();
         }

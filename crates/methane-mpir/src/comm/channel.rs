@@ -4,8 +4,8 @@ use std::task::Poll;
 
 use methane_datatype::{Buffer, BufferMut};
 use methane_device::{
-    Completion, Context, Device, Envelope, Manner, Pattern, ProcessId, RankMap, SendOptions, Taker,
-    Transfer,
+    Completion, Context, Device, Envelope, Manner, Member, Pattern, ProcessId, RankMap,
+    SendOptions, Taker, Transfer,
 };
 
 use super::Comm;
@@ -138,12 +138,9 @@ impl<'a> Channel<'a> {
         room: BufferMut<'_>,
         cookie: u32,
     ) -> Completion {
-        let (_, pattern) = self.pattern(from, tag);
-        let sender = from.map(
-            #[inline(always)]
-            |rank| self.peers.member(rank),
-        );
-        self.device.receive_now(sender, pattern, room, cookie)
+        let pattern = self.accepting(from, tag);
+        self.device
+            .receive_now(self.sender(from), pattern, room, cookie)
     }
 
     /// See [`Device::take`].
@@ -156,18 +153,23 @@ impl<'a> Channel<'a> {
         manner: Manner,
         taker: impl Taker,
     ) -> Poll<bool> {
-        let pattern = Pattern::new(self.context, Some(from as u32), Some(tag));
+        let pattern = self.accepting(Some(from), Some(tag));
         (self.device).take(Some(self.peers.member(from)), &pattern, len, manner, taker)
     }
 
     /// The process named, if one is, and the pattern to receive or probe with.
     #[inline(always)]
     pub fn pattern(&self, from: Option<usize>, tag: Option<u32>) -> (Option<ProcessId>, Pattern) {
-        let process = from.map(
-            #[inline(always)]
-            |rank| self.peers.member(rank).id(),
-        );
-        let source = from.map(|rank| rank as u32);
-        (process, Pattern::new(self.context, source, tag))
+        (self.sender(from).map(Member::id), self.accepting(from, tag))
+    }
+
+    #[inline(always)]
+    fn sender(&self, from: Option<usize>) -> Option<Member<'a>> {
+        Some(self.peers.member(from?))
+    }
+
+    #[inline(always)]
+    fn accepting(&self, from: Option<usize>, tag: Option<u32>) -> Pattern {
+        Pattern::new(self.context, from.map(|rank| rank as u32), tag)
     }
 }

@@ -98,7 +98,10 @@ impl Comm {
     pub(crate) fn check_destination(&self, to: Destination) -> Result<Option<usize>> {
         match to {
             Destination::Rank(rank) => self.check_rank(rank).map(Some),
-            Destination::Null => Ok(None),
+            Destination::Null => {
+                std::hint::cold_path();
+                Ok(None)
+            }
         }
     }
 
@@ -108,7 +111,10 @@ impl Comm {
         match from {
             Source::Rank(rank) => Ok(Some(Some(self.check_rank(rank)?))),
             Source::Any => Ok(Some(None)),
-            Source::Null => Ok(None),
+            Source::Null => {
+                std::hint::cold_path();
+                Ok(None)
+            }
         }
     }
 }

@@ -53,6 +53,33 @@ impl Comm {
         from: Source,
         tag: Option<Tag>,
     ) -> Result<Request> {
+        if let Some(from) = self.check_source(from)? {
+            let (process, pattern) = self
+                .channel(Plane::PointToPoint)
+                .pattern(from, tag.map(Tag::get));
+            // SAFETY: the caller's promise.
+            let posted = unsafe {
+                self.device()
+                    .post_at_once(process, pattern, room, self.cookie())
+            };
+            if let Some(id) = posted {
+                return Ok(Request::Transfer(id));
+            }
+        }
+        std::hint::cold_path();
+        // SAFETY: the caller's promise.
+        unsafe { self.ireceive_in_turn(room.anew(), from, tag) }
+    }
+
+    /// # Safety
+    /// As for [`ireceive`](Self::ireceive).
+    #[inline(never)]
+    unsafe fn ireceive_in_turn(
+        &self,
+        room: BufferMut<'_>,
+        from: Source,
+        tag: Option<Tag>,
+    ) -> Result<Request> {
         // SAFETY: the caller's promise.
         unsafe { request_for(self.start_receive(room, from, tag)?) }
     }

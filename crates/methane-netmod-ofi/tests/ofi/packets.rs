@@ -14,7 +14,7 @@ fn a_burst_takes_more_frames_than_the_window_has_packets() {
         let mut sent = 1;
         // A sender that is interrupted makes no burst, so it may need another try.
         eventually(|| {
-            let send = |_: &_| sender.ofi.try_send(PEER, Header::default(), &[1]) != Sent::Busy;
+            let send = |_: &_| sender.ofi.try_send(PEER, &Header::default(), &[1]) != Sent::Busy;
             let taken = (0..BURST).take_while(send).count();
             sent += taken;
             eventually(|| (receiver.poll().frames == sent) & sender.is_idle());
@@ -27,7 +27,7 @@ fn a_burst_takes_more_frames_than_the_window_has_packets() {
 fn a_stream_has_pending_work_until_the_receiver_has_read_and_said_so() {
     let (mut sender, mut receiver) = pair(1, &options(stream()));
     assert_eq!(
-        sender.ofi.try_send(PEER, Header::default(), &[]),
+        sender.ofi.try_send(PEER, &Header::default(), &[]),
         Sent::Held
     );
     for _ in 0..10 {
@@ -46,7 +46,7 @@ fn a_receiver_that_is_long_away_is_asked_for_its_receipts_and_not_lost() {
     let (mut sender, mut receiver) = pair(1, &options(stream()));
     let (start, mut sent) = (Instant::now(), 1);
     eventually(|| {
-        sent += usize::from(sender.ofi.try_send(PEER, Header::default(), &[]) != Sent::Busy);
+        sent += usize::from(sender.ofi.try_send(PEER, &Header::default(), &[]) != Sent::Busy);
         sender.poll();
         start.elapsed() > Duration::from_millis(1200)
     });
@@ -61,7 +61,7 @@ fn peers_that_use_a_provider_in_different_styles_lose_each_other() {
     let [mut a, mut b] = [0, 1].map(|it| Rank::open(1, it, &options((provider, it == 1))));
     a.ofi.connect(b.process, &b.ofi.address()).unwrap();
     b.ofi.connect(a.process, &a.ofi.address()).unwrap();
-    assert_eq!(a.ofi.try_send(PEER, Header::default(), &[]), Sent::Busy);
+    assert_eq!(a.ofi.try_send(PEER, &Header::default(), &[]), Sent::Busy);
     eventually(|| (a.poll().losses == 1) & (b.poll().losses == 1));
     assert!(b.heard.cause.contains("as a stream"));
 }

@@ -102,7 +102,7 @@ pub struct Heard {
 impl Sink for Heard {
     fn connected(&mut self, _: Endpoint, _: ProcessId) {}
 
-    fn frame(&mut self, _: Endpoint, _: Header, _: &[u8]) -> Flow {
+    fn frame(&mut self, _: Endpoint, _: &Header, _: &[u8]) -> Flow {
         self.frames += 1;
         Flow::Continue
     }
@@ -164,7 +164,7 @@ impl Rank {
         eventually(|| {
             self.poll();
             other.poll();
-            self.ofi.try_send(to, Header::default(), &[]) != Sent::Busy
+            self.ofi.try_send(to, &Header::default(), &[]) != Sent::Busy
         });
         eventually(|| {
             self.poll();

@@ -148,7 +148,7 @@ fn once_the_fabric_is_closed_every_peer_is_told_and_the_rank_can_sleep() {
             .unwrap();
         eventually(|| {
             sender.poll();
-            _ = newcomer.ofi.try_send(to, Header::default(), &[]);
+            _ = newcomer.ofi.try_send(to, &Header::default(), &[]);
             newcomer.poll().losses == 1
         });
         eventually(|| {

@@ -14,7 +14,7 @@ struct Heard(bool);
 impl Sink for Heard {
     fn connected(&mut self, _: Endpoint, _: ProcessId) {}
 
-    fn frame(&mut self, _: Endpoint, _: Header, _: &[u8]) -> Flow {
+    fn frame(&mut self, _: Endpoint, _: &Header, _: &[u8]) -> Flow {
         self.0 = true;
         Flow::Continue
     }
@@ -35,7 +35,7 @@ fn ring(network: &Network, size: u32, start: bool) -> Vec<Rank<'static>> {
         let step = move || {
             netmod.poll(&mut heard);
             if heard.0 && !sent {
-                sent = netmod.try_send(next, Header::default(), b"token") == Sent::Done;
+                sent = netmod.try_send(next, &Header::default(), b"token") == Sent::Done;
             }
             if sent { Step::Finished } else { Step::Idle }
         };

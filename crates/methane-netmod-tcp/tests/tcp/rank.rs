@@ -16,7 +16,7 @@ pub struct Heard {
 impl Sink for Heard {
     fn connected(&mut self, _: Endpoint, _: ProcessId) {}
 
-    fn frame(&mut self, _: Endpoint, _: Header, _: &[u8]) -> Flow {
+    fn frame(&mut self, _: Endpoint, _: &Header, _: &[u8]) -> Flow {
         self.frames += 1;
         Flow::Continue
     }
@@ -60,7 +60,7 @@ impl Rank {
     pub fn send(&mut self, to: &Self, payload: &[u8]) -> Sent {
         self.namespace.iter().for_each(enter);
         let endpoint = self.tcp.connect(to.process, &to.tcp.address()).unwrap();
-        self.tcp.try_send(endpoint, Header::default(), payload)
+        self.tcp.try_send(endpoint, &Header::default(), payload)
     }
 
     pub fn poll(&mut self) -> bool {

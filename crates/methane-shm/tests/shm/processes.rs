@@ -12,7 +12,9 @@ use crate::spawn::{Child, deny_cross_memory_attach};
 fn a_first_frame_outlives_its_sender() {
     let mut rank = Rank::open();
     let child = Child::spawn(&rank, |mut rank| {
-        let sent = rank.transport.try_send(PEER, Header([1, 2, 3]), &[7; 5000]);
+        let sent = rank
+            .transport
+            .try_send(PEER, &Header([1, 2, 3]), &[7; 5000]);
         assert_eq!(sent, Sent::Done);
         rank.transport.close();
     });

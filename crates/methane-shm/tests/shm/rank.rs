@@ -26,8 +26,8 @@ impl Sink for Heard {
         self.peers.push(endpoint);
     }
 
-    fn frame(&mut self, _from: Endpoint, header: Header, payload: &[u8]) -> Flow {
-        self.frames.push_back((header, payload.to_vec()));
+    fn frame(&mut self, _from: Endpoint, header: &Header, payload: &[u8]) -> Flow {
+        self.frames.push_back((*header, payload.to_vec()));
         Flow::Continue
     }
 
@@ -121,7 +121,7 @@ impl Rank {
     /// Sends a frame, unless a peer is lost first.
     pub fn send(&mut self, to: Endpoint, header: [u64; 3], payload: &[u8]) {
         let start = Instant::now();
-        while self.transport.try_send(to, Header(header), payload) == Sent::Busy
+        while self.transport.try_send(to, &Header(header), payload) == Sent::Busy
             && self.heard.lost.is_empty()
         {
             self.step(start);

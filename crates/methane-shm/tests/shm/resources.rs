@@ -13,7 +13,7 @@ use crate::spawn::Child;
 fn flood(rank: &mut Rank, to: Endpoint, len: usize) -> u64 {
     let mut refused = |seed| {
         let payload = numbered_pages(seed, len);
-        rank.transport.try_send(to, Header::default(), &payload) == Sent::Busy
+        rank.transport.try_send(to, &Header::default(), &payload) == Sent::Busy
     };
     (0..).find(|&seed| refused(seed)).unwrap()
 }

@@ -13,7 +13,7 @@ fn payload(seed: u64) -> Vec<u8> {
 fn burst(rank: &mut Rank, to: Endpoint, first: u64, most: u64) -> u64 {
     let mut is_taken = |&seed: &u64| {
         rank.transport
-            .try_send(to, Header([seed; 3]), &payload(seed))
+            .try_send(to, &Header([seed; 3]), &payload(seed))
             != Sent::Busy
     };
     (first..first + most).take_while(&mut is_taken).count() as u64

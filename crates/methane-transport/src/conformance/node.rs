@@ -56,10 +56,10 @@ impl Sink for Record {
         self.announced.push(peer);
     }
 
-    fn frame(&mut self, from: Endpoint, found: Header, payload: &[u8]) -> Flow {
+    fn frame(&mut self, from: Endpoint, found: &Header, payload: &[u8]) -> Flow {
         let peer = self.living(from);
         let sequence = self.received.entry(peer).or_default();
-        assert_eq!(found, header(*sequence, payload.len()), "from {peer}");
+        assert_eq!(*found, header(*sequence, payload.len()), "from {peer}");
         assert!(payload == pattern(*sequence, payload.len()), "bad payload");
         *sequence += 1;
         if self.pauses {
@@ -128,7 +128,7 @@ impl Node {
         let sequence = self.sent.entry(peer).or_default();
         let (header, payload) = (header(*sequence, len), pattern(*sequence, len));
         let sent = if sequence.is_multiple_of(2) || len > transport.limits().frame {
-            transport.try_send(to, header, &payload)
+            transport.try_send(to, &header, &payload)
         } else {
             let mut fills = 0;
             let sent = transport.try_send_with(to, header, len, &mut |room| {
@@ -167,7 +167,7 @@ impl Node {
             for looks in [1, 5] {
                 let mut offers = 0;
                 let peeked = transport.peek(from, looks, &mut |&header, payload| {
-                    self.record.frame(from, header, payload);
+                    self.record.frame(from, &header, payload);
                     offers += 1;
                     true
                 });

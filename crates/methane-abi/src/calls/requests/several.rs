@@ -2,6 +2,7 @@
 //!
 //! Each kind of call has one check of the requests' states, which a wait repeats and a test tries.
 
+use std::ops::Range;
 use std::task::Poll;
 
 use methane_mpir::device::Device;
@@ -31,18 +32,16 @@ impl Then {
 /// `MPI_Waitall`: waits for each in turn, which makes progress on all.
 #[inline(always)]
 pub fn wait_all(Count(count): Count, requests: Array, statuses: Statuses) -> Result<()> {
-    let variables = requests.elements(count)?;
+    let variable_at = requests.first(count)?;
     if runtime::process().expects_deaths() && ends_in_loss(count, requests)? {
-        return conclude_failed(None, 0, variables.collect(), statuses, Then::Finish);
+        return conclude_failed(None, 0, (count, &variable_at), statuses, Then::Finish);
     }
-    // As a constant, the ignored array drops out of the loop.
-    if statuses.is_ignored() {
-        return conclude(variables, Statuses::ignored(), Then::Finish);
+    conclude((count, variable_at), statuses, Then::Finish)?;
+    if !statuses.is_ignored() {
+        // The standard leaves these fields alone, but MPICH sets them here and its programs read them.
+        let status_at = statuses.first(count)?;
+        (0..count).for_each(|index| status_at(index).set_error(abi().success));
     }
-    conclude(variables, statuses, Then::Finish)?;
-    // The standard leaves these fields alone, but MPICH sets them here and its programs read them.
-    let status_at = statuses.first(count)?;
-    (0..count).for_each(|index| status_at(index).set_error(abi().success));
     Ok(())
 }
 
@@ -88,7 +87,7 @@ fn try_all(count: usize, requests: Array, flag: Out, statuses: Statuses, then: T
     })?;
     flag.set(over.is_ready());
     if over.is_ready() {
-        conclude(variables, statuses, then)
+        conclude((count, requests.first(count)?), statuses, then)
     } else {
         Ok(())
     }
@@ -252,25 +251,53 @@ fn conclude_some(
     };
     completed.set(Some(found.len()).filter(|&count| count > 0));
     indices.write(found.iter().map(|&(index, _)| index))?;
-    conclude(found.iter().map(|&(_, variable)| variable), statuses, then)
+    conclude((found.len(), |index: usize| found[index].1), statuses, then)
 }
 
 /// Waits for each request, and fills the statuses in order. Their error fields change only if one fails.
 #[inline(always)]
 fn conclude(
-    mut variables: impl ExactSizeIterator<Item = Out>,
+    (count, variable_at): (usize, impl Fn(usize) -> Out + Copy),
     statuses: Statuses,
     then: Then,
 ) -> Result<()> {
-    let (device, status_at) = (runtime::device(), statuses.first(variables.len())?);
+    let (device, status_at) = (runtime::device(), statuses.first(count)?);
     let mut index = 0;
-    while let Some(variable) = variables.next() {
-        if let Err(failure) = then.apply(device, variable, status_at(index))? {
-            return conclude_failed(Some(failure), index, variables.collect(), statuses, then);
+    loop {
+        if let Then::Finish = then {
+            index = collect(device, index..count, variable_at, status_at);
+        }
+        if index == count {
+            return Ok(());
+        }
+        if let Err(failure) = then.apply(device, variable_at(index), status_at(index))? {
+            return conclude_failed(
+                Some(failure),
+                index,
+                (count, &{ variable_at }),
+                statuses,
+                then,
+            );
         }
         index += 1;
     }
-    Ok(())
+}
+
+/// Concludes a run of transfers that have succeeded, in a loop with no call. Gives its end.
+#[inline(always)]
+fn collect(
+    device: &Device,
+    indices: Range<usize>,
+    variable_at: impl Fn(usize) -> Out,
+    status_at: impl Fn(usize) -> StatusOut,
+) -> usize {
+    let mut index = indices.start;
+    while index < indices.end
+        && RequestHandle::collect(device, variable_at(index), status_at(index))
+    {
+        index += 1;
+    }
+    index
 }
 
 /// Puts each request's code in its status, after `succeeded` have and then perhaps one has failed.
@@ -279,12 +306,12 @@ fn conclude(
 fn conclude_failed(
     failure: Option<Failure>,
     succeeded: usize,
-    rest: Vec<Out>,
+    (count, variable_at): (usize, &dyn Fn(usize) -> Out),
     statuses: Statuses,
     then: Then,
 ) -> Result<()> {
     let done = succeeded + usize::from(failure.is_some());
-    let (device, status_at) = (runtime::device(), statuses.first(done + rest.len())?);
+    let (device, status_at) = (runtime::device(), statuses.first(count)?);
     let code = |index, failure: &Failure| failure.code(&format!("request {index}"));
     (0..succeeded).for_each(|index| status_at(index).set_error(abi().success));
     if let Some(failure) = &failure {
@@ -293,8 +320,8 @@ fn conclude_failed(
 
     let mut gave_up = failure.as_ref().is_none_or(is_loss);
     let mut first = failure.map(|failure| (succeeded, failure));
-    for (index, variable) in (done..).zip(rest) {
-        let status = status_at(index);
+    for index in done..count {
+        let (variable, status) = (variable_at(index), status_at(index));
         if gave_up && variable.get::<RequestHandle>()?.state(device) == State::Pending {
             status.set_error(codes::number(Class::Pending));
             continue;

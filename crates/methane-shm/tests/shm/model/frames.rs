@@ -21,7 +21,7 @@ impl Memory {
         let slot = |_| Slot {
             stamp: AtomicU64::new(0),
             body: UnsafeCell::new(Body {
-                header: [0; 3],
+                header: Default::default(),
                 inline: [0; INLINE],
             }),
         };
@@ -43,14 +43,14 @@ impl Memory {
 fn send(writer: &mut Writer, value: u64, bell: &Bell) -> bool {
     assert!(writer.has_room());
     // SAFETY: there is room.
-    let knock = unsafe { writer.push(0, |body| body.header[0] = value) };
+    let knock = unsafe { writer.push(0, |body| body.header.0[0] = value) };
     knock && writer.knock().is_some_and(|tone| bell.ring(tone))
 }
 
 fn receive(reader: &mut Reader) -> Option<u64> {
     reader.arrived()?;
     // SAFETY: a frame has arrived.
-    let word = unsafe { reader.peek(|body| body.header[0]) };
+    let word = unsafe { reader.peek(|body| body.header.0[0]) };
     reader.pop();
     Some(word)
 }
