@@ -1,6 +1,7 @@
 //! One reliable datagram endpoint, with its address vector and completion queue.
 
 use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
 use std::os::fd::BorrowedFd;
 use std::ptr::null_mut;
 
@@ -56,7 +57,7 @@ pub struct Fabric {
     pub longest_transfer: usize,
     /// Whether it is safe to [`stop`](Self::stop) during a transfer.
     pub can_stop_transfers: bool,
-    pub style: Style,
+    pub style: &'static Style,
     pub uses_sockets: bool,
 }
 
@@ -69,9 +70,7 @@ impl Fabric {
         // are the default attributes.
         unsafe {
             let attributes = (*info).domain_attr;
-            if style == Style::Stream {
-                (*(*info).tx_attr).op_flags = FI_INJECT_COMPLETE;
-            }
+            (*(*info).tx_attr).op_flags = style.completion;
             let fabric = Object::open(library, "open the fabric", |out| {
                 (library.fabric)((*info).fabric_attr, out, none)
             })?;
@@ -98,7 +97,7 @@ impl Fabric {
                 modes: (*attributes).mr_mode | if options.strict { STRICT_MODES } else { 0 },
                 key_mask: u64::MAX >> (65 - 8 * (*attributes).mr_key_size.clamp(1, 8)),
                 wait_fd,
-                can_stop_transfers: style == Style::Stream || chosen.can_stop_reads(),
+                can_stop_transfers: !style.reads || chosen.can_stop_reads(),
                 style,
                 uses_sockets: chosen.uses_sockets(),
                 provider: chosen.candidates().map(|it| it.provider).collect(),
@@ -273,12 +272,13 @@ impl Fabric {
             return;
         }
         let queue = self.queue.0;
-        // SAFETY: the entries are plain data, of the queue's format. The spare error entry leaves
-        // room for the fields that later releases added.
+        // SAFETY: the entries are plain data, of the queue's format, and the call writes as many as
+        // it returns. The spare error entry leaves room for the fields that later releases added.
         unsafe {
-            let mut entries: [fi_cq_msg_entry; BATCH] = std::mem::zeroed();
-            let count = ((*(*queue).ops).read)(queue, entries.as_mut_ptr(), BATCH);
-            let finished = &entries[..count.max(0) as usize];
+            let mut room = MaybeUninit::<[fi_cq_msg_entry; BATCH]>::uninit();
+            let entries = room.as_mut_ptr().cast();
+            let count = ((*(*queue).ops).read)(queue, entries, BATCH);
+            let finished = std::slice::from_raw_parts(entries, count.max(0) as usize);
             completions.extend(finished.iter().map(|it| (it.op_context.addr(), Ok(it.len))));
 
             if count == -FI_EAVAIL as isize {

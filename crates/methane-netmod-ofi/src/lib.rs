@@ -4,6 +4,7 @@ mod environment;
 mod fabric;
 mod library;
 mod lifeline;
+mod loans;
 mod netmod;
 mod object;
 mod operation;

@@ -4,7 +4,6 @@ use methane_transport::{Endpoint, Error, Flow, Header, ProcessId, Sink, Token};
 
 use crate::fabric::Fabric;
 use crate::packet::Badge;
-use crate::style::Style;
 
 const INTRODUCTION: u64 = 0;
 
@@ -18,10 +17,7 @@ pub fn introduction(badge: Badge) -> Header {
 
 /// What two processes must have in common.
 fn dialect(fabric: &Fabric) -> String {
-    match fabric.style {
-        Style::Datagram => fabric.provider.clone(),
-        Style::Stream => format!("{} as a stream", fabric.provider),
-    }
+    format!("{}{}", fabric.provider, fabric.style.suffix)
 }
 
 /// Says how this process is reached on the fabric.

@@ -261,7 +261,7 @@ impl Transport for Ofi {
         Limits {
             frame: style.longest_frame(),
             fragment: style.longest_frame(),
-            eager: style.longest_eager(),
+            eager: style.longest_eager,
         }
     }
 
@@ -304,7 +304,12 @@ impl Transport for Ofi {
             moved |= self.finish(sink, done, result);
             quiet = false;
         }
-        self.operations.post_receives();
+        // The answer to a lone packet should not wait while its receive is posted again.
+        if quiet {
+            self.operations.post_receives();
+        } else {
+            self.operations.post_receives_if_short();
+        }
         if self.quiet_at.is_none_or(|at| now >= at + CHECK_GAP) {
             moved |= self.check_lifeline();
         }
@@ -324,18 +329,13 @@ impl Transport for Ofi {
         let must_nap = fabric.wake_handle().is_none()
             || (self.listed_peers()).any(|peer| peer.outbox.under_way > 0 && peer.is_running())
             || (self.listed_peers()).any(Peer::needs_polls);
-        let is_ready = |peer: &Peer| {
-            peer.is_running() && (peer.outbox.is_holding() || peer.transfers.owes_pushes())
-        };
+        let is_ready =
+            |peer: &Peer| peer.is_running() && (peer.outbox.is_holding() || peer.has_requests());
         match self.lifeline.begin_sleep() {
             Sleep::No => Sleep::No,
             _ if self.listed_peers().any(is_ready) || !fabric.may_sleep() => Sleep::No,
             _ if must_nap => Sleep::AtMost(NAP),
-            Sleep::UntilWoken
-                if self
-                    .listed_peers()
-                    .any(|it| it.outbox.receipts.unconfirmed() > 0) =>
-            {
+            Sleep::UntilWoken if self.listed_peers().any(|it| it.outbox.awaits_receipts()) => {
                 Sleep::AtMost(FIRST_ENQUIRY)
             }
             sleep => sleep,
@@ -372,12 +372,12 @@ impl Netmod for Ofi {
 impl Direct for Ofi {
     unsafe fn expose(&mut self, peer: Endpoint, source: Region, token: Token) -> Option<Key> {
         let (peer, operations) = self.partner(peer)?;
-        peer.transfers.expose(operations, source, token)
+        peer.expose(&operations.fabric, source, token)
     }
 
     fn withdraw(&mut self, peer: Endpoint, key: Key) {
         if let Some((peer, _)) = self.touch(peer.index()) {
-            peer.transfers.withdraw(key);
+            peer.loans.withdraw(key.0[0]);
         }
     }
 

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use crate::fabric::{Completion, Fabric, Verb};
 use crate::object::Registration;
 use crate::packet::{Badge, Prefix};
-use crate::style::Style;
 use crate::sys::{FI_RECV, FI_SEND};
 
 /// On AMD's processors a copy is up to twice as slow if the target's place in its page is just past
@@ -54,7 +53,7 @@ impl Operation {
     }
 
     fn for_packet(fabric: &Fabric) -> Result<Self, Error> {
-        let len = fabric.style.longest_packet();
+        let len = fabric.style.longest_packet;
         let mut buffer = vec![0; len + PAGE];
         let skipped = (PAGE / 2).wrapping_sub(buffer.as_ptr().addr()) % PAGE;
         let start = buffer.as_mut_ptr().wrapping_add(skipped);
@@ -94,7 +93,7 @@ pub struct Operations {
 
 impl Operations {
     pub fn new(fabric: Fabric) -> Result<Self, Error> {
-        let receives = (0..fabric.style.window()).map(|_| Operation::for_packet(&fabric));
+        let receives = (0..fabric.style.window).map(|_| Operation::for_packet(&fabric));
         let mut operations = Self {
             polls: 0,
             posted: FxHashMap::default(),
@@ -132,9 +131,16 @@ impl Operations {
 
     /// Makes up for a receive that a lost peer's packet may have begun to fill, and never will.
     pub fn add_receive(&mut self) {
-        if self.fabric.style == Style::Stream && !self.fabric.is_stopped() {
+        if !self.fabric.is_stopped() {
             self.idle_receives
                 .extend(Operation::for_packet(&self.fabric));
+        }
+    }
+
+    /// Posts the idle receives unless there is just one, which the others can cover for a while.
+    pub fn post_receives_if_short(&mut self) {
+        if self.idle_receives.len() > 1 {
+            self.post_receives();
         }
     }
 
@@ -165,7 +171,7 @@ impl Operations {
 
     /// Keeps a finished operation's buffer for another.
     pub fn recycle(&mut self, operation: Operation) {
-        let most_spare = SPARE_WINDOWS * self.fabric.style.window();
+        let most_spare = SPARE_WINDOWS * self.fabric.style.window;
         match operation.verb {
             Verb::Receive => self.idle_receives.push(operation),
             Verb::Send(_) if self.spare.len() < most_spare => self.spare.push(operation),

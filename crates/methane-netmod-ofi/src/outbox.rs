@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use methane_transport::{Burst, Error, Header};
+use methane_transport::{Burst, Error};
 
 use crate::fabric::Verb;
 use crate::operation::{Operation, Operations};
@@ -18,7 +18,8 @@ pub struct Outbox {
     pub route: Option<(u64, Badge)>,
     /// Operations, posted or not, that have yet to finish.
     pub under_way: usize,
-    pub receipts: Receipts,
+    /// `None` where a completion tells of an arrival.
+    pub receipts: Option<Receipts>,
     /// The packet that takes the next record. Its region ends after the last one.
     open: Option<Operation>,
     /// Operations for which the provider had no room.
@@ -31,12 +32,12 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(badge: Badge) -> Self {
+    pub fn new(badge: Badge, receipts: Option<Receipts>) -> Self {
         Self {
             badge,
             route: None,
             under_way: 0,
-            receipts: Receipts::default(),
+            receipts,
             open: None,
             backlog: VecDeque::new(),
             packets: 0,
@@ -46,28 +47,39 @@ impl Outbox {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.under_way > 0 || self.needs_polls() || self.receipts.unconfirmed() > 0
+        self.under_way > 0 || self.needs_polls() || self.awaits_receipts()
+    }
+
+    pub fn awaits_receipts(&self) -> bool {
+        (self.receipts.as_ref()).is_some_and(|it| it.unconfirmed() > 0)
+    }
+
+    /// Something is leaving that a receipt must confirm.
+    pub fn count_sent(&mut self) {
+        self.receipts.iter_mut().for_each(Receipts::count_sent);
     }
 
     /// Whether it has work for which no wake-up will come.
     pub fn needs_polls(&self) -> bool {
-        self.is_holding() || !self.backlog.is_empty() || self.receipts.is_owed()
+        self.is_holding()
+            || !self.backlog.is_empty()
+            || self.receipts.as_ref().is_some_and(Receipts::needs_polls)
     }
 
     pub fn is_holding(&self) -> bool {
         self.open.is_some()
     }
 
-    pub fn has_room(&self, style: Style, record: Record) -> bool {
+    pub fn has_room(&self, style: &Style, record: Record) -> bool {
         self.route.is_some() && (self.has_window(style) || self.fits(style, record))
     }
 
-    fn has_window(&self, style: Style) -> bool {
-        self.packets < style.window() && self.receipts.has_room()
+    fn has_window(&self, style: &Style) -> bool {
+        self.packets < style.window && self.receipts.as_ref().is_none_or(Receipts::has_room)
     }
 
-    fn fits(&self, style: Style, record: Record) -> bool {
-        let fits = |it: &Operation| it.region.len + record.extent() <= style.longest_packet();
+    fn fits(&self, style: &Style, record: Record) -> bool {
+        let fits = |it: &Operation| it.region.len + record.extent() <= style.longest_packet;
         self.open.as_ref().is_some_and(fits)
     }
 
@@ -97,7 +109,7 @@ impl Outbox {
         let (fabric, polls) = (&operations.fabric, operations.polls);
         let len = self.open.as_ref().map_or(0, |it| it.region.len);
         let others_wait = len > size_of::<Prefix>() + record.extent();
-        let is_short = len < fabric.style.longest_packet() / 3;
+        let is_short = len < fabric.style.longest_packet / 3;
         if !(fabric.uses_sockets && self.burst.holds_next(polls, others_wait) && is_short) {
             self.ship(operations)?;
             self.burst.wrote(polls);
@@ -106,13 +118,8 @@ impl Outbox {
     }
 
     /// Sends a record of the netmod's own: at once, or with the next poll if the way is full.
-    pub fn say(
-        &mut self,
-        operations: &mut Operations,
-        kind: u32,
-        words: [u64; 3],
-    ) -> Result<(), Error> {
-        self.append(operations, Record::new(kind, Header(words), 0))?;
+    pub fn say(&mut self, operations: &mut Operations, remark: Record) -> Result<(), Error> {
+        self.append(operations, remark)?;
         match self.has_window(operations.fabric.style) {
             true => self.ship(operations),
             false => Ok(()),
@@ -130,20 +137,18 @@ impl Outbox {
         let prefix = Prefix {
             badge,
             sequence: self.sequence,
-            receipt: self.receipts.give(),
+            receipt: self.receipts.as_mut().map_or(0, Receipts::give),
         };
         self.sequence = self.sequence.wrapping_add(1);
         packet.bytes()[..size_of::<Prefix>()].copy_from_slice(bytemuck::bytes_of(&prefix));
         packet.verb = Verb::Send(place);
         let (fabric, len) = (&operations.fabric, packet.region.len);
-        let is_stream = fabric.style == Style::Stream;
-        if is_stream && len > size_of::<Prefix>() {
-            self.receipts.count_sent();
+        if len > size_of::<Prefix>() {
+            self.count_sent();
         }
         // An injection has no completion, so only receipts can keep those within the window.
-        let may_inject = is_stream
-            && self.backlog.is_empty()
-            && self.receipts.unconfirmed() <= fabric.style.window();
+        let may_inject = self.backlog.is_empty()
+            && (self.receipts.as_ref()).is_some_and(|it| it.unconfirmed() <= fabric.style.window);
         if may_inject && fabric.inject(place, &packet.bytes()[..len])? {
             operations.recycle(packet);
             return Ok(());
@@ -194,10 +199,10 @@ impl Outbox {
         if self.route.is_none() {
             return Ok(posted);
         }
-        if let Some(sent) = self.receipts.enquiry(now) {
-            self.say(operations, ENQUIRY, [sent.into(), 0, 0])?;
+        if let Some(sent) = self.receipts.as_mut().and_then(|it| it.enquiry(now)) {
+            self.say(operations, Record::remark(ENQUIRY, [sent.into(), 0]))?;
         }
-        if self.receipts.is_overdue(now) {
+        if self.receipts.as_mut().is_some_and(|it| it.is_overdue(now)) {
             self.open(operations)?;
         }
         let ships = self.is_holding();

@@ -1,7 +1,7 @@
 //! The layout of a message on the fabric: a prefix, and then any number of records.
 
 use bytemuck::{Pod, Zeroable};
-use methane_transport::Header;
+use methane_transport::{Error, Header};
 
 /// What a packet of one frame adds to the payload.
 pub const OVERHEAD: usize = size_of::<Prefix>() + size_of::<Record>();
@@ -55,6 +55,17 @@ impl Record {
     pub fn new(kind: u32, Header(header): Header, len: usize) -> Self {
         let len = len as u32;
         Self { kind, len, header }
+    }
+
+    /// A record of the netmod's own, which has no payload.
+    pub fn remark(kind: u32, [first, second]: [u64; 2]) -> Self {
+        Self::new(kind, Header([first, second, 0]), 0)
+    }
+
+    /// Its header, if it is of the one kind that is expected.
+    pub fn words_of(&self, kind: u32) -> Result<[u64; 3], Error> {
+        let words = (self.kind == kind).then_some(self.header);
+        words.ok_or(Error::Malformed("packet"))
     }
 
     /// The room that it takes, with a payload that is padded to keep the next one aligned.

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use methane_transport::{Endpoint, Error, Header, Key, ProcessId, Region, Sent, Sink, Token};
 
-use crate::fabric::{Verb, stopped};
+use crate::fabric::{Fabric, Verb, stopped};
+use crate::loans::{Loans, Offer};
 use crate::operation::{Operation, Operations};
 use crate::outbox::Outbox;
-use crate::packet::{self, Badge, ENQUIRY, FETCHED, FRAME, Prefix, Record, WANTED};
+use crate::packet::{self, Badge, ENQUIRY, FRAME, Prefix, Record};
 use crate::style::Style;
-use crate::transfers::Transfers;
+use crate::transfers::{Sequel, Transfers};
 
 /// How long packets may trail the lifeline's news that their sender is gone.
 const STRAGGLERS: Duration = Duration::from_millis(20);
@@ -51,34 +52,32 @@ pub struct Peer {
     pub introduced: bool,
     pub process: ProcessId,
     pub outbox: Outbox,
-    pub transfers: Transfers,
-    style: Style,
+    pub loans: Loans,
+    transfers: Box<dyn Transfers>,
     packets_read: u32,
     /// Packets that overtook another, by sequence number.
     early: BTreeMap<u32, Vec<u8>>,
-    /// When something that it sent on a stream was first missed.
-    gap_since: Option<Instant>,
     /// Whether this poll has had a frame from it.
     has_spoken: bool,
 }
 
 impl Peer {
-    pub fn new(process: ProcessId, endpoint: Endpoint, style: Style) -> Self {
+    pub fn new(process: ProcessId, endpoint: Endpoint, style: &Style) -> Self {
+        let badge = Badge {
+            endpoint: endpoint.0.into(),
+            cookie: crate::random(),
+        };
         Self {
             in_use: false,
             listed: false,
             state: State::Running,
             introduced: false,
             process,
-            outbox: Outbox::new(Badge {
-                endpoint: endpoint.0.into(),
-                cookie: crate::random(),
-            }),
-            transfers: Transfers::default(),
-            style,
+            outbox: Outbox::new(badge, (style.receipts)()),
+            loans: Loans::default(),
+            transfers: (style.transfers)(),
             packets_read: 0,
             early: BTreeMap::new(),
-            gap_since: None,
             has_spoken: false,
         }
     }
@@ -97,20 +96,21 @@ impl Peer {
 
     pub fn is_busy(&self) -> bool {
         self.needs_polls()
-            || self.is_running() && (self.outbox.is_busy() || self.transfers.has_offers())
+            || self.is_running() && (self.outbox.is_busy() || self.loans.has_offers())
     }
 
     /// Whether it has work for which no wake-up will come.
     pub fn needs_polls(&self) -> bool {
         match self.state {
-            State::Running => {
-                self.outbox.needs_polls()
-                    || self.transfers.owes_pushes()
-                    || self.gap_since.is_some()
-            }
+            State::Running => self.outbox.needs_polls() || self.has_requests(),
             State::Ending { .. } => true,
             State::Closed | State::Lost => false,
         }
+    }
+
+    /// Whether it has asked for an offer that the next poll will send.
+    pub fn has_requests(&self) -> bool {
+        self.loans.has_offers() && self.transfers.has_requests()
     }
 
     /// Takes a frame, for which its outbox has room.
@@ -130,6 +130,17 @@ impl Peer {
         Sent::Held
     }
 
+    /// Lets the peer fetch `source`, or declines.
+    pub fn expose(&mut self, fabric: &Fabric, source: Region, token: Token) -> Option<Key> {
+        let (registration, [first, second]) = self.transfers.expose(fabric, source)?;
+        let offer = Offer {
+            source,
+            registration,
+            token,
+        };
+        Some(Key([self.loans.add_offer(offer), first, second]))
+    }
+
     /// Starts to fill `target`, or declines.
     pub fn fetch(
         &mut self,
@@ -138,8 +149,16 @@ impl Peer {
         target: Region,
         token: Token,
     ) -> bool {
-        let started = (self.transfers).fetch((operations, &mut self.outbox), key, target, token);
-        started.map(|result| self.check(result)).is_some()
+        if target.len == 0 || self.outbox.route.is_none() {
+            return false;
+        }
+        let Some(started) = (self.transfers).fetch(operations, &mut self.outbox, key, target)
+        else {
+            return false;
+        };
+        self.loans.add_fetch(key.0[0], token);
+        self.check(started);
+        true
     }
 
     /// Sends what is due. Returns whether anything left.
@@ -149,10 +168,11 @@ impl Peer {
         }
         // The answer to a frame of this poll may be a fetch. Behind a push, it would keep the two
         // directions from running at once.
-        let pushes = !std::mem::take(&mut self.has_spoken) && self.transfers.owes_pushes();
+        let pushes = !std::mem::take(&mut self.has_spoken) && self.has_requests();
         let moved = self.outbox.flush(operations, now).and_then(|flushed| {
             if pushes {
-                self.transfers.push(operations, &mut self.outbox)?;
+                self.transfers
+                    .serve(operations, &mut self.outbox, &self.loans)?;
             }
             Ok(flushed | pushes)
         });
@@ -171,30 +191,27 @@ impl Peer {
         match (done.verb, result) {
             (_, Err(error)) => self.fail(error),
             (Verb::Receive | Verb::Send(_), _) => operations.recycle(done),
-            (Verb::Read(..), _) => self.read_on(operations, sink, done),
-            (Verb::Push(..), _) => self.transfers.end_offer(sink, done.offer),
-            (Verb::Catch(_), Ok(len)) if len == done.padded_len() => {
-                self.owe_receipt(sink);
-                self.transfers.end_fetch(sink, done.offer);
+            (_, Ok(len)) => {
+                let sequel = self.transfers.finished(&mut self.loans, sink, done, len);
+                let followed = sequel.and_then(|it| self.follow(operations, sink, it));
+                self.check(followed);
             }
-            (Verb::Catch(_), _) => self.fail(Error::Malformed("large message")),
         }
     }
 
-    /// Starts the next piece of a fetch, or ends it.
-    fn read_on(&mut self, operations: &mut Operations, sink: &mut dyn Sink, read: Operation) {
-        let offer = read.offer;
-        let next = self.transfers.next_read(read);
-        if next.is_none() {
-            self.transfers.end_fetch(sink, offer);
+    fn follow(
+        &mut self,
+        operations: &mut Operations,
+        sink: &mut dyn Sink,
+        sequel: Sequel,
+    ) -> Result<(), Error> {
+        match sequel {
+            Sequel::Start(next) if self.is_running() => self.outbox.start(operations, next)?,
+            Sequel::Say(remark) if self.is_running() => self.outbox.say(operations, remark)?,
+            Sequel::Confirm => self.owe_receipt(sink),
+            _ => {}
         }
-        if self.is_running() {
-            let started = match next {
-                Some(next) => self.outbox.start(operations, next),
-                None => self.outbox.say(operations, FETCHED, [offer, 0, 0]),
-            };
-            self.check(started);
-        }
+        Ok(())
     }
 
     /// Takes a packet that showed this peer's badge.
@@ -217,46 +234,45 @@ impl Peer {
             return;
         };
         self.packets_read = self.packets_read.wrapping_add(1);
-        self.outbox.receipts.take(prefix.receipt);
-        if self.style == Style::Stream && !records.is_empty() {
+        if let Some(receipts) = &mut self.outbox.receipts {
+            receipts.take(prefix.receipt);
+        }
+        if !records.is_empty() {
             self.owe_receipt(sink);
         }
-        for (Record { kind, header, .. }, payload) in packet::records(records) {
-            match kind {
-                FRAME => {
+        for (record @ Record { kind, header, .. }, payload) in packet::records(records) {
+            match (kind, &mut self.outbox.receipts) {
+                (FRAME, _) => {
                     if !std::mem::replace(&mut self.in_use, true) {
                         sink.connected(self.endpoint(), self.process);
                     }
                     self.has_spoken = true;
                     sink.frame(self.endpoint(), &Header(header), payload);
                 }
-                FETCHED if self.style == Style::Datagram => {
-                    self.transfers.end_offer(sink, header[0])
+                (ENQUIRY, Some(receipts)) => receipts.expect(header[0] as u32),
+                _ => {
+                    let heard = self.transfers.hear(&mut self.loans, sink, record);
+                    self.check(heard);
                 }
-                WANTED if self.style == Style::Stream => self.transfers.want(header[0], header[1]),
-                ENQUIRY if self.style == Style::Stream => {
-                    self.outbox.receipts.expect(header[0] as u32)
-                }
-                _ => self.fail(Error::Malformed("packet")),
             }
         }
     }
 
-    /// A stream keeps its order, so a gap that lasts is a loss. `quiet` is as for [`end`](Self::end).
+    /// A gap in a stream is a loss if it lasts. `quiet` is as for [`end`](Self::end).
     pub fn mind_gaps(&mut self, quiet: bool, now: Instant) {
-        if self.style != Style::Stream
-            || self.early.is_empty() && !self.outbox.receipts.lacks_some()
-        {
-            self.gap_since = None;
-        } else if now >= *self.gap_since.get_or_insert(now) + EXPLANATION && quiet {
+        let receipts = self.outbox.receipts.as_mut();
+        let gap = receipts.and_then(|it| it.gap(!self.early.is_empty(), now));
+        if quiet && gap >= Some(EXPLANATION) {
             self.fail(Error::Unreachable("the provider has lost a packet".into()));
         }
     }
 
     /// The peer cannot leave without it, so it must not wait for the program's next call.
     fn owe_receipt(&mut self, sink: &mut dyn Sink) {
-        self.outbox.receipts.count_arrival();
-        sink.holding();
+        if let Some(receipts) = &mut self.outbox.receipts {
+            receipts.count_arrival();
+            sink.holding();
+        }
     }
 
     fn check<T>(&mut self, result: Result<T, Error>) -> Option<T> {
@@ -284,7 +300,7 @@ impl Peer {
 
     /// The fabric is about to be stopped.
     pub fn prepare_to_stop(&mut self) {
-        self.transfers.unregister();
+        self.loans.unregister();
         if self.is_running() {
             self.left(Some(stopped()));
         }
@@ -292,10 +308,10 @@ impl Peer {
 
     fn begin_end(&mut self, cause: Option<Error>, is_doubtful: bool) {
         let now = Instant::now();
-        let delay = match (&cause, self.style) {
+        let delay = match (&cause, &self.outbox.receipts) {
             _ if is_doubtful => EXPLANATION,
             // It had a receipt for all that it sent.
-            (None, Style::Stream) => Duration::ZERO,
+            (None, Some(_)) => Duration::ZERO,
             _ => STRAGGLERS,
         };
         self.outbox.abandon();
@@ -319,11 +335,11 @@ impl Peer {
             return End::NotDue;
         };
         let (badge, now) = (self.outbox.badge, Instant::now());
-        if self.transfers.has_fetches() {
+        if self.loans.has_fetches() {
             operations.cancel_catches(badge);
         }
         // A peer closes only when its reads are over. One that is lost may be merely out of reach.
-        let may_be_read = cause.is_some() && self.transfers.is_exposed(self.style);
+        let may_be_read = cause.is_some() && self.loans.is_exposed();
         let holds_buffers =
             (may_be_read || operations.is_transferring(badge)) && !operations.fabric.is_stopped();
         let due = if quiet && !holds_buffers {
@@ -339,7 +355,7 @@ impl Peer {
         }
         let cause = cause.take();
         self.state = cause.as_ref().map_or(State::Closed, |_| State::Lost);
-        self.transfers.fail(sink);
+        self.loans.fail(sink);
         if let Some(cause) = cause.filter(|_| self.in_use) {
             sink.lost(self.endpoint(), cause);
         }

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use methane_transport::Error;
 
 use crate::library::{API_VERSION, Library, text};
-use crate::style::Style;
+use crate::style::{DATAGRAM, STREAM, Style};
 use crate::sys::*;
 
 /// Every rule about registering memory that this netmod can follow.
@@ -113,15 +113,15 @@ impl Info {
     }
 
     /// How to use the first entry.
-    pub fn style(&self, options: &Options) -> Style {
+    pub fn style(&self, options: &Options) -> &'static Style {
         let is_stream = |it: Candidate| match it.provider.as_str() {
             "tcp" => true,
             "tcp;ofi_rxm" => self.library.has_eager_rxm,
             _ => false,
         };
         match !options.strict && self.candidates().next().is_some_and(is_stream) {
-            true => Style::Stream,
-            false => Style::Datagram,
+            true => &STREAM,
+            false => &DATAGRAM,
         }
     }
 

@@ -32,6 +32,8 @@ pub struct Receipts {
     awaited: Option<(Instant, Duration)>,
     /// What the peer has said that it has sent.
     promised: Option<u32>,
+    /// When something that it sent was first missed.
+    gap_since: Option<Instant>,
 }
 
 impl Receipts {
@@ -76,17 +78,30 @@ impl Receipts {
     }
 
     /// Whether the peer has sent more than has arrived, as far as it has said.
-    pub fn lacks_some(&mut self) -> bool {
+    fn lacks_some(&mut self) -> bool {
         self.promised
             .take_if(|sent| self.arrived.wrapping_sub(*sent).cast_signed() >= 0);
         self.promised.is_some()
+    }
+
+    /// For how long something that the peer sent has been missed, if anything is. A stream keeps its
+    /// order, so that is also the case while a packet `has_overtaken` another.
+    pub fn gap(&mut self, has_overtaken: bool, now: Instant) -> Option<Duration> {
+        let is_missed = has_overtaken || self.lacks_some();
+        self.gap_since = is_missed.then(|| self.gap_since.unwrap_or(now));
+        self.gap_since.map(|since| now - since)
+    }
+
+    /// Whether it has work for which no wake-up will come.
+    pub fn needs_polls(&self) -> bool {
+        self.is_owed() || self.gap_since.is_some()
     }
 
     pub fn unconfirmed(&self) -> usize {
         self.sent.wrapping_sub(self.confirmed) as usize
     }
 
-    pub fn is_owed(&self) -> bool {
+    fn is_owed(&self) -> bool {
         self.given != self.arrived
     }
 
