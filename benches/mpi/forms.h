@@ -23,11 +23,18 @@ static MPI_Request requests[MOST_RANKS];
 
 #if defined(NONBLOCKING)
 #define LABEL "i%s"
+#elif defined(PERSISTENT)
+#define LABEL "%s_init"
+#else
+#define LABEL "%s"
+#endif
+
+// The floor of every form is that of the blocking one.
+#if defined(NONBLOCKING) && !defined(FLOOR)
 #define CALL(Name, name, ...)                  \
     MPI_I##name(__VA_ARGS__, &requests[root]); \
     MPI_Wait(&requests[root], MPI_STATUS_IGNORE)
-#elif defined(PERSISTENT)
-#define LABEL "%s_init"
+#elif defined(PERSISTENT) && !defined(FLOOR)
 #define CALL(Name, name, ...)                                           \
     if (requests[root] == MPI_REQUEST_NULL) {                           \
         MPI_##Name##_init(__VA_ARGS__, MPI_INFO_NULL, &requests[root]); \
@@ -35,7 +42,6 @@ static MPI_Request requests[MOST_RANKS];
     MPI_Start(&requests[root]);                                         \
     MPI_Wait(&requests[root], MPI_STATUS_IGNORE)
 #else
-#define LABEL "%s"
 #define CALL(Name, name, ...) MPI_##Name(__VA_ARGS__)
 #endif
 

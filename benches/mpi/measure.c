@@ -8,18 +8,19 @@
 
 #include "distance.h"
 
-
 enum { SAMPLES = 5, PAGE = 4096, LAST_WARM_BATCH = 512, ATTEMPTS = 4 };
 
 static const double WARM_SECONDS = 0.2;
 
 int rank, ranks;
+const char *(*settle)(Case timed, double seconds);
 
 static const char *suite;
 static const char *filter;
 static double seconds_per_case;
 static char current[128] = "start";
 static double distance;
+static const char *remark = "";
 static bool case_is_wrong, any_case_was_wrong;
 
 void read_arguments(int argc, char **argv) {
@@ -39,7 +40,7 @@ double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static double time_batch(Case timed, long iterations) {
+double time_batch(Case timed, long iterations) {
     greatest(0);
     double start = seconds_now();
     timed.run(iterations);
@@ -49,6 +50,11 @@ static double time_batch(Case timed, long iterations) {
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
+}
+
+double median(double *values, int count) {
+    qsort(values, count, sizeof values[0], ascending);
+    return values[count / 2];
 }
 
 // Lets caches, pools and whatever a library adapts to its traffic settle.
@@ -64,7 +70,11 @@ static void warm_up(Case timed) {
 static double time_iteration(Case timed) {
     double share = seconds_per_case / (SAMPLES + 1);
     long iterations = 1;
-    warm_up(timed);
+    if (settle != NULL) {
+        remark = settle(timed, share);
+    } else {
+        warm_up(timed);
+    }
     double samples[SAMPLES] = {time_batch(timed, iterations)};
     while (samples[0] < 0.7 * share) {
         double growth = share / samples[0];
@@ -75,8 +85,7 @@ static double time_iteration(Case timed) {
     for (int i = 1; i < count; i++) {
         samples[i] = time_batch(timed, iterations);
     }
-    qsort(samples, count, sizeof samples[0], ascending);
-    return samples[count / 2] / (double)iterations;
+    return median(samples, count) / (double)iterations;
 }
 
 // Times a case again if the CPUs were moved meanwhile.
@@ -120,7 +129,8 @@ void measure(Case timed, const char *name_format, ...) {
 
 void report(const char *name, double value, const char *unit) {
     if (rank == 0) {
-        printf("%s\t%.7g\t%s\t%.3g\n", name, value, unit, distance);
+        const char *gap = *remark == 0 ? "" : "\t";
+        printf("%s\t%.7g\t%s\t%.3g%s%s\n", name, value, unit, distance, gap, remark);
         fflush(stdout);
     }
 }

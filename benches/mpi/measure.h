@@ -3,6 +3,7 @@
 // A benchmark is run as `PROGRAM SUITE SECONDS [FILTER]`, where SECONDS is the time to spend on
 // each case and FILTER is text that a case's name must contain. It prints a line for each case: its
 // name, a value, a unit and the distance between the CPUs (zero if unknown), separated by tabs.
+// The floor adds the way that it chose.
 
 #ifndef MEASURE_H
 #define MEASURE_H
@@ -28,6 +29,10 @@ extern int rank, ranks;
 // Waits for every process, and returns the greatest of their values. The program supplies it.
 double greatest(double value);
 
+// If it is set, this runs in place of a case's warm-up, with the length of a batch. What it returns
+// is printed after the case's figure.
+extern const char *(*settle)(Case timed, double seconds);
+
 void read_arguments(int argc, char **argv);
 bool suite_is(const char *name);
 
@@ -35,6 +40,12 @@ bool suite_is(const char *name);
 __attribute__((format(printf, 2, 3))) void measure(Case timed, const char *name_format, ...);
 void report(const char *name, double value, const char *unit);
 double seconds_now(void);
+
+// The seconds that some iterations take on the slowest process.
+double time_batch(Case timed, long iterations);
+
+// Sorts the values, of which there are an odd number.
+double median(double *values, int count);
 
 // Ends the process unless `condition` holds.
 void require(bool condition, const char *what);

@@ -1,4 +1,4 @@
-// The message sizes and buffers that the point-to-point benchmark and the floor have in common.
+// The message sizes and buffers that the benchmarks of point-to-point calls have in common.
 
 #ifndef MESSAGES_H
 #define MESSAGES_H

@@ -17,7 +17,7 @@ pub enum Entrant {
     Mpich,
     OpenMpi,
     Intel,
-    /// Two processes with no library between them.
+    /// Processes with no library between them.
     Floor,
     /// Methane through its Rust API.
     Rust,
@@ -76,7 +76,8 @@ impl Entrant {
         }
     }
 
-    /// Adds its launcher to `command`, which must be one that runs its arguments.
+    /// Adds its launcher to `command`, which must be one that runs its arguments. The floor
+    /// starts its own ranks.
     pub fn launch(self, command: &mut Command, prefix: &Path, setup: Setup) -> Result<()> {
         let ranks = match setup {
             Setup::Crowded(ranks) => {
@@ -85,6 +86,11 @@ impl Entrant {
             }
             _ => 2,
         };
+        if self == Floor {
+            command.env("FLOOR_RANKS", ranks.to_string());
+            apply(command, self.settings_for(setup));
+            return Ok(());
+        }
         command.arg(prefix.join("bin/mpiexec"));
         linking::select_library(command, prefix);
         if self == Intel {
@@ -92,12 +98,8 @@ impl Entrant {
                 .env("I_MPI_ROOT", prefix)
                 .env("FI_PROVIDER_PATH", prefix.join("lib"));
         }
-        let words = [LOOPBACK, self.usual_settings(), self.settings_for(setup)].join(" ");
-        for word in words.split_whitespace() {
-            match word.split_once('=') {
-                Some((variable, value)) => command.env(variable, value),
-                None => command.arg(word),
-            };
+        for settings in [LOOPBACK, self.usual_settings(), self.settings_for(setup)] {
+            apply(command, settings);
         }
         command.args(["-n", &ranks.to_string()]);
         Ok(())
@@ -122,6 +124,8 @@ impl Entrant {
                 "--bind-to core METHANE_SHM=off METHANE_NETMOD=ofi FI_PROVIDER=tcp"
             }
             (Methane, Setup::Tcp) => "--bind-to core METHANE_SHM=off METHANE_NETMOD=tcp",
+            (Floor, Setup::NoAttach) => "FLOOR_NO_ATTACH=1",
+            (Floor, Setup::Tcp | Setup::Libfabric) => "FLOOR_TCP=1",
             (Methane | Mpich, Setup::Crowded(_)) | (Floor | Rust, _) => "",
             (Mpich, Setup::Pinned) => "-bind-to core",
             (Mpich, Setup::NoAttach) => "-bind-to core MPIR_CVAR_CH4_CMA_ENABLE=0",
@@ -136,6 +140,15 @@ impl Entrant {
             (_, Setup::Libfabric) => self.settings_for(Setup::Tcp),
             (Intel, Setup::Crowded(_)) => "I_MPI_PIN=off I_MPI_THREAD_YIELD=2 I_MPI_SPIN_COUNT=1",
         }
+    }
+}
+
+fn apply(command: &mut Command, settings: &str) {
+    for word in settings.split_whitespace() {
+        match word.split_once('=') {
+            Some((variable, value)) => command.env(variable, value),
+            None => command.arg(word),
+        };
     }
 }
 

@@ -65,8 +65,10 @@ pub enum Setup {
     Crowded(usize),
 }
 
-/// The source whose cases the floor program also runs.
 pub const POINT_TO_POINT: &str = "point_to_point";
+
+/// The sources whose calls the floor has.
+pub const ON_THE_FLOOR: [&str; 4] = [POINT_TO_POINT, "collectives", "neighbors", "one_sided"];
 
 const fn job(source: &'static str, suite: &'static str, setup: Setup) -> Job {
     Job {

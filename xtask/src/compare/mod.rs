@@ -26,6 +26,9 @@ use groups::Group;
 use results::Results;
 use runner::Runner;
 
+const FLOOR: &str =
+    "The floor of a case is the least time of the bare program and of every library.";
+
 pub fn run(flags: &Compare) -> Result<()> {
     let groups = chosen_groups(&flags::names(&flags.group))?;
     let rounds = flags.rounds.unwrap_or(if flags.quick { 1 } else { 3 });
@@ -51,7 +54,8 @@ pub fn run(flags: &Compare) -> Result<()> {
         );
         all.push(results);
     }
-    println!("A ratio is how many times better Methane is than the best peer, or Rust than C.\n");
+    println!("A ratio is how many times better Methane is than the best peer, or Rust than C.");
+    println!("{FLOOR}\n");
     print!("{}", tables::summary(&all));
     if let Some(directory) = &flags.report {
         write_report(directory, &all).with_context(|| format!("cannot write {directory:?}"))?;
@@ -122,9 +126,9 @@ fn notes(results: &Results, lines: usize) -> String {
 
 fn write_report(directory: &Path, all: &[Results]) -> Result<()> {
     fs::create_dir_all(directory)?;
-    let mut cases = String::from(
+    let mut cases = format!(
         "# Every measured case\n\nWritten by `cargo xtask compare --report`. Figures are medians. A \
-         ratio is how many times better\nMethane is than the best peer, and the worst comes first.\n",
+         ratio is how many times better\nMethane is than the best peer, and the worst comes first.\n{FLOOR}\n",
     );
     for results in all {
         let table = tables::cases(results).markdown();

@@ -7,23 +7,27 @@ pub struct Reading {
     pub unit: String,
     /// The microseconds that a cache line took between the two CPUs, if that is known.
     pub distance: Option<f64>,
+    /// How the floor moved the data.
+    pub way: Option<String>,
 }
 
-/// Our benchmarks print a name, a value, a unit and perhaps a distance, separated by tabs. Of
-/// several values under one name, the least counts.
-pub fn of_benchmark(output: &str) -> Vec<Reading> {
-    let mut readings: Vec<Reading> = Vec::new();
-    for reading in output.lines().filter_map(reading) {
-        match readings
-            .iter_mut()
-            .find(|earlier| earlier.case == reading.case)
-        {
-            Some(earlier) if reading.value < earlier.value => *earlier = reading,
-            Some(_) => {}
-            None => readings.push(reading),
+impl Reading {
+    /// A time, taken at an unknown distance.
+    pub fn microseconds(case: &str, value: f64) -> Self {
+        Self {
+            case: case.into(),
+            value,
+            unit: "us".into(),
+            distance: None,
+            way: None,
         }
     }
-    readings
+}
+
+/// Our benchmarks print a name, a value, a unit, and perhaps a distance and a way, separated by
+/// tabs.
+pub fn of_benchmark(output: &str) -> Vec<Reading> {
+    output.lines().filter_map(reading).collect()
 }
 
 fn reading(line: &str) -> Option<Reading> {
@@ -36,6 +40,7 @@ fn reading(line: &str) -> Option<Reading> {
             .next()
             .and_then(|it| it.parse().ok())
             .filter(|&it| it > 0.0),
+        way: fields.next().map(String::from),
     })
 }
 
@@ -59,12 +64,7 @@ fn imb_table(table: &str) -> Option<Vec<Reading>> {
         let fields: Vec<_> = line.split_whitespace().collect();
         let bytes: usize = fields.first()?.parse().ok()?;
         let value = fields.get(column)?.parse().ok()?;
-        Some(Reading {
-            case: format!("{name} {bytes}"),
-            value,
-            unit: "us".into(),
-            distance: None,
-        })
+        Some(Reading::microseconds(&format!("{name} {bytes}"), value))
     };
     Some(lines.map_while(row).collect())
 }
@@ -73,19 +73,16 @@ fn imb_table(table: &str) -> Option<Vec<Reading>> {
 mod tests {
     use super::*;
 
-    fn microseconds(case: &str, value: f64) -> Reading {
-        Reading {
-            case: case.into(),
-            value,
-            unit: "us".into(),
-            distance: None,
-        }
+    #[test]
+    fn chatter_is_passed_over() {
+        let readings = of_benchmark("a warning\npingpong 8\t0.5\tus\n");
+        assert_eq!(readings, [Reading::microseconds("pingpong 8", 0.5)]);
     }
 
     #[test]
-    fn chatter_is_passed_over_and_the_best_way_counts() {
-        let output = "a warning\npingpong 8\t0.5\tus\npingpong 8\t0.25\tus\npingpong 8\t2\tus\n";
-        assert_eq!(of_benchmark(output), [microseconds("pingpong 8", 0.25)]);
+    fn the_floor_names_its_way() {
+        let readings = of_benchmark("bcast 8\t1\tus\t0\tsleep board\n");
+        assert_eq!(readings[0].way.as_deref(), Some("sleep board"));
     }
 
     #[test]
@@ -98,6 +95,6 @@ mod tests {
     fn imb_gives_the_slowest_rank() {
         let output = "# Benchmarking Bcast \n#---\n #bytes #repetitions t_min[usec] t_max[usec]\n\
                       8 1000 0.10 0.30\n\n# All processes entering MPI_Finalize\n";
-        assert_eq!(of_imb(output), [microseconds("Bcast 8", 0.3)]);
+        assert_eq!(of_imb(output), [Reading::microseconds("Bcast 8", 0.3)]);
     }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::entrant::Entrant;
-use super::groups::{Job, POINT_TO_POINT, Program, Setup};
+use super::groups::{Job, ON_THE_FLOOR, POINT_TO_POINT, Program, Setup};
 use super::readings::{self, Reading};
 use crate::cache::Cache;
 use crate::process::{Run, bounded, spelled};
@@ -16,6 +16,8 @@ use crate::{linking, workspace};
 
 /// Crowded ranks take turns, so a fair sample of them takes longer.
 const CROWDED_PATIENCE: f64 = 2.0;
+/// The floor may use all that this processor has, and costs no call.
+const FLOOR_FLAGS: [&str; 2] = ["-march=native", "-flto"];
 const IMB_SIZES: &str = "8\n1000\n100000\n1048576\n";
 
 pub struct Runner {
@@ -51,19 +53,11 @@ impl Runner {
                 return Ok(Some(command));
             }
             (Program::Twins(..), _) | (_, Entrant::Rust) => return Ok(None),
-            (
-                Program::C {
-                    source: POINT_TO_POINT,
-                    suite,
-                    ..
-                },
-                Entrant::Floor,
-            ) => {
-                command.arg(self.build(Entrant::Floor, "floor", "BLOCKING")?);
-                command.args(self.arguments(suite, job));
-                return Ok(Some(command));
+            (Program::C { source, .. }, Entrant::Floor) if !ON_THE_FLOOR.contains(&source) => {
+                return Ok(None);
             }
-            (_, Entrant::Floor) | (Program::Imb(..), Entrant::OpenMpi) => return Ok(None),
+            (Program::Empty | Program::Python | Program::Imb(..), Entrant::Floor)
+            | (Program::Imb(..), Entrant::OpenMpi) => return Ok(None),
             (
                 Program::C {
                     source,
@@ -123,14 +117,16 @@ impl Runner {
         Ok((readings, ending))
     }
 
-    /// The microseconds that a bare message takes between the two CPUs just now.
+    /// The microseconds that a cache line takes between the two CPUs just now.
     pub fn distance(&self) -> Option<f64> {
-        let floor = self.build(Entrant::Floor, "floor", "BLOCKING").ok()?;
+        let floor = self
+            .build(Entrant::Floor, POINT_TO_POINT, "BLOCKING")
+            .ok()?;
         let output = bounded(10, floor)
-            .args(["latency", "0.002", "pingpong 8"])
+            .args(["latency", "0.0002", "pingpong 8"])
             .read()
             .ok()?;
-        Some(readings::of_benchmark(&output).first()?.value)
+        readings::of_benchmark(&output).first()?.distance
     }
 
     fn arguments(&self, suite: &str, job: &Job) -> [String; 3] {
@@ -207,6 +203,12 @@ impl Runner {
                 .arg(prefix.join("lib"))
                 .args(["-lmpi", "-Wl,--allow-shlib-undefined"]);
             inputs.extend([sources().join("job.c"), prefix.join("include/mpi.h")]);
+        }
+        if entrant == Entrant::Floor && ON_THE_FLOOR.contains(&source) {
+            let floor = sources().join("floor");
+            let parts = workspace::files(&floor, "c")?;
+            cc.args(FLOOR_FLAGS).arg("-I").arg(floor).args(&parts);
+            inputs.extend(parts);
         }
         let recipe = format!("{} {}", spelled(&cc), workspace::fingerprint(&inputs)?);
         workspace::once(&directory, &recipe, || linking::compile(&mut cc))?;

@@ -2,7 +2,7 @@
 
 use super::entrant::Entrant;
 use super::groups::Goal;
-use super::results::Results;
+use super::results::{Mean, Results, Verdict};
 use super::row::Row;
 use crate::table::Table;
 
@@ -11,19 +11,27 @@ pub fn cases(results: &Results) -> Table {
     let measured = |&it: &Entrant| results.rows.iter().any(|row| row.median(it).is_some());
     let entrants: Vec<_> = Entrant::ALL.into_iter().filter(measured).collect();
     let titles = entrants.iter().map(|entrant| entrant.title());
+    let has_floor = entrants.contains(&Entrant::Floor);
     let mut table = Table::new(
         [results.group.name, "Unit"]
             .into_iter()
             .chain(titles)
-            .chain(["Distance", "Ratio"]),
+            .chain(["Distance", "Ratio"])
+            .chain(
+                ["Over floor", "Floor's way"]
+                    .into_iter()
+                    .filter(|_| has_floor),
+            ),
     );
     for row in results.worst_first() {
-        let medians = entrants.iter().map(|&entrant| figure(row.median(entrant)));
-        let labels = [row.case.clone(), row.unit.replace("us", "µs")];
-        table.push(labels.into_iter().chain(medians).chain([
-            row.distance().map_or("-".into(), |it| format!("{it:.2}")),
-            ratio(row.ratio(Entrant::Methane)),
-        ]));
+        let mut cells = vec![row.case.clone(), row.unit.replace("us", "µs")];
+        cells.extend(entrants.iter().map(|&entrant| figure(row.median(entrant))));
+        cells.push(row.distance().map_or("-".into(), |it| format!("{it:.2}")));
+        cells.push(ratio(row.ratio(Entrant::Methane)));
+        if has_floor {
+            cells.extend([ratio(row.over_floor()), row.way().unwrap_or("-").into()]);
+        }
+        table.push(cells);
     }
     table
 }
@@ -37,6 +45,8 @@ pub fn summary(all: &[Results]) -> Table {
         "Worst",
         "Mean",
         "Target",
+        "Floor",
+        "Over floor",
         "Verdict",
     ]);
     for results in all {
@@ -53,6 +63,8 @@ pub fn summary(all: &[Results]) -> Table {
             ratio(ratios.iter().copied().reduce(f64::min)),
             ratio(results.mean()),
             target(&results.group.goal),
+            floor_mean(results.mean_of(Row::floor_ratio), ratios.len()),
+            floor_mean(results.mean_of(Row::over_floor), ratios.len()),
             verdict(results).into(),
         ]);
     }
@@ -67,11 +79,20 @@ fn target(goal: &Goal) -> String {
 }
 
 fn verdict(results: &Results) -> &'static str {
-    match (results.complete(), results.met()) {
-        (false, _) => "incomplete",
-        (true, Some(true)) => "met",
-        (true, Some(false)) => "not met",
-        (true, None) => "-",
+    match results.verdict() {
+        Some(Verdict::Met) => "met",
+        Some(Verdict::NearTheFloor) => "near the floor",
+        Some(Verdict::NotMet) => "not met",
+        Some(Verdict::Incomplete) => "incomplete",
+        None => "-",
+    }
+}
+
+/// It says how many cases it covers, if that is fewer than `all`.
+fn floor_mean(mean: Option<Mean>, all: usize) -> String {
+    match mean {
+        Some(Mean { value, cases }) if cases < all => format!("{} in {cases}", ratio(Some(value))),
+        _ => ratio(mean.map(|mean| mean.value)),
     }
 }
 

@@ -1,0 +1,113 @@
+#include "way.h"
+
+#include <stdio.h>
+
+#include "kernel.h"
+#include "world.h"
+
+enum { TRIES = 3, MOST_OPTIONS = 3 };
+
+// An option must gain this much, so that noise decides little.
+static const double WORTH_CHANGING = 0.98;
+
+// One that is this much slower than the best is not tried again.
+static const double HOPELESS = 1.5;
+
+typedef struct {
+    int value;
+    const char *name;
+    // It is tried only on blocks of at least this many bytes.
+    size_t shortest;
+} Option;
+
+// A field of the way. The search starts from its first option.
+typedef struct {
+    int *field;
+    Option options[MOST_OPTIONS + 1];
+} Choice;
+
+Way way;
+size_t longest_block;
+
+static const Choice FOR_A_PAIR[] = {
+    {&way.piece, {{32 * KIB, "", 0}, {8 * KIB, " 8K", 9 * KIB}, {128 * KIB, " 128K", 32 * KIB}}},
+    {&way.pauses, {{1, "", 0}, {3, " 3-pauses", 0}, {0, " no-pause", 0}}},
+    {&way.route, {{SHUTTLE, " shuttle", 0}, {RING, " ring", 0}, {KERNEL, " kernel", 16 * KIB}}},
+    {&way.fences, {{false, "", 0}, {true, " fence", 512}}},
+    {&way.by_vectors, {{false, "", 0}, {true, " vectors", LINE}}},
+    {0},
+};
+
+static const Choice FOR_A_CROWD[] = {
+    {&way.in_halves, {{true, "", 0}, {false, " alternate", 0}}},
+    {&way.room, {{4 * MIB, "", 0}, {MIB, " room=1M", LINE}, {BOARD_ROOM, " room=16M", 4 * KIB}}},
+    {&way.piece, {{128 * KIB, "", 0}, {MIB, " 1M", 128 * KIB}}},
+    {&way.sleeps, {{false, "", 0}, {true, " sleep", 0}}},
+    {&way.route, {{BOARD, " board", 0}, {KERNEL, " kernel", 16 * KIB}}},
+    {0},
+};
+
+static const Choice FOR_A_SOCKET[] = {
+    {&way.piece, {{MIB, "", 0}, {256 * KIB, " 256K", 256 * KIB}, {60 * KIB, " 60K", 60 * KIB}}},
+    {&way.route, {{SOCKET, " socket", 0}}},
+    {0},
+};
+
+// The seconds that an iteration takes at best. Every rank gets the same answer.
+static double try_way(Case timed, double seconds, double to_beat) {
+    take_cpu();
+    time_batch(timed, 1);
+    long iterations = 1;
+    double taken = time_batch(timed, iterations);
+    while (taken < seconds / (3 * TRIES)) {
+        iterations *= 3;
+        taken = time_batch(timed, iterations);
+    }
+    for (int try = 1; try < TRIES; try++) {
+        double again = time_batch(timed, iterations);
+        taken = again < taken ? again : taken;
+        if (taken > HOPELESS * to_beat * (double)iterations) {
+            break;
+        }
+    }
+    return taken / (double)iterations;
+}
+
+// Leaves the best option in the choice's field, and its time in `least`.
+static const Option *choose(const Choice *choice, Case timed, double seconds, double *least) {
+    const Option *best = choice->options;
+    size_t block = (size_t)greatest((double)longest_block);
+    for (const Option *option = best + 1; option->name != NULL; option++) {
+        *choice->field = option->value;
+        if (block < option->shortest || (way.route == KERNEL && !may_attach)) {
+            continue;
+        }
+        double taken = try_way(timed, seconds, *least);
+        if (taken < WORTH_CHANGING * *least) {
+            best = option;
+            *least = taken;
+        }
+    }
+    *choice->field = best->value;
+    return best;
+}
+
+const char *choose_way(Case timed, double seconds) {
+    static char description[128];
+    const Choice *choices = uses_tcp ? FOR_A_SOCKET : ranks == 2 ? FOR_A_PAIR : FOR_A_CROWD;
+    for (const Choice *choice = choices; choice->field != NULL; choice++) {
+        *choice->field = choice->options[0].value;
+    }
+    longest_block = 0;
+    forget_huge_pages();
+    // The first try warms the caches, which would otherwise count against the first options.
+    try_way(timed, seconds, 0);
+    double least = try_way(timed, seconds, seconds);
+    int written = 0;
+    for (const Choice *choice = choices; choice->field != NULL; choice++) {
+        const char *name = choose(choice, timed, seconds, &least)->name;
+        written += snprintf(description + written, sizeof description - written, "%s", name);
+    }
+    try_way(timed, seconds, 0);
+    return description + 1;
+}
