@@ -39,9 +39,10 @@ static void alltoall(MPI_Request *request) {
 
 // Both ranks have the same data, so each operation leaves `receiver` with its first half at least.
 static void time_wait(const char *name, void (*start)(MPI_Request *), int receiver) {
-    double total = 0;
+    // The first try pays for page faults and for starting threads, and does not count.
+    double seconds[1 + TRIES];
     fill(other, bytes, 1);
-    for (int try = 0; try < TRIES; try++) {
+    for (int try = 0; try < LENGTH(seconds); try++) {
         MPI_Request request;
         greatest(0);
         double began = seconds_now();
@@ -49,12 +50,12 @@ static void time_wait(const char *name, void (*start)(MPI_Request *), int receiv
         while (rank == 1 && seconds_now() < began + COMPUTING_SECONDS) {
         }
         MPI_Wait(&request, MPI_STATUS_IGNORE);
-        total += seconds_now() - began;
+        seconds[try] = seconds_now() - began;
     }
     require(rank != receiver || memcmp(other, own, bytes / 2) == 0, "wrong data");
     char title[64];
     snprintf(title, sizeof title, "%s %d", name, bytes);
-    report(title, 1e6 * total / TRIES, "us");
+    report(title, 1e6 * median(seconds + 1, TRIES), "us");
 }
 
 int main(int argc, char **argv) {
