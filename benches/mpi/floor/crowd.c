@@ -207,7 +207,8 @@ static void all_by_kernel(Piece call, size_t offset, size_t shown_length) {
 void among_crowd(FloorCollective which, const char *from, char *to, size_t length, int root) {
     Piece call = {.from = from, .to = to, .root = root, .stride = length};
     bool by_kernel = way.route == KERNEL;
-    note_block(length);
+    note_block(length, which == FLOOR_GATHER || which == FLOOR_SCATTER ||
+                           which == FLOOR_ALLGATHER || which == FLOOR_ALLTOALL);
     switch (which) {
     case FLOOR_BARRIER:
         barrier();

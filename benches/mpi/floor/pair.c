@@ -60,7 +60,7 @@ __attribute__((noinline)) static void through_kernel(const Transfer *side) {
 }
 
 void transfer(const Transfer *side) {
-    note_block(side->length);
+    note_block(side->length, true);
     if (way.route == SOCKET) {
         through_socket(side->from, side->to, side->length);
     } else if (way.route == KERNEL && side->length > LINE) {

@@ -27,7 +27,7 @@ enum { STAMP = sizeof(long), FIRST_LINE = LINE - STAMP, PIECES_AHEAD = 2 };
 _Static_assert(1 << (LEAST_ORDER + ORDERS - 1) == LONGEST_PIECE, "each piece has an order");
 
 static struct {
-    char payloads[LANES][ORDERS][FEWEST_SLOTS * LONGEST_PIECE];
+    char payloads[LANES][ORDERS][PAIR_ROOM];
     // Each sender's stamps for the payloads, which it takes in turn.
     char stamps[2][STAMPS][LINE];
     // Short slots, whose payload starts in the line of their stamp.
@@ -63,7 +63,7 @@ static Shape shape_for(size_t length) {
     bool is_joined = length <= FIRST_LINE || (way.route == RING && length + STAMP <= KIB);
     size_t size = is_joined ? length + STAMP : lesser(length, way.piece);
     int bits = 64 - __builtin_clzll((size - 1) | (LINE - 1));
-    size_t slots = lesser(PAIR_ROOM >> bits, MOST_SLOTS);
+    size_t slots = lesser((size_t)way.room >> bits, MOST_SLOTS);
     return (Shape){is_joined, bits - LEAST_ORDER, (slots - 1) | (FEWEST_SLOTS - 1)};
 }
 
@@ -145,7 +145,7 @@ static void send_piece(const Transfer *side, Shape shape, size_t piece, size_t l
         Slot slot = take_slot(shape, rank, piece, side->to != NULL);
         write_piece(shape, slot, side->from + at, length);
     }
-    if (side->own_to != NULL) {
+    if (side->own_to != NULL && !way.own_last) {
         copy(side->own_to + at, side->own_from + at, length);
     }
 }
@@ -178,6 +178,9 @@ void through_slots(const Transfer *side) {
         Shape shape = shape_for(side->length);
         send_piece(side, shape, 0, side->length);
         receive_piece(side, shape, 0, side->length);
+    }
+    if (side->own_to != NULL && way.own_last) {
+        copy(side->own_to, side->own_from, side->length);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "kernel.h"
 #include "world.h"
 
-enum { TRIES = 3, MOST_OPTIONS = 3 };
+enum { TRIES = 3, MOST_OPTIONS = 4, SHORTEST_BY_KERNEL = 16 * KIB };
 
 // An option must gain this much, so that noise decides little.
 static const double WORTH_CHANGING = 0.98;
@@ -27,12 +27,14 @@ typedef struct {
 } Choice;
 
 Way way;
-size_t longest_block;
+Demand demand;
 
 static const Choice FOR_A_PAIR[] = {
     {&way.piece, {{32 * KIB, "", 0}, {8 * KIB, " 8K", 9 * KIB}, {128 * KIB, " 128K", 32 * KIB}}},
-    {&way.pauses, {{1, "", 0}, {3, " 3-pauses", 0}, {0, " no-pause", 0}}},
-    {&way.route, {{SHUTTLE, " shuttle", 0}, {RING, " ring", 0}, {KERNEL, " kernel", 16 * KIB}}},
+    {&way.pauses, {{1, "", 0}, {3, " pauses=3", 0}, {4, " pauses=4", 0}, {0, " pauses=0", 0}}},
+    {&way.route, {{SHUTTLE, " shuttle", 0}, {RING, " ring", 0}}},
+    {&way.room, {{256 * KIB, "", 0}, {PAIR_ROOM, " room=1M", 512 * KIB}}},
+    {&way.own_last, {{false, "", 0}, {true, " own-last", 512 * KIB}}},
     {&way.fences, {{false, "", 0}, {true, " fence", 512}}},
     {&way.by_vectors, {{false, "", 0}, {true, " vectors", LINE}}},
     {0},
@@ -43,7 +45,7 @@ static const Choice FOR_A_CROWD[] = {
     {&way.room, {{4 * MIB, "", 0}, {MIB, " room=1M", LINE}, {BOARD_ROOM, " room=16M", 4 * KIB}}},
     {&way.piece, {{128 * KIB, "", 0}, {MIB, " 1M", 128 * KIB}}},
     {&way.sleeps, {{false, "", 0}, {true, " sleep", 0}}},
-    {&way.route, {{BOARD, " board", 0}, {KERNEL, " kernel", 16 * KIB}}},
+    {&way.route, {{BOARD, " board", 0}}},
     {0},
 };
 
@@ -63,7 +65,7 @@ static double try_way(Case timed, double seconds, double to_beat) {
         iterations *= 3;
         taken = time_batch(timed, iterations);
     }
-    for (int try = 1; try < TRIES; try++) {
+    for (int try = 1; try < TRIES && taken < seconds; try++) {
         double again = time_batch(timed, iterations);
         taken = again < taken ? again : taken;
         if (taken > HOPELESS * to_beat * (double)iterations) {
@@ -76,12 +78,12 @@ static double try_way(Case timed, double seconds, double to_beat) {
 // Leaves the best option in the choice's field, and its time in `least`.
 static const Option *choose(const Choice *choice, Case timed, double seconds, double *least) {
     const Option *best = choice->options;
-    size_t block = (size_t)greatest((double)longest_block);
+    size_t block = (size_t)greatest((double)demand.longest_block);
     for (const Option *option = best + 1; option->name != NULL; option++) {
-        *choice->field = option->value;
-        if (block < option->shortest || (way.route == KERNEL && !may_attach)) {
+        if (block < option->shortest) {
             continue;
         }
+        *choice->field = option->value;
         double taken = try_way(timed, seconds, *least);
         if (taken < WORTH_CHANGING * *least) {
             best = option;
@@ -92,13 +94,27 @@ static const Option *choose(const Choice *choice, Case timed, double seconds, do
     return best;
 }
 
+// The kernel's copy is tried last, against the best use of shared memory, and replaces all of it.
+static bool choose_kernel(Case timed, double seconds, double least) {
+    bool is_worth_trying = demand.has_kernel_route && demand.longest_block >= SHORTEST_BY_KERNEL;
+    if (uses_tcp || !may_attach || greatest(is_worth_trying) == 0) {
+        return false;
+    }
+    int route = way.route;
+    way.route = KERNEL;
+    if (try_way(timed, seconds, least) >= WORTH_CHANGING * least) {
+        way.route = route;
+    }
+    return way.route == KERNEL;
+}
+
 const char *choose_way(Case timed, double seconds) {
     static char description[128];
     const Choice *choices = uses_tcp ? FOR_A_SOCKET : ranks == 2 ? FOR_A_PAIR : FOR_A_CROWD;
     for (const Choice *choice = choices; choice->field != NULL; choice++) {
         *choice->field = choice->options[0].value;
     }
-    longest_block = 0;
+    demand = (Demand){0};
     forget_huge_pages();
     // The first try warms the caches, which would otherwise count against the first options.
     try_way(timed, seconds, 0);
@@ -108,6 +124,7 @@ const char *choose_way(Case timed, double seconds) {
         const char *name = choose(choice, timed, seconds, &least)->name;
         written += snprintf(description + written, sizeof description - written, "%s", name);
     }
+    bool by_kernel = choose_kernel(timed, seconds, least);
     try_way(timed, seconds, 0);
-    return description + 1;
+    return by_kernel ? "kernel" : description + 1;
 }

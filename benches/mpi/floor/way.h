@@ -7,7 +7,7 @@
 #include "../measure.h"
 
 enum { LINE = 64, KIB = 1024, MIB = 1024 * KIB };
-enum { LONGEST_PIECE = 128 * KIB, PAIR_ROOM = 256 * KIB, BOARD_ROOM = 16 * MIB };
+enum { LONGEST_PIECE = 128 * KIB, PAIR_ROOM = MIB, BOARD_ROOM = 16 * MIB };
 
 enum Route {
     // Shared memory, in which each direction has slots of its own and takes them in turn.
@@ -25,23 +25,33 @@ typedef struct {
     int route;
     // Whether a loop of vector moves stands in for `memcpy`.
     int by_vectors;
-    // The most bytes of a block that are passed at once, and that a crowd has under way in all.
+    // The most bytes of a block that are passed at once, and that are under way in all.
     int piece, room;
     // The pauses between two polls. A poll takes the line from a writer that is about to fill it.
     int pauses;
     // Whether the processor is kept from reading a payload on a guess that the wait for it is over.
     int fences;
+    // Whether a rank copies its own block after the transfer, and not piece by piece along with it.
+    int own_last;
     // Whether a crowd's neighbouring ranks share a CPU, and whether its ranks sleep or yield.
     int in_halves, sleeps;
 } Way;
 
 extern Way way;
 
-// The bytes in the longest block that this rank has moved in the present case.
-extern size_t longest_block;
+// What this rank has been asked to move in the present case, which decides what is worth trying.
+typedef struct {
+    size_t longest_block;
+    bool has_kernel_route;
+} Demand;
 
-static inline void note_block(size_t length) {
-    longest_block = length > longest_block ? length : longest_block;
+extern Demand demand;
+
+static inline void note_block(size_t length, bool has_kernel_route) {
+    if (length > demand.longest_block) {
+        demand.longest_block = length;
+        demand.has_kernel_route = has_kernel_route;
+    }
 }
 
 // Tries each choice in turn, for about `seconds`, and keeps it if `timed` is then quicker. Returns

@@ -51,7 +51,7 @@ void *floor_allocate_window(size_t length) {
 }
 
 void floor_access(FloorAccess which, void *local, size_t length, long *fetched) {
-    note_block(length);
+    note_block(length, reachable == NULL);
     pending.which = which;
     pending.local = local;
     pending.length = length;
