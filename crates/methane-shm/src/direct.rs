@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use crate::attach::{Attachment, Direction};
 use crate::home::LEDGERS;
 use crate::ledger::{End, LONGEST, Reach};
-use crate::method::Method;
+use crate::method::{Method, Passage};
 use crate::peer::{Fate, Peer};
 use crate::transfer::{Progress, Transfer};
 use crate::{SharedMemory, valgrind};
@@ -190,7 +190,12 @@ impl SharedMemory {
         if transfer.direction == Direction::Write {
             self.transfers.park(transfer, peer.name);
         } else if let (Some(process), Some(done)) = (&mut peer.process, &transfer.progress) {
-            (process.experience).learn(transfer.here.len, done.method, Instant::now());
+            process.experience.learn(Passage {
+                len: transfer.here.len,
+                method: done.method,
+                began: done.began,
+                ended: Instant::now(),
+            });
         }
     }
 

@@ -20,8 +20,14 @@ const TIMED: u32 = 6;
 /// The laps between trials of the other method, which grow fourfold with each that it loses.
 const GAPS: RangeInclusive<u32> = 8..=128;
 
-/// A relay has no hidden cost, so it is preferred where the program hardly notices the difference.
-const SPLIT_HANDICAP: f32 = 1.04;
+/// The laps before the first trial. The earliest messages meet cold caches and new pages.
+const FIRST_GAP: u32 = 3;
+
+/// A relay has no hidden cost, so it is preferred unless a split wins by more than laps vary.
+const SPLIT_HANDICAP: f32 = 1.15;
+
+/// A trial ends at once if one copy takes this many times the favourite's time between messages.
+const HOPELESS: f32 = 1.5;
 
 /// When laps have become this much longer since the last trial, the program has changed.
 const SLOWDOWN: f32 = 1.3;
@@ -51,11 +57,23 @@ struct Lap {
     bytes: usize,
 }
 
+/// A message that has come.
+#[derive(Clone, Copy)]
+pub struct Passage {
+    pub len: usize,
+    /// This may not have been the one chosen.
+    pub method: Method,
+    pub began: Instant,
+    pub ended: Instant,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Class {
     favourite: Method,
     is_on_trial: bool,
     lap: Lap,
+    /// When the last message had come.
+    last: Option<Instant>,
     /// Seconds for a byte in the favourite's last lap, and in the better of its last two.
     latest: Option<f32>,
     cost: f32,
@@ -73,7 +91,17 @@ impl Class {
         }
     }
 
-    fn note(&mut self, len: usize, method: Method, now: Instant) {
+    fn note(&mut self, passage: Passage) {
+        let Passage {
+            len,
+            method,
+            began,
+            ended: now,
+        } = passage;
+        let began = self.last.replace(now).map_or(began, |last| last.max(began));
+        if self.is_on_trial && (now - began).as_secs_f32() > HOPELESS * self.cost * len as f32 {
+            return self.end_trial(None);
+        }
         let lap = &mut self.lap;
         lap.messages += 1;
         let Some(start) = lap.start.filter(|_| lap.messages > WARMING) else {
@@ -129,11 +157,10 @@ impl Experience {
         class.laps = class.gap;
     }
 
-    /// Notes that a message has come by `method`, which may not have been the one chosen.
-    pub fn learn(&mut self, len: usize, method: Method, now: Instant) {
-        let class = self.class(len);
-        match method == class.method() && len > 0 {
-            true => class.note(len, method, now),
+    pub fn learn(&mut self, passage: Passage) {
+        let class = self.class(passage.len);
+        match passage.method == class.method() && passage.len > 0 {
+            true => class.note(passage),
             false => class.lap = Lap::default(),
         }
     }
@@ -145,11 +172,14 @@ impl Experience {
             let known = (0..CLASSES).filter_map(|other| Some((other, self.0[other]?)));
             let tried = known.filter(|(_, class)| class.proven.is_some());
             let nearest = tried.min_by_key(|(other, _)| other.abs_diff(at));
-            nearest.map_or_else(Class::default, |(_, Class { favourite, .. })| Class {
+            let (favourite, gap) = nearest.map_or((Method::Relay, FIRST_GAP), |(_, class)| {
+                (class.favourite, *GAPS.start())
+            });
+            Class {
                 favourite,
-                gap: *GAPS.start(),
+                gap,
                 ..Class::default()
-            })
+            }
         });
         self.0[at].insert(class)
     }
@@ -165,12 +195,27 @@ mod tests {
 
     /// How many of 2,000 messages are relayed, given each method's microseconds up to the nth.
     fn relayed(experience: &mut Experience, micros: impl Fn(u32) -> [u64; 2]) -> usize {
+        relayed_with(experience, [0, 0], micros)
+    }
+
+    /// The same, where so much of that time is each method's `copying`.
+    fn relayed_with(
+        experience: &mut Experience,
+        copying: [u64; 2],
+        micros: impl Fn(u32) -> [u64; 2],
+    ) -> usize {
         let mut now = Instant::now();
         experience.class(LEN).lap = Lap::default();
         let mut relay = |turn| {
             let method = experience.choose(LEN);
             now += Duration::from_micros(micros(turn)[method as usize]);
-            experience.learn(LEN, method, now);
+            let (began, ended) = (now - Duration::from_micros(copying[method as usize]), now);
+            experience.learn(Passage {
+                len: LEN,
+                method,
+                began,
+                ended,
+            });
             method == Method::Relay
         };
         (0..2000).filter(|&turn| relay(turn)).count()
@@ -182,6 +227,12 @@ mod tests {
         assert!(relayed(&mut experience, |_| [35, 20]) > 1950);
         assert!(relayed(&mut experience, |_| [35, 70]) < 120);
         assert!(relayed(&mut experience, |_| [200, 70]) > 1900);
+    }
+
+    #[test]
+    fn a_hopeless_trial_takes_one_message() {
+        let relayed = relayed_with(&mut Experience::default(), [37, 20], |_| [37, 20]);
+        assert_eq!(relayed, 2000 - 4);
     }
 
     #[test]

@@ -50,6 +50,7 @@ pub struct Progress {
     /// The address of the peer's buffer.
     there: usize,
     pub method: Method,
+    pub began: Instant,
     patience: Patience,
     /// How many bytes have come in parcels.
     unpacked: usize,
@@ -60,6 +61,7 @@ impl Progress {
         Self {
             there,
             method,
+            began: Instant::now(),
             patience: match method {
                 Method::Relay => Patience::Fresh,
                 Method::Split => Patience::Spent,
