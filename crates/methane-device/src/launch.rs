@@ -43,7 +43,7 @@ pub unsafe fn launch(
         id: methane_hw::host_id(),
         crowded: place.is_some(),
     };
-    let shm = transports::open_shm(me, client, settings)?;
+    let shm = transports::open_shm(me, client, settings, node)?;
     let exposure = if placement.nodes() > 1 || client.parent() == Some(Parent::Far) {
         Some(Exposure::OtherHosts)
     } else {

@@ -8,6 +8,8 @@ use methane_pmi::Client;
 use methane_settings::{NETMOD, Settings};
 use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm};
 
+use crate::Node;
+
 /// Who can reach a netmod, unless the settings name its interfaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exposure<'a> {
@@ -19,7 +21,7 @@ pub enum Exposure<'a> {
     Interfaces(&'a str),
 }
 
-type OpenShm = fn(ProcessId, &Client, &Settings) -> Result<Box<dyn Shm>, Error>;
+type OpenShm = fn(ProcessId, &Client, &Settings, Node) -> Result<Box<dyn Shm>, Error>;
 type OpenNetmod = fn(ProcessId, &Client, &Settings, Exposure) -> Result<Box<dyn Netmod>, Error>;
 
 const SHM: &[OpenShm] = &[
@@ -40,11 +42,13 @@ pub(crate) fn open_shm(
     me: ProcessId,
     client: &Client,
     settings: &Settings,
+    node: Node,
 ) -> Result<Option<Box<dyn Shm>>, Error> {
     let open = SHM
         .first()
         .filter(|_| settings.is_on(&methane_settings::SHM));
-    open.map(|open| open(me, client, settings)).transpose()
+    open.map(|open| open(me, client, settings, node))
+        .transpose()
 }
 
 /// A way to share memory within the node even if messages do not go that way, unless it is left out.
@@ -80,10 +84,16 @@ pub fn open_netmod(
 }
 
 #[cfg(feature = "shm")]
-fn shm(me: ProcessId, client: &Client, settings: &Settings) -> Result<Box<dyn Shm>, Error> {
+fn shm(
+    me: ProcessId,
+    client: &Client,
+    settings: &Settings,
+    node: Node,
+) -> Result<Box<dyn Shm>, Error> {
     let options = methane_shm::Options {
         single_copy: settings.is_on(&methane_settings::SINGLE_COPY),
         huge_pages: settings.is_on(&methane_settings::HUGE_PAGES),
+        crowded: node.crowded,
         tracer: client.launcher_pid(),
         ..Default::default()
     };

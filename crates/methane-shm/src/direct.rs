@@ -5,7 +5,7 @@ use std::time::Instant;
 use methane_transport::{Direct, Endpoint, Error, Key, Region, Sink, Token};
 use rustix::io::Errno;
 
-use crate::attach::{Attachment, Direction};
+use crate::attach::Direction;
 use crate::home::LEDGERS;
 use crate::ledger::{End, LONGEST, Reach};
 use crate::method::{Method, Passage};
@@ -50,6 +50,9 @@ impl Direct for SharedMemory {
         }
         let (index, serial) = self.transfers.allocate(&self.home)?;
         let promoted = self.huge_pages.as_mut().is_some_and(|it| it.note(source));
+        if let Some(place) = self.node.place_of(source) {
+            (self.home.signpost(index, Direction::Read)).write(serial, place);
+        }
         self.transfers.live.push_back(Transfer {
             peer,
             token,
@@ -94,28 +97,22 @@ impl Direct for SharedMemory {
         let Some(process) = sender.process.as_mut().filter(|_| usable) else {
             return false;
         };
-        let home = process.home.clone();
         if self.huge_pages.as_mut().is_some_and(|it| it.note(target)) || promoted {
             process.experience.doubt(target.len);
         }
-        let method = match home.bell().is_asleep() {
-            true => Method::Split,
-            false => process.experience.choose(target.len),
-        };
-        let (address, relay) = (target.start.expose_provenance(), method == Method::Relay);
-        (home.ledger(index)).open(serial, address, target.len, relay);
-        sender.nudge();
-        self.transfers.live.push_back(Transfer {
+        let mut transfer = Transfer {
+            home: process.home.clone(),
             peer,
             token,
             direction: Direction::Read,
             end: self.end_towards(peer),
             here: target,
-            progress: Some(Progress::new(source, method)),
-            home,
+            progress: None,
             index,
             serial,
-        });
+        };
+        self.begin(&mut transfer, source);
+        self.transfers.live.push_back(transfer);
         self.latch.disturb();
         true
     }
@@ -129,6 +126,31 @@ impl Direct for SharedMemory {
 }
 
 impl SharedMemory {
+    /// Chooses the method for a transfer from the address `source`, and tells the sender.
+    fn begin(&mut self, transfer: &mut Transfer, source: usize) {
+        let Transfer {
+            here: target,
+            index,
+            serial,
+            ..
+        } = *transfer;
+        let (sender, place) = (&mut self.peers[transfer.peer], self.node.place_of(target));
+        if let Some(place) = place {
+            (transfer.home.signpost(index, Direction::Write)).write(serial, place);
+        }
+        // A relay needs both processes on a core, and can only beat the kernel's copy.
+        let may_relay = !(self.crowded
+            || transfer.home.bell().is_asleep()
+            || place.is_some() && transfer.view(sender).is_some());
+        let process = sender.process.as_mut().filter(|_| may_relay);
+        let method = process.map_or(Method::Split, |it| it.experience.choose(target.len));
+        let (address, relay) = (target.start.expose_provenance(), method == Method::Relay);
+        transfer.ledger().open(serial, address, target.len, relay);
+        sender.nudge();
+        let progress = transfer.progress.insert(Progress::new(source, method));
+        progress.timed_from = may_relay.then(Instant::now);
+    }
+
     /// A pair keeps its ends whichever of them sends, so each half of a buffer that is used again
     /// stays in one processor's cache.
     fn end_towards(&self, peer: Endpoint) -> End {
@@ -159,10 +181,10 @@ impl SharedMemory {
     fn copy_some(&mut self, reach: Reach) -> bool {
         let open = self.transfers.live.iter_mut().filter_map(|transfer| {
             let peer = &self.peers[transfer.peer];
-            Some((way_to_help(transfer, peer)?, peer, transfer))
+            can_help(transfer, peer).then_some((peer, transfer))
         });
-        open.take(LEAD).any(|(attachment, peer, transfer)| {
-            let last = transfer.copy(attachment, reach);
+        open.take(LEAD).any(|(peer, transfer)| {
+            let last = transfer.copy(peer, reach);
             if last == Some(true) {
                 peer.nudge();
             }
@@ -190,12 +212,16 @@ impl SharedMemory {
         if transfer.direction == Direction::Write {
             self.transfers.park(transfer, peer.name);
         } else if let (Some(process), Some(done)) = (&mut peer.process, &transfer.progress) {
-            process.experience.learn(Passage {
-                len: transfer.here.len,
-                method: done.method,
-                began: done.began,
-                ended: Instant::now(),
-            });
+            let (len, method) = (transfer.here.len, done.method);
+            match done.timed_from {
+                Some(began) => process.experience.learn(Passage {
+                    len,
+                    method,
+                    began,
+                    ended: Instant::now(),
+                }),
+                None => process.experience.interrupt(len),
+            }
         }
     }
 
@@ -203,7 +229,7 @@ impl SharedMemory {
         self.transfers.live.iter_mut().any(|transfer| {
             transfer.is_patient()
                 || transfer.is_over()
-                || way_to_help(transfer, &self.peers[transfer.peer]).is_some()
+                || can_help(transfer, &self.peers[transfer.peer])
         })
     }
 
@@ -229,12 +255,9 @@ impl SharedMemory {
     }
 }
 
-/// The way into the peer, if the transfer has pages that this process could copy now.
-fn way_to_help<'a>(transfer: &mut Transfer, peer: &'a Peer) -> Option<&'a Attachment> {
-    if !transfer.has_pages_to_copy() {
-        return None;
-    }
+/// Whether the transfer has pages that this process could copy now.
+fn can_help(transfer: &mut Transfer, peer: &Peer) -> bool {
     // Memcheck would complain of any padding that a sender passed to the kernel.
-    let shy = transfer.direction == Direction::Write && valgrind::is_running();
-    peer.attachment().filter(|_| !shy)
+    let is_shy = transfer.direction == Direction::Write && valgrind::is_running();
+    transfer.has_pages_to_copy() && !is_shy && peer.attachment().is_some()
 }

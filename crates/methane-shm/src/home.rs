@@ -5,9 +5,11 @@ use std::ptr::NonNull;
 
 use methane_transport::Error;
 
+use crate::attach::Direction;
 use crate::bell::Bell;
 use crate::ledger::Ledger;
 use crate::memfd::Mapping;
+use crate::views::Signpost;
 use crate::{pool, shuttle};
 
 /// How many direct transfers a process can offer at once.
@@ -17,6 +19,7 @@ pub const LEDGERS: usize = 255;
 struct Front {
     bell: Bell,
     ledgers: [Ledger; LEDGERS],
+    signposts: [[Signpost; 2]; LEDGERS],
 }
 
 /// Large buffers start at or just after the start of a page, and a processor copies slowly to a
@@ -51,6 +54,11 @@ impl Home {
 
     pub fn ledger(&self, index: usize) -> &Ledger {
         &self.front().ledgers[index]
+    }
+
+    /// The signpost to the buffer that is read, or written, in a ledger's transfer.
+    pub fn signpost(&self, index: usize, buffer: Direction) -> &Signpost {
+        &self.front().signposts[index][buffer as usize]
     }
 
     /// The first of the pool's [`pool::SIZE`] bytes.

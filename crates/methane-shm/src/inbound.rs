@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use methane_transport::{Endpoint, Flow, Header, Sink};
 
 use crate::cache::{self, LINE};
 use crate::channel::{Channel, SPARE};
+use crate::distance::{Distance, STRETCH, Traffic};
 use crate::home::Home;
 use crate::link::Link;
 use crate::pool::BLOCK;
@@ -28,10 +28,6 @@ const FRAMES_TO_HEAT: u64 = 128;
 /// The frames of a run at which more are probably waiting. After these the processor fetches ahead
 /// by itself, and to do more would take lines from the writer before it has filled them.
 const FETCH_AHEAD: Range<u64> = 2..10;
-
-/// After a full turn of short frames, a reader that is not this many behind falls back for a while.
-const DISTANCE: u64 = 16;
-const LAG: Duration = Duration::from_micros(1);
 
 /// How much of a payload to ask for before the sink starts on it.
 const READ_AHEAD: usize = 4096;
@@ -54,6 +50,7 @@ pub struct Inbound {
     heat_at: u64,
     /// How many looks in a row have found a frame.
     run: u64,
+    distance: Distance,
     /// How many frames will have been read when slots are next given back.
     publish_at: u64,
     /// Whether polls look at the ring.
@@ -108,6 +105,7 @@ impl Inbound {
             reader: Reader::new(unsafe { channel.ring() }, barriers),
             heat_at: FRAMES_TO_HEAT,
             run: 0,
+            distance: Distance::default(),
             publish_at: 0,
             watched: false,
             read_at_tick: 0,
@@ -131,16 +129,20 @@ impl Inbound {
         len
     }
 
-    /// Delivers a bounded number of frames. [`publish`](Self::publish) must follow.
+    /// Delivers a bounded number of frames from a peer that has been `written` so many.
+    /// [`publish`](Self::publish) must follow.
     #[inline(always)]
     pub fn take_turn(
         &mut self,
         from: Endpoint,
+        written: u64,
         transfers: &mut Transfers,
         sink: &mut dyn Sink,
     ) -> Turn {
         let mut work = 0;
-        while let Some(len) = self.look() {
+        while work < TURN
+            && let Some(len) = self.look()
+        {
             // SAFETY: the frame has arrived.
             let flow = unsafe {
                 self.take(
@@ -154,12 +156,8 @@ impl Inbound {
             };
             work += FRAME_WORK + (len & !PARCEL);
             match flow {
-                Some(Flow::Continue) if work < TURN => {}
-                Some(Flow::Continue) if len > INLINE => break,
-                Some(Flow::Continue) => {
-                    self.keep_distance();
-                    break;
-                }
+                Some(Flow::Continue) if len <= INLINE => {}
+                Some(Flow::Continue) => self.keep_distance(written),
                 Some(Flow::Pause) => return Turn::Paused,
                 None => return Turn::Corrupt,
             }
@@ -227,15 +225,11 @@ impl Inbound {
         Some(result)
     }
 
-    /// A reader that has caught up takes each line from the writer just as it is being filled. That
-    /// halves the speed of both, and so it stays caught up.
-    #[cold]
-    fn keep_distance(&self) {
-        if self.reader.has_arrived(1) && !self.reader.has_arrived(DISTANCE) {
-            let start = Instant::now();
-            while start.elapsed() < LAG {
-                std::hint::spin_loop();
-            }
+    #[inline(always)]
+    fn keep_distance(&mut self, written: u64) {
+        let read = self.reader.read();
+        if read.is_multiple_of(STRETCH) && !self.reader.has_arrived(1) {
+            self.distance.keep(Traffic { read, written });
         }
     }
 

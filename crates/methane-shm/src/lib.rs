@@ -6,6 +6,7 @@ mod bell;
 mod channel;
 mod contact;
 mod direct;
+mod distance;
 mod events;
 mod home;
 mod huge;
@@ -30,6 +31,7 @@ mod transfer;
 mod transfers;
 mod transport;
 mod valgrind;
+mod views;
 
 use methane_transport::cache;
 

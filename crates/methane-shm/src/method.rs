@@ -34,7 +34,7 @@ const SLOWDOWN: f32 = 1.3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
-    /// Each process has the kernel copy half, straight from buffer to buffer.
+    /// Each process copies half, straight from buffer to buffer.
     Split,
     /// The sender copies parcels into its pool while the receiver copies earlier ones out.
     #[default]
@@ -61,7 +61,7 @@ struct Lap {
 #[derive(Clone, Copy)]
 pub struct Passage {
     pub len: usize,
-    /// This may not have been the one chosen.
+    /// This may have been chosen before a trial began or ended.
     pub method: Method,
     pub began: Instant,
     pub ended: Instant,
@@ -161,8 +161,13 @@ impl Experience {
         let class = self.class(passage.len);
         match passage.method == class.method() && passage.len > 0 {
             true => class.note(passage),
-            false => class.lap = Lap::default(),
+            false => self.interrupt(passage.len),
         }
+    }
+
+    /// A message has come by a method that was not chosen here, so its lap says nothing.
+    pub fn interrupt(&mut self, len: usize) {
+        self.class(len).lap = Lap::default();
     }
 
     /// A length that is new starts with the way of the nearest that has had a trial.

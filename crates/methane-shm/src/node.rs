@@ -1,25 +1,56 @@
-//! Memory for one-sided windows, which a peer reaches without its owner's help.
+//! Memory for windows and for the program's buffers, which a peer reaches without its owner's help.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use methane_transport::{Error, NodeMemory, PeerMemory, Region, Segment};
+use parking_lot::Mutex;
 
 use crate::address::Name;
 use crate::attach::{Attachment, Beacon};
 use crate::memfd::Mapping;
 
 /// Names a descriptor of the segment's maker, and the file that it must turn out to be.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-struct SegmentTicket {
+pub struct SegmentTicket {
     pid: u32,
     descriptor: i32,
     file: [u64; 2],
-    len: u64,
+    pub len: u64,
+}
+
+impl SegmentTicket {
+    pub fn redeem(&self) -> Result<Mapping, Error> {
+        let file = (self.open()).map_err(Error::during("open a peer's shared memory"))?;
+        Mapping::open(&file, (self.len as usize).max(1))
+    }
+
+    /// The descriptor may by now stand for another file, such as a device that is not safe to open.
+    fn open(&self) -> io::Result<OwnedFd> {
+        let check = |found: Metadata| match identity(&found) == self.file {
+            true => Ok(()),
+            false => Err(io::Error::from(io::ErrorKind::NotFound)),
+        };
+        let path = format!("/proc/{}/fd/{}", self.pid, self.descriptor);
+        check(fs::metadata(&path)?)?;
+        let file = File::options().read(true).write(true).open(&path)?;
+        check(file.metadata()?)?;
+        Ok(file.into())
+    }
+}
+
+/// A byte of a segment, as any process can find it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Place {
+    pub segment: SegmentTicket,
+    pub offset: u64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -30,16 +61,35 @@ struct ProcessTicket {
     beacon: u64,
 }
 
+/// This process's segments whose tickets have not expired, by address.
+type Offered = Arc<Mutex<BTreeMap<usize, SegmentTicket>>>;
+
 pub struct Node {
     pub beacon: Box<Beacon>,
     pub single_copy: bool,
+    offered: Offered,
 }
 
 /// Shared segments for a process that has no transport. It attaches to no other's private memory.
 pub fn shared_segments() -> impl NodeMemory {
-    Node {
-        beacon: Beacon::new(Name::zeroed()),
-        single_copy: false,
+    Node::new(Name::zeroed(), false)
+}
+
+impl Node {
+    pub fn new(name: Name, single_copy: bool) -> Self {
+        Self {
+            beacon: Beacon::new(name),
+            single_copy,
+            offered: Offered::default(),
+        }
+    }
+
+    /// Where `bytes` start, if they are all in one segment that a peer can map.
+    pub fn place_of(&self, bytes: Region) -> Option<Place> {
+        let (offered, address) = (self.offered.lock(), bytes.start.addr());
+        let (start, &segment) = offered.range(..=address).next_back()?;
+        let offset = (address - start) as u64;
+        (offset.checked_add(bytes.len as u64)? <= segment.len).then_some(Place { segment, offset })
     }
 }
 
@@ -54,22 +104,28 @@ impl NodeMemory for Node {
             file: identity(&metadata),
             len: len as u64,
         };
+        let address = mapping.at::<u8>(0).addr().get();
+        self.offered.lock().insert(address, ticket);
         Ok(Box::new(Shared {
             mapping,
             ticket,
-            file: Some(file),
+            offer: Some((file, self.offered.clone())),
         }))
     }
 
     fn map(&self, ticket: &[u8]) -> Result<Box<dyn Segment>, Error> {
         let ticket: SegmentTicket = bytemuck::try_pod_read_unaligned(ticket)
             .map_err(|_| Error::Malformed("ticket for shared memory"))?;
-        let file = redeem(&ticket).map_err(Error::during("open a peer's shared memory"))?;
         Ok(Box::new(Shared {
-            mapping: Mapping::open(&file, (ticket.len as usize).max(1))?,
+            mapping: ticket.redeem()?,
             ticket,
-            file: None,
+            offer: None,
         }))
+    }
+
+    fn find(&self, bytes: Region) -> Option<(Vec<u8>, usize)> {
+        let Place { segment, offset } = self.place_of(bytes)?;
+        Some((bytemuck::bytes_of(&segment).to_vec(), offset as usize))
     }
 
     fn ticket(&self) -> Vec<u8> {
@@ -92,23 +148,11 @@ fn identity(file: &Metadata) -> [u64; 2] {
     [file.dev(), file.ino()]
 }
 
-/// The descriptor may by now stand for another file, such as a device that is not safe to open.
-fn redeem(ticket: &SegmentTicket) -> io::Result<OwnedFd> {
-    let check = |found: Metadata| match identity(&found) == ticket.file {
-        true => Ok(()),
-        false => Err(io::Error::from(io::ErrorKind::NotFound)),
-    };
-    let path = format!("/proc/{}/fd/{}", ticket.pid, ticket.descriptor);
-    check(fs::metadata(&path)?)?;
-    let file = File::options().read(true).write(true).open(&path)?;
-    check(file.metadata()?)?;
-    Ok(file.into())
-}
-
 struct Shared {
     mapping: Mapping,
     ticket: SegmentTicket,
-    file: Option<File>,
+    /// What is behind the ticket, in the process that made it.
+    offer: Option<(File, Offered)>,
 }
 
 impl Segment for Shared {
@@ -124,6 +168,19 @@ impl Segment for Shared {
     }
 
     fn expire_ticket(&mut self) {
-        self.file = None;
+        if let Some((_file, offered)) = self.offer.take() {
+            offered.lock().remove(&self.region().start.addr());
+        }
+    }
+
+    unsafe fn discard(self: Box<Self>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.mapping.discard(0, self.region().len) };
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.expire_ticket();
     }
 }

@@ -1,6 +1,6 @@
 //! What a transport holds for each peer, and the table of them.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::{Index, IndexMut};
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -20,6 +20,7 @@ use crate::method::Experience;
 use crate::outbound::Outbound;
 use crate::ring::{INLINE, PARCEL};
 use crate::transfers::Transfers;
+use crate::views::Views;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -38,6 +39,7 @@ pub struct Process {
     /// Probed when first needed.
     pub attachment: OnceCell<Option<Attachment>>,
     pub experience: Box<Experience>,
+    pub views: RefCell<Views>,
     /// Readable once the process has ended, even if a child that it forked keeps its sockets open.
     pub exit: Option<Watched>,
 }
@@ -66,10 +68,11 @@ impl Peer {
     ) -> Option<Turn> {
         let len = self.inbound.as_mut()?.look()?;
         self.announce(endpoint, sink);
+        let written = self.outbound.as_ref().map_or(0, |it| it.writer.written());
         self.read(
             len,
             #[inline(always)]
-            |inbound| inbound.take_turn(endpoint, transfers, sink),
+            |inbound| inbound.take_turn(endpoint, written, transfers, sink),
         )
     }
 

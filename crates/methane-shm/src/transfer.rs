@@ -1,12 +1,13 @@
 //! One process's side of one direct transfer.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use methane_transport::{Endpoint, Error, Region, Token};
 use rustix::io::Errno;
 
-use crate::attach::{Attachment, Direction, copy_error, piece};
+use crate::attach::{Direction, copy_error, piece};
 use crate::home::Home;
 use crate::ledger::{End, Ledger, Reach};
 use crate::method::Method;
@@ -50,7 +51,8 @@ pub struct Progress {
     /// The address of the peer's buffer.
     there: usize,
     pub method: Method,
-    pub began: Instant,
+    /// When it began, if its method was chosen by experience.
+    pub timed_from: Option<Instant>,
     patience: Patience,
     /// How many bytes have come in parcels.
     unpacked: usize,
@@ -61,7 +63,7 @@ impl Progress {
         Self {
             there,
             method,
-            began: Instant::now(),
+            timed_from: None,
             patience: match method {
                 Method::Relay => Patience::Fresh,
                 Method::Split => Patience::Spent,
@@ -121,7 +123,7 @@ impl Transfer {
             && self.ledger().has_unclaimed()
     }
 
-    /// Whether there are pages for this process to copy through the kernel.
+    /// Whether there are pages for this process to copy straight between the buffers.
     pub fn has_pages_to_copy(&mut self) -> bool {
         self.started()
             .is_some_and(|it| it.patience == Patience::Spent)
@@ -142,26 +144,50 @@ impl Transfer {
         Some(())
     }
 
-    /// Claims pages and has the kernel copy them. Returns whether they were the last, if there were
-    /// any within `reach`.
-    pub fn copy(&mut self, attachment: &Attachment, reach: Reach) -> Option<bool> {
-        let progress = self.progress.as_mut()?;
-        let end = match (progress.method, self.direction) {
+    /// Claims pages and copies them straight between the buffers. Returns whether they were the
+    /// last, if there were any within `reach`.
+    pub fn copy(&mut self, peer: &Peer, reach: Reach) -> Option<bool> {
+        let (attachment, &Progress { method, there, .. }) =
+            peer.attachment().zip(self.progress.as_ref())?;
+        let end = match (method, self.direction) {
             (Method::Split, _) => self.end,
             (Method::Relay, Direction::Write) => End::Front,
             (Method::Relay, Direction::Read) => End::Back,
         };
-        let claim = (self.home.ledger(self.index)).claim(self.here.len, end, reach)?;
+        let claim = self.ledger().claim(self.here.len, end, reach)?;
         let part = |buffer: usize| [piece(buffer.wrapping_add(claim.start), claim.len())];
         let mut here = part(self.here.start.expose_provenance());
         // SAFETY: both buffers are lent until the ledger is settled, and these pages are claimed.
-        let copied =
-            unsafe { attachment.copy(self.direction, &mut here, &mut part(progress.there)) };
-
-        if let Err(errno) = copied {
-            self.abort(errno, None);
+        unsafe {
+            if let Some(view) = self.view(peer) {
+                self.copy_in_view(view, claim.clone());
+            } else if let Err(errno) = attachment.copy(self.direction, &mut here, &mut part(there))
+            {
+                self.abort(errno, None);
+            }
         }
         Some(self.ledger().finish(claim.len()))
+    }
+
+    /// Where the peer's buffer is mapped in this process, if it can be.
+    pub fn view(&self, peer: &Peer) -> Option<*mut u8> {
+        let place = (self.home.signpost(self.index, self.direction)).read(self.serial)?;
+        peer.process
+            .as_ref()?
+            .views
+            .borrow_mut()
+            .reach(place, self.here.len)
+    }
+
+    /// # Safety
+    /// These bytes are claimed, and `view` is the peer's buffer.
+    unsafe fn copy_in_view(&self, view: *mut u8, bytes: Range<usize>) {
+        let (from, to) = match self.direction {
+            Direction::Read => (view, self.here.start),
+            Direction::Write => (self.here.start, view),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { (from.add(bytes.start)).copy_to_nonoverlapping(to.add(bytes.start), bytes.len()) };
     }
 
     /// Whether nobody will touch this process's buffer again.
@@ -235,6 +261,7 @@ mod tests {
             beacon: 0,
             attachment: Default::default(),
             experience: Box::default(),
+            views: Default::default(),
             exit: Events::new().unwrap().watch(exit, Source::Exit(peer)).ok(),
         });
         let (start, len) = (std::ptr::null_mut(), PAGE);

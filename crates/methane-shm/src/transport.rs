@@ -10,7 +10,7 @@ use methane_transport::{
 use rustix::process::{PTracer, Pid, set_ptracer};
 
 use crate::address::Address;
-use crate::attach::Beacon;
+
 use crate::events::Events;
 use crate::home::Home;
 use crate::huge::HugePages;
@@ -39,6 +39,8 @@ pub const LONGEST_WHOLE: usize = LIMITS.frame + LIMITS.frame / 2;
 pub struct Options {
     /// Whether to copy large messages straight between buffers, where the system allows it.
     pub single_copy: bool,
+    /// Whether the node has more processes than cores, so that a peer is seldom running.
+    pub crowded: bool,
     /// Whether to move buffers that are often copied in that way onto huge pages.
     pub huge_pages: bool,
     /// The launcher's process id. Under Yama, only it and its descendants are then allowed to copy
@@ -52,6 +54,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             single_copy: true,
+            crowded: false,
             huge_pages: true,
             tracer: None,
             membarrier: true,
@@ -95,6 +98,7 @@ pub struct SharedMemory {
     pub(crate) node: Arc<Node>,
     /// Whether this process takes part in heavy barriers.
     pub(crate) barriers: bool,
+    pub(crate) crowded: bool,
 }
 
 impl SharedMemory {
@@ -109,7 +113,7 @@ impl SharedMemory {
         let address = Address::new()?;
         let (home, home_file) = Home::create()?;
         let events = Events::new().map_err(Error::during("make an epoll descriptor"))?;
-        let beacon = Beacon::new(address.name);
+
         Ok(Self {
             peers: Peers::default(),
             watched: Vec::new(),
@@ -132,11 +136,9 @@ impl SharedMemory {
             events,
             me,
             address,
-            node: Arc::new(Node {
-                beacon,
-                single_copy,
-            }),
+            node: Arc::new(Node::new(address.name, single_copy)),
             barriers: options.membarrier && enable_barriers(),
+            crowded: options.crowded,
         })
     }
 }

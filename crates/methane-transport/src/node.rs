@@ -12,6 +12,9 @@ pub trait NodeMemory: Send + Sync {
     /// if its maker is hidden from this process, as in another pid namespace.
     fn map(&self, ticket: &[u8]) -> Result<Box<dyn Segment>, Error>;
 
+    /// The ticket of a segment made here that holds all of `bytes`, and their offset in it.
+    fn find(&self, bytes: Region) -> Option<(Vec<u8>, usize)>;
+
     /// What a peer passes to [`attach`](Self::attach). It is under 60 bytes long.
     fn ticket(&self) -> Vec<u8>;
 
@@ -30,6 +33,12 @@ pub trait Segment: Send + Sync {
 
     /// Gives up the descriptor behind the ticket, once every peer has mapped the segment.
     fn expire_ticket(&mut self);
+
+    /// Drops it, and frees its pages though other processes may still have it mapped.
+    ///
+    /// # Safety
+    /// No process uses it any more.
+    unsafe fn discard(self: Box<Self>);
 }
 
 /// Contiguous bytes of another process.

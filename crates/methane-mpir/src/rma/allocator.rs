@@ -1,4 +1,4 @@
-//! Memory for the program, which the ranks of its node can map if it becomes a window.
+//! Memory for the program, which the ranks of its node can map if it is a window or a long message.
 
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
@@ -68,20 +68,14 @@ impl Allocator {
     /// # Safety
     /// Nothing uses the memory afterwards.
     pub unsafe fn free(&self, start: *mut u8) -> Result<()> {
+        let segment = self.shareable.lock().remove(&start.addr());
+        // SAFETY: the caller's promise.
+        let was_shareable = segment.map(|it| unsafe { it.discard() }).is_some();
         ensure!(
-            self.private.lock().remove(&start.addr()).is_some()
-                || self.shareable.lock().remove(&start.addr()).is_some(),
+            was_shareable || self.private.lock().remove(&start.addr()).is_some(),
             Base,
             "base is {start:p}, which MPI_Alloc_mem did not give, or is already freed"
         );
         Ok(())
-    }
-
-    /// The ticket of a shareable block that holds these bytes, and their offset in it.
-    pub(super) fn find(&self, address: usize, len: usize) -> Option<(Vec<u8>, usize)> {
-        let shareable = self.shareable.lock();
-        let (start, segment) = shareable.range(..=address).next_back()?;
-        let offset = address - start;
-        (offset.saturating_add(len) <= segment.region().len).then(|| (segment.ticket(), offset))
     }
 }

@@ -174,7 +174,7 @@ impl<'a> Builder<'a> {
             needs_barrier: comm.device().node().crowded || comm.process().expects_deaths(),
             node: node_memory.as_ref().map(|_| comm.device().node().id),
             process: node_memory.iter().flat_map(|it| it.ticket()).collect(),
-            block: comm.process().allocator().find(address, memory.len),
+            block: node_memory.as_ref().and_then(|it| it.find(memory)),
         };
         let offers = exchange(comm, &own, &[OFFER, TICKET, NUMBER])?;
         Ok(Self {

@@ -12,6 +12,7 @@ mod in_a_sandbox {
     use super::*;
 
     const OPTIONS: Options = Options {
+        crowded: false,
         single_copy: false,
         huge_pages: false,
         tracer: None,
