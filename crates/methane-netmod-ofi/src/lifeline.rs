@@ -1,6 +1,6 @@
 //! What is said over the netmod that vouches for peers.
 
-use methane_transport::{Endpoint, Error, Flow, Header, ProcessId, Sink, Token};
+use methane_transport::{Endpoint, Error, Flow, Header, Netmod, ProcessId, Sent, Sink, Token};
 
 use crate::fabric::Fabric;
 use crate::packet::Badge;
@@ -9,6 +9,9 @@ const INTRODUCTION: u64 = 0;
 
 /// Tells a peer that the fabric has failed between the two.
 pub const BREAKDOWN: Header = Header([1, 0, 0]);
+
+/// Its payload is a packet that its sender, who is leaving, has had no receipt for.
+const COPY: Header = Header([2, 0, 0]);
 
 /// The header of an introduction, whose payload is made by [`card`].
 pub fn introduction(badge: Badge) -> Header {
@@ -37,9 +40,23 @@ pub fn read_card<'a>(card: &'a [u8], fabric: &Fabric) -> Result<&'a [u8], Error>
     })
 }
 
+/// Sends these copies to their peers, and closes the lifeline. That waits for no peer's program.
+pub fn leave<'a>(lifeline: &mut dyn Netmod, copies: impl Iterator<Item = (Endpoint, &'a [u8])>) {
+    for (to, packet) in copies {
+        while lifeline.try_send(to, &COPY, packet) == Sent::Busy {
+            lifeline.poll(&mut Bulletin::default());
+        }
+    }
+    while lifeline.has_pending_work() {
+        lifeline.poll(&mut Bulletin::default());
+    }
+    lifeline.close();
+}
+
 pub enum News {
     Connected(ProcessId),
     Introduced(Badge, Vec<u8>),
+    Copy(Vec<u8>),
     Closed,
     Lost(Error),
 }
@@ -58,6 +75,7 @@ impl Sink for Bulletin {
             [INTRODUCTION, endpoint, cookie] => {
                 News::Introduced(Badge { endpoint, cookie }, payload.to_vec())
             }
+            _ if *header == COPY => News::Copy(payload.to_vec()),
             _ => News::Lost(Error::Unreachable("the fabric failed at the peer".into())),
         };
         self.0.push((from, news));

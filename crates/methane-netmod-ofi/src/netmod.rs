@@ -1,15 +1,15 @@
 //! The transport: a table of peers, numbered as the lifeline numbers them, and the poll.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use methane_transport::{
     Direct, Endpoint, Error, Header, Key, Limits, Netmod, ProcessId, Region, Sent, Sink, Sleep,
     Token, Transport, WorldId,
 };
-use rustix::event::epoll;
 
 use crate::Options;
+use crate::alarm::Alarm;
 use crate::fabric::Fabric;
 use crate::lifeline::{self, BREAKDOWN, Bulletin, News};
 use crate::operation::{Operation, Operations};
@@ -32,8 +32,7 @@ pub struct Ofi {
     /// The peers with work in hand, which each poll visits.
     listed: Vec<usize>,
     card: Vec<u8>,
-    /// An epoll set of the lifeline's handle and the provider's.
-    wake_handle: OwnedFd,
+    alarm: Alarm,
     /// When the lifeline was last found quiet, unless news is expected.
     quiet_at: Option<Instant>,
     /// The world whose processes share this one's fate, if transfers can be made at all.
@@ -46,15 +45,16 @@ pub struct Ofi {
 impl Ofi {
     /// Opens an endpoint for `process` on the best fabric that `options` allow.
     ///
-    /// `lifeline` must be unused, and must report [`Sink::closed`], as the TCP netmod does.
+    /// `lifeline` must be unused, take frames of 8 KiB and report [`Sink::closed`], as the TCP
+    /// netmod does.
     pub fn open(
         process: ProcessId,
         lifeline: Box<dyn Netmod>,
         options: &Options,
     ) -> Result<Self, Error> {
         let fabric = Fabric::open(options)?;
-        let wake_handle = join([lifeline.wake_handle(), fabric.wake_handle()])
-            .map_err(Error::during("make an epoll set"))?;
+        let alarm =
+            Alarm::new(lifeline.wake_handle()).map_err(Error::during("make an epoll set"))?;
         Ok(Self {
             lifeline,
             peers: Vec::new(),
@@ -63,7 +63,7 @@ impl Ofi {
             card: lifeline::card(&fabric)?,
             operations: Operations::new(fabric)?,
             listed: Vec::new(),
-            wake_handle,
+            alarm,
             quiet_at: None,
         })
     }
@@ -117,13 +117,14 @@ impl Ofi {
         }
     }
 
-    fn check_lifeline(&mut self) -> bool {
+    fn check_lifeline(&mut self, sink: &mut dyn Sink) -> bool {
         let mut bulletin = Bulletin::default();
         let moved = self.lifeline.poll(&mut bulletin);
         self.quiet_at = (!moved).then(Instant::now);
         for (endpoint, news) in bulletin.0 {
             match (news, self.touch(endpoint.index())) {
                 (News::Connected(process), _) => _ = self.add_peer(endpoint, process),
+                (News::Copy(packet), Some((peer, _))) => peer.receive_copy(sink, &packet),
                 (News::Closed, Some((peer, _))) => peer.left(None),
                 (News::Lost(cause), Some((peer, _))) => peer.left(Some(cause)),
                 (News::Introduced(badge, card), Some((peer, Operations { fabric, .. }))) => {
@@ -219,10 +220,6 @@ impl Ofi {
                 peer.prepare_to_stop();
             }
         }
-        // Nothing will quieten the provider's handle from now on.
-        if let Some(handle) = self.operations.fabric.wake_handle() {
-            _ = epoll::delete(&self.wake_handle, handle);
-        }
         self.operations.stop();
         // Its buffers can neither be given back nor be waited for.
         assert!(
@@ -231,20 +228,6 @@ impl Ofi {
             self.provider()
         );
     }
-}
-
-/// A descriptor that is readable when any of these is.
-fn join(handles: [Option<BorrowedFd>; 2]) -> rustix::io::Result<OwnedFd> {
-    let set = epoll::create(epoll::CreateFlags::CLOEXEC)?;
-    for handle in handles.into_iter().flatten() {
-        epoll::add(
-            &set,
-            handle,
-            epoll::EventData::new_u64(0),
-            epoll::EventFlags::IN,
-        )?;
-    }
-    Ok(set)
 }
 
 impl Transport for Ofi {
@@ -311,22 +294,25 @@ impl Transport for Ofi {
             self.operations.post_receives_if_short();
         }
         if self.quiet_at.is_none_or(|at| now >= at + CHECK_GAP) {
-            moved |= self.check_lifeline();
+            moved |= self.check_lifeline(sink);
         }
         self.serve_listed(sink, quiet, now) | moved
     }
 
     fn has_pending_work(&self) -> bool {
-        self.listed_peers().any(Peer::is_busy) || self.lifeline.has_pending_work()
+        self.listed_peers().any(Peer::has_pending_work) || self.lifeline.has_pending_work()
     }
 
     fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.wake_handle.as_fd())
+        Some(self.alarm.handle())
     }
 
     fn begin_sleep(&mut self) -> Sleep {
         let fabric = &self.operations.fabric;
-        let must_nap = fabric.wake_handle().is_none()
+        // Once the fabric is stopped, nothing would quieten its handle.
+        let is_watched = fabric.is_stopped()
+            || (fabric.wake_handle()).is_some_and(|handle| self.alarm.watch(handle).is_ok());
+        let must_nap = !is_watched
             || (self.listed_peers()).any(|peer| peer.outbox.under_way > 0 && peer.is_running())
             || (self.listed_peers()).any(Peer::needs_polls);
         let is_ready =
@@ -343,6 +329,9 @@ impl Transport for Ofi {
     }
 
     fn end_sleep(&mut self) {
+        if let Some(handle) = self.operations.fabric.wake_handle() {
+            self.alarm.ignore(handle);
+        }
         self.lifeline.end_sleep();
         self.quiet_at = None;
     }
@@ -355,7 +344,8 @@ impl Transport for Ofi {
     }
 
     fn close(&mut self) {
-        self.lifeline.close();
+        let copies = self.peers.iter().flatten().flat_map(Peer::copies);
+        lifeline::leave(&mut *self.lifeline, copies);
     }
 
     fn direct(&mut self) -> Option<&mut dyn Direct> {

@@ -8,7 +8,7 @@ use methane_transport::{Burst, Error};
 use crate::fabric::Verb;
 use crate::operation::{Operation, Operations};
 use crate::packet::{Badge, ENQUIRY, Prefix, Record};
-use crate::receipts::Receipts;
+use crate::receipts::{Item, Receipts};
 use crate::style::Style;
 
 pub struct Outbox {
@@ -50,13 +50,26 @@ impl Outbox {
         self.under_way > 0 || self.needs_polls() || self.awaits_receipts()
     }
 
+    /// Whether the peer has, or will have, all that it needs if this process polls no more.
+    pub fn is_settled(&self) -> bool {
+        let is_settled = |it: &Receipts| it.is_covered() && !it.is_pressing();
+        self.under_way == 0 && !self.is_holding() && self.receipts.as_ref().is_none_or(is_settled)
+    }
+
+    /// Whether every frame is known to have left. Most providers move data only when they are
+    /// called, but a stream writes to its socket at once while that has room.
+    pub fn has_written_all(&self) -> bool {
+        let is_covered = self.receipts.as_ref().is_some_and(Receipts::is_covered);
+        is_covered && !self.is_holding() && self.backlog.is_empty()
+    }
+
     pub fn awaits_receipts(&self) -> bool {
         (self.receipts.as_ref()).is_some_and(|it| it.unconfirmed() > 0)
     }
 
     /// Something is leaving that a receipt must confirm.
-    pub fn count_sent(&mut self) {
-        self.receipts.iter_mut().for_each(Receipts::count_sent);
+    pub fn count_sent(&mut self, item: Item) {
+        self.receipts.iter_mut().for_each(|it| it.count_sent(item));
     }
 
     /// Whether it has work for which no wake-up will come.
@@ -144,7 +157,7 @@ impl Outbox {
         packet.verb = Verb::Send(place);
         let (fabric, len) = (&operations.fabric, packet.region.len);
         if len > size_of::<Prefix>() {
-            self.count_sent();
+            self.count_sent(Item::Packet(&packet.bytes()[..len]));
         }
         // An injection has no completion, so only receipts can keep those within the window.
         let may_inject = self.backlog.is_empty()

@@ -10,6 +10,7 @@ use crate::loans::{Loans, Offer};
 use crate::operation::{Operation, Operations};
 use crate::outbox::Outbox;
 use crate::packet::{self, Badge, ENQUIRY, FRAME, Prefix, Record};
+use crate::receipts::{Item, Receipts};
 use crate::style::Style;
 use crate::transfers::{Sequel, Transfers};
 
@@ -94,9 +95,18 @@ impl Peer {
         matches!(self.state, State::Closed | State::Lost)
     }
 
+    /// Whether polls have something to do for it, now or in time.
     pub fn is_busy(&self) -> bool {
         self.needs_polls()
             || self.is_running() && (self.outbox.is_busy() || self.loans.has_offers())
+    }
+
+    /// Whether this process can neither leave nor stop polling.
+    pub fn has_pending_work(&self) -> bool {
+        match self.state {
+            State::Running => !self.outbox.is_settled() || self.loans.has_offers(),
+            _ => !self.is_gone(),
+        }
     }
 
     /// Whether it has work for which no wake-up will come.
@@ -126,8 +136,10 @@ impl Peer {
         }
         let released = self.outbox.release(operations, frame);
         self.check(released);
-        // Most providers move data only when they are called.
-        Sent::Held
+        match self.is_running() && self.outbox.has_written_all() {
+            true => Sent::Done,
+            false => Sent::Held,
+        }
     }
 
     /// Lets the peer fetch `source`, or declines.
@@ -208,7 +220,7 @@ impl Peer {
         match sequel {
             Sequel::Start(next) if self.is_running() => self.outbox.start(operations, next)?,
             Sequel::Say(remark) if self.is_running() => self.outbox.say(operations, remark)?,
-            Sequel::Confirm => self.owe_receipt(sink),
+            Sequel::Confirm(len) => self.owe_receipt(sink, Item::Push(len)),
             _ => {}
         }
         Ok(())
@@ -216,7 +228,7 @@ impl Peer {
 
     /// Takes a packet that showed this peer's badge.
     pub fn receive(&mut self, sink: &mut dyn Sink, sequence: u32, packet: &[u8]) {
-        if matches!(self.state, State::Lost) {
+        if !self.awaits(sequence) {
             return;
         }
         if sequence != self.packets_read {
@@ -229,6 +241,27 @@ impl Peer {
         }
     }
 
+    /// The packets that it may yet need, if this process leaves now.
+    pub fn copies(&self) -> impl Iterator<Item = (Endpoint, &[u8])> {
+        let receipts = self.outbox.receipts.iter().filter(|_| self.is_running());
+        (receipts.flat_map(Receipts::copies)).map(|packet| (self.endpoint(), packet))
+    }
+
+    /// Takes the copy of a packet, from a peer that is leaving without its receipt.
+    pub fn receive_copy(&mut self, sink: &mut dyn Sink, packet: &[u8]) {
+        if let Some((prefix, _)) = Prefix::read(packet).filter(|it| self.awaits(it.0.sequence)) {
+            // What it sent before this was confirmed, or copied too, or else empty.
+            self.packets_read = prefix.sequence;
+            self.deliver(sink, packet);
+        }
+    }
+
+    /// Whether the packet with this number is still to be delivered.
+    fn awaits(&self, sequence: u32) -> bool {
+        let is_new = sequence.wrapping_sub(self.packets_read).cast_signed() >= 0;
+        is_new && !matches!(self.state, State::Lost)
+    }
+
     fn deliver(&mut self, sink: &mut dyn Sink, packet: &[u8]) {
         let Some((prefix, records)) = Prefix::read(packet) else {
             return;
@@ -238,7 +271,7 @@ impl Peer {
             receipts.take(prefix.receipt);
         }
         if !records.is_empty() {
-            self.owe_receipt(sink);
+            self.owe_receipt(sink, Item::Packet(packet));
         }
         for (record @ Record { kind, header, .. }, payload) in packet::records(records) {
             match (kind, &mut self.outbox.receipts) {
@@ -267,11 +300,13 @@ impl Peer {
         }
     }
 
-    /// The peer cannot leave without it, so it must not wait for the program's next call.
-    fn owe_receipt(&mut self, sink: &mut dyn Sink) {
+    /// If the peer cannot leave without it, it must not wait for the program's next call.
+    fn owe_receipt(&mut self, sink: &mut dyn Sink, item: Item) {
         if let Some(receipts) = &mut self.outbox.receipts {
-            receipts.count_arrival();
-            sink.holding();
+            receipts.count_arrival(item);
+            if receipts.is_pressing() {
+                sink.holding();
+            }
         }
     }
 
@@ -310,7 +345,7 @@ impl Peer {
         let now = Instant::now();
         let delay = match (&cause, &self.outbox.receipts) {
             _ if is_doubtful => EXPLANATION,
-            // It had a receipt for all that it sent.
+            // Of all that it sent, it had a receipt or has sent a copy.
             (None, Some(_)) => Duration::ZERO,
             _ => STRAGGLERS,
         };

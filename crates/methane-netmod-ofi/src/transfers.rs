@@ -20,8 +20,8 @@ pub enum Sequel {
     Nothing,
     Start(Operation),
     Say(Record),
-    /// The peer is owed a [receipt](crate::receipts).
-    Confirm,
+    /// The peer is owed a [receipt](crate::receipts) for a push of this length.
+    Confirm(usize),
 }
 
 /// A way of moving large messages. A [`Key`] is an offer's number, and two words of the way's own.

@@ -10,6 +10,7 @@ use crate::object::Registration;
 use crate::operation::{Operation, Operations, PAGE};
 use crate::outbox::Outbox;
 use crate::packet::{Badge, Record, WANTED};
+use crate::receipts::Item;
 
 /// A key holds the place of the data in its push.
 #[derive(Default)]
@@ -64,7 +65,7 @@ impl Transfers for Pushes {
             return Err(Error::Malformed("large message"));
         }
         loans.end_fetch(sink, done.offer);
-        Ok(Sequel::Confirm)
+        Ok(Sequel::Confirm(done.region.len))
     }
 
     fn has_requests(&self) -> bool {
@@ -83,7 +84,7 @@ impl Transfers for Pushes {
             let verb = Verb::Push(place, tag(badge, offer));
             let mut push = Operation::padded(verb, padding(source), source);
             push.offer = offer;
-            outbox.count_sent();
+            outbox.count_sent(Item::Push(len));
             outbox.start(operations, push)?;
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The libfabric netmod on the library's software providers, over loopback.
 
+mod lifeline;
+mod losses;
 mod packets;
 mod rank;
 mod transfers;

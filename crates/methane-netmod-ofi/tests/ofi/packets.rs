@@ -24,21 +24,29 @@ fn a_burst_takes_more_frames_than_the_window_has_packets() {
 }
 
 #[test]
-fn a_stream_has_pending_work_until_the_receiver_has_read_and_said_so() {
+fn a_long_packet_is_pending_work_until_the_receiver_has_read_it_and_said_so() {
     let (mut sender, mut receiver) = pair(1, &options(stream()));
-    assert_eq!(
-        sender.ofi.try_send(PEER, &Header::default(), &[]),
-        Sent::Held
-    );
+    assert_eq!(sender.send(5000), Sent::Held);
     for _ in 0..10 {
         assert!(!sender.is_idle());
         std::thread::sleep(Duration::from_millis(1));
     }
-    receiver.heard.is_holding = false;
     eventually(|| receiver.poll().frames == 2);
     assert!(receiver.heard.is_holding && receiver.ofi.has_pending_work());
     eventually(|| receiver.is_idle());
     eventually(|| sender.is_idle());
+}
+
+#[test]
+fn a_conversation_in_short_frames_leaves_nothing_to_the_helper() {
+    let (mut speaker, mut listener) = pair(1, &options(stream()));
+    for len in [0, 8, 100, 4096].repeat(5) {
+        let frames = listener.heard.frames + 1;
+        assert_eq!(speaker.send(len), Sent::Done);
+        eventually(|| speaker.is_idle() & (listener.poll().frames == frames));
+        assert!(!listener.heard.is_holding && !listener.ofi.has_pending_work());
+        std::mem::swap(&mut speaker, &mut listener);
+    }
 }
 
 #[test]

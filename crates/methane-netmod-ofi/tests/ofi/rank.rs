@@ -1,13 +1,13 @@
 //! A rank that a test drives by hand, and whose lifeline it can cut.
 
-use std::os::fd::BorrowedFd;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use methane_netmod_ofi::{Ofi, Options};
 use methane_netmod_tcp::Tcp;
 use methane_transport::*;
+
+use crate::lifeline::{Tap, Tapped};
 
 /// A provider, and whether the strictest modes are forced on it.
 pub type Setup = (&'static str, bool);
@@ -21,70 +21,6 @@ pub const PEER: Endpoint = Endpoint(0);
 /// What a source holds while it is lent, and what its owner writes to a buffer that is back.
 const SENT: u8 = 1;
 pub const REUSED: u8 = 2;
-
-/// A lifeline on which the first peer can be lost, though both it and the fabric still work.
-struct Cuttable(Tcp, Arc<AtomicBool>);
-
-impl Netmod for Cuttable {}
-
-impl Transport for Cuttable {
-    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        if self.1.swap(false, Ordering::Relaxed) {
-            sink.lost(PEER, Error::PeerLost);
-        }
-        self.0.poll(sink)
-    }
-
-    fn name(&self) -> &'static str {
-        self.0.name()
-    }
-
-    fn address(&self) -> Vec<u8> {
-        self.0.address()
-    }
-
-    fn limits(&self) -> Limits {
-        self.0.limits()
-    }
-
-    fn connect(&mut self, peer: ProcessId, address: &[u8]) -> Result<Endpoint, Error> {
-        self.0.connect(peer, address)
-    }
-
-    fn try_send_with(
-        &mut self,
-        to: Endpoint,
-        header: Header,
-        len: usize,
-        fill: &mut dyn FnMut(&mut [u8]),
-    ) -> Sent {
-        self.0.try_send_with(to, header, len, fill)
-    }
-
-    fn has_pending_work(&self) -> bool {
-        self.0.has_pending_work()
-    }
-
-    fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
-        self.0.wake_handle()
-    }
-
-    fn begin_sleep(&mut self) -> Sleep {
-        self.0.begin_sleep()
-    }
-
-    fn end_sleep(&mut self) {
-        self.0.end_sleep();
-    }
-
-    fn disconnect(&mut self, endpoint: Endpoint) {
-        self.0.disconnect(endpoint);
-    }
-
-    fn close(&mut self) {
-        self.0.close();
-    }
-}
 
 #[derive(Default)]
 pub struct Heard {
@@ -127,20 +63,24 @@ pub struct Rank {
     pub ofi: Ofi,
     /// After the netmod, so that it outlives any loan.
     pub buffer: Vec<u8>,
-    cut: Arc<AtomicBool>,
+    tap: Arc<Mutex<Tap>>,
     pub heard: Heard,
 }
 
 impl Rank {
     pub fn open(world: u64, index: u32, options: &Options) -> Self {
-        let (world, cut) = (WorldId(world), Arc::<AtomicBool>::default());
+        let (world, tap) = (WorldId(world), Arc::<Mutex<Tap>>::default());
         let process = ProcessId { world, index };
         let tcp = Tcp::open(process, &methane_netmod_tcp::Options::loopback([7; 32])).unwrap();
+        let lifeline = Tapped {
+            tcp,
+            tap: tap.clone(),
+        };
         Self {
             process,
-            ofi: Ofi::open(process, Box::new(Cuttable(tcp, cut.clone())), options).unwrap(),
+            ofi: Ofi::open(process, Box::new(lifeline), options).unwrap(),
             buffer: Vec::new(),
-            cut,
+            tap,
             heard: Heard::default(),
         }
     }
@@ -166,9 +106,41 @@ impl Rank {
             other.poll();
             self.ofi.try_send(to, &Header::default(), &[]) != Sent::Busy
         });
+        let frames = other.heard.frames + 1;
+        eventually(|| self.is_idle() & (other.poll().frames == frames));
+    }
+
+    /// Polls, and says for how long it could then sleep.
+    pub fn sleep(&mut self) -> Sleep {
+        self.poll();
+        let sleep = self.ofi.begin_sleep();
+        self.ofi.end_sleep();
+        sleep
+    }
+
+    /// Sends a frame to the first peer.
+    pub fn send(&mut self, len: usize) -> Sent {
+        self.ofi.try_send(PEER, &Header::default(), &vec![0; len])
+    }
+
+    pub fn cut(&mut self, peer: Endpoint) {
+        self.tap.lock().unwrap().cut = Some(peer);
+    }
+
+    /// Has all that it sends to `peer`, its first, vanish during `work`, by giving it a wrong cookie.
+    pub fn unheard_by(&mut self, peer: &mut Self, work: impl FnOnce(&mut Self, &mut Self)) {
+        let (introduction, card) = peer.tap.lock().unwrap().last_sent.clone();
+        let Header([kind, endpoint, cookie]) = introduction;
+        self.hear(Header([kind, endpoint, cookie ^ 1 << 32]), card.clone());
+        work(self, peer);
+        self.hear(introduction, card);
+    }
+
+    fn hear(&mut self, header: Header, payload: Vec<u8>) {
+        self.tap.lock().unwrap().forged = Some((PEER, header, payload));
         eventually(|| {
             self.poll();
-            other.poll().frames == 1 && !self.ofi.has_pending_work()
+            self.tap.lock().unwrap().forged.is_none()
         });
     }
 
@@ -192,7 +164,7 @@ impl Rank {
 
     /// Loses the peer, and writes to the buffer as soon as it is back.
     pub fn lose_peer(&mut self) {
-        self.cut.store(true, Ordering::Relaxed);
+        self.cut(PEER);
         eventually(|| !self.poll().transfers.is_empty());
         assert_eq!(
             (&self.heard.transfers[..], self.heard.first_peer_losses),

@@ -82,6 +82,8 @@ fn more_fetches_than_the_provider_has_room_for_do_not_stop_each_other() {
             .filter(|&&key| unsafe { ofi.fetch(PEER, key, target, Token(1)) })
             .count()
     });
+    // The later `tcp` provider has room for any number.
+    assert!(is_recent() || accepted.iter().all(|&it| it < keys[0].len()));
     let all = vec![true; accepted[0] + accepted[1]];
     let [a, b] = &mut ranks;
     eventually(|| (a.poll().transfers == all) & (b.poll().transfers == all));
@@ -151,12 +153,7 @@ fn once_the_fabric_is_closed_every_peer_is_told_and_the_rank_can_sleep() {
             _ = newcomer.ofi.try_send(to, &Header::default(), &[]);
             newcomer.poll().losses == 1
         });
-        eventually(|| {
-            sender.poll();
-            let sleep = sender.ofi.begin_sleep();
-            sender.ofi.end_sleep();
-            sleep != Sleep::No && !sender.ofi.has_pending_work()
-        });
+        eventually(|| sender.sleep() != Sleep::No && !sender.ofi.has_pending_work());
     }
 }
 
