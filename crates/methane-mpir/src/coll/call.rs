@@ -51,6 +51,7 @@ impl Comm {
             board = self.board_for(&steps.team, call.synchronises());
         }
         if let Some(board) = &mut board {
+            board.expect(call.root().and_then(|root| root.within(&team)));
             steps.use_board(board);
         }
         let polled = pin!(call.run(&mut steps)).poll(&mut Manner::blocking());

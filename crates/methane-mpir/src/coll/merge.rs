@@ -1,5 +1,6 @@
 //! The step of every reduction: to receive an operand and combine it with one's own.
 
+use std::ops::Range;
 use std::task::{Context, Poll};
 
 use methane_datatype::{Buffer, BufferMut, Op, Scratch};
@@ -59,7 +60,7 @@ impl<'a> Reduction<'a> {
 
     /// The same reduction of some of the elements.
     #[inline(always)]
-    pub fn part(self, elements: std::ops::Range<usize>) -> Self {
+    pub fn part(self, elements: Range<usize>) -> Self {
         Self {
             data: self.data.slice(elements.start, elements.len()),
             result: self.result.slice(elements.start, elements.len()),
@@ -124,20 +125,20 @@ impl<'a> Steps<'a> {
         copy
     }
 
-    /// Combines the operands of the ranks below `end`, from the left in rank order. This rank's is
-    /// the data, which must not overlap the result.
+    /// Combines the operands of some ranks, from the left in rank order. The result already covers
+    /// the ranks below them. This rank's operand is the data, which must not overlap the result.
     #[inline_async]
-    pub(super) async fn merge_all(&mut self, own: &Reduction<'_>, end: usize) {
-        self.fetch_notes(own.data.len());
+    pub(super) async fn merge_all(&mut self, own: &Reduction<'_>, ranks: Range<usize>) {
+        let (end, start) = (ranks.end, self.merge_notes(own, ranks));
         let rank = self.team.rank();
         // If it is one of the first two, nothing has to be copied to the result.
-        let starts_with_own = rank < end.min(2);
+        let starts_with_own = start == 0 && rank < end.min(2);
         let mut so_far = if starts_with_own {
             *own
         } else {
             own.continued()
         };
-        for from in 0..end {
+        for from in start..end {
             match from {
                 _ if from == rank && starts_with_own => {}
                 _ if from == rank => self.combine(so_far.data, own.data, *own),

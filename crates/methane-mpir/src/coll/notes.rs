@@ -1,13 +1,16 @@
 //! The steps that a [board](super::board) does at one go. With no board, they leave all to messages.
 
+use std::ops::Range;
+
 use methane_datatype::{Buffer, BufferMut};
 use methane_device::{Completion, Fault, Mark};
 
 use super::Team;
 use super::blocks::{Rooms, Sources};
-use super::board::Board;
+use super::board::{Board, Unfinished, bits_of, ranks_in};
+use super::merge::Reduction;
 use super::messages::{failure_of, fits};
-use super::steps::Steps;
+use super::steps::{Steps, overwrite};
 use crate::Error;
 
 /// What a pass over a board has left to receive: a bit for each rank, unless there was no board.
@@ -47,61 +50,158 @@ impl Steps<'_> {
         )
     }
 
-    /// Says that about `len` bytes are to be received from each of the other ranks.
-    #[inline(always)]
-    pub(super) fn fetch_notes(&self, len: usize) {
-        if let Some(board) = &self.board {
-            board.fetch_ahead(&self.team, len);
+    /// As [`sent_to_all`](Self::sent_to_all), with room for a sequel of the same length.
+    pub(super) fn send_unfinished(&mut self, data: Buffer<'_>) -> Option<Unfinished> {
+        let mark = self.mark();
+        self.board
+            .as_mut()?
+            .write_unfinished(&self.team, &data, mark)
+    }
+
+    /// Adds the sequel, unless it is spoiled. Without it, readers meet the cause themselves.
+    pub(super) fn add_sequel(&mut self, note: Unfinished, data: Buffer<'_>) {
+        if !self.is_spoiled()
+            && let Some(board) = &mut self.board
+        {
+            board.write_sequel(&self.team, note, &data);
         }
     }
 
-    /// Fills the other ranks' rooms from a board, in one quick pass.
+    /// Fills `room` with the sequel of the nearest lower rank that has one, and gives that rank.
+    pub(super) fn take_sequel(&mut self, room: BufferMut<'_>) -> Option<usize> {
+        let (rank, sequel) = self
+            .board
+            .as_mut()?
+            .nearest_sequel(&self.team, room.len())?;
+        overwrite(room, Buffer::from_bytes(sequel));
+        Some(rank)
+    }
+
+    /// Says that about `len` bytes are to be received from each of the other ranks.
+    #[inline(always)]
+    pub(super) fn fetch_notes(&mut self, len: usize) {
+        if let Some(board) = &mut self.board {
+            board.fetch_ahead(&self.team, u64::MAX, len);
+        }
+    }
+
+    /// Fills as many of the other ranks' rooms from a board as one quick pass can.
     #[inline(always)]
     pub(super) fn take_notes(&mut self, rooms: &Rooms<'_>, takes_empty: bool) -> Missing {
-        let Some(board) = &mut self.board else {
-            return Missing(None);
-        };
-        board.fetch_ahead(&self.team, rooms.of(self.team.rank()).len());
-        let (missing, error) = match *rooms {
-            Rooms::Equal(whole, _) if whole.is_empty() && takes_empty => {
-                fill(board, &self.team, |_| Some((BufferMut::empty(), 0)))
-            }
-            _ => fill(board, &self.team, |from| {
-                let room = rooms.of(from);
-                (takes_empty || !room.is_empty()).then(|| (room, rooms.least(room)))
-            }),
-        };
-        error.into_iter().for_each(|error| self.spoil(error));
-        Missing(Some(missing))
+        let team = &self.team;
+        Missing((self.board.as_mut()).map(|board| fill(board, team, rooms, takes_empty)))
+    }
+
+    /// Does as much of [`merge_all`](Self::merge_all) as one quick pass can, and gives the rank
+    /// that it stopped at.
+    #[inline(always)]
+    pub(super) fn merge_notes(&mut self, own: &Reduction<'_>, ranks: Range<usize>) -> usize {
+        let is_direct = own.op.predefined().is_some() && !self.is_spoiled();
+        match &mut self.board {
+            Some(board) if is_direct => fold(board, &self.team, own, ranks),
+            _ => ranks.start,
+        }
     }
 }
 
-/// Fills each rank's room, given with the least that it must get. Gives a bit for each rank whose
-/// data is not on the board, and the first error.
+/// Combines operands where they lie, up to the first that is a message or is faulty.
 #[inline(never)]
-fn fill<'a>(
-    board: &mut Board,
-    team: &Team<'_>,
-    room_for: impl Fn(usize) -> Option<(BufferMut<'a>, usize)>,
-) -> (u64, Option<Error>) {
-    let (mut missing, mut first_error, rank) = (0, None, team.rank());
-    for from in 0..team.peer_count() {
-        if from != rank
-            && let Some((room, least)) = room_for(from)
-        {
-            // SAFETY: as in `overwrite`.
-            let store = |data: &[u8]| unsafe { room.unpack_whole(data) };
-            match board
-                .read(team, from)
-                .map(|(data, mark)| accept(data, mark, (least, room.len()), store))
-            {
-                None => missing |= 1 << from,
-                Some(Err(error)) => _ = first_error.get_or_insert(error),
-                Some(Ok(())) => {}
+fn fold(board: &mut Board, team: &Team<'_>, own: &Reduction<'_>, ranks: Range<usize>) -> usize {
+    let (rank, len) = (team.rank(), own.data.len());
+    let others = bits_of(ranks.clone()) & !(1 << rank);
+    board.fetch_ahead(team, others, len);
+    let mut sum = Sum {
+        own: *own,
+        so_far: own.result.as_buffer(),
+        ranks: ranks.clone(),
+    };
+    sum.add_own(rank);
+    board.read_while(
+        team,
+        others,
+        #[inline(always)]
+        |_, data| {
+            if data.len() == len {
+                sum.add(Buffer::from_bytes(data));
+                sum.add_own(rank);
             }
+            data.len() == len
+        },
+    );
+    if (ranks.start, sum.ranks.start) == (0, 1) {
+        overwrite(own.result, sum.so_far);
+    }
+    sum.ranks.start
+}
+
+/// A reduction by a predefined operation, with the ranks whose operands are still to come.
+struct Sum<'a> {
+    own: Reduction<'a>,
+    /// The result, or else the first operand, which is not copied there.
+    so_far: Buffer<'a>,
+    ranks: Range<usize>,
+}
+
+impl<'a> Sum<'a> {
+    #[inline(always)]
+    fn add(&mut self, operand: Buffer<'a>) {
+        let Reduction { result, op, .. } = self.own;
+        if self.ranks.next() == Some(0) {
+            self.so_far = operand;
+        } else {
+            // SAFETY: as in `overwrite`. A predefined operation takes any operand's packed form.
+            unsafe { op.combine(self.so_far, operand, result) };
+            self.so_far = result.as_buffer();
         }
     }
-    (missing, first_error)
+
+    /// Adds the operand of `rank`, which is this one, if its turn has come.
+    #[inline(always)]
+    fn add_own(&mut self, rank: usize) {
+        if self.ranks.clone().next() == Some(rank) {
+            self.add(self.own.data);
+        }
+    }
+}
+
+/// Fills the other ranks' rooms, up to the first whose data is a message or is faulty. Gives a bit
+/// for each rank that is left.
+#[inline(never)]
+fn fill(board: &mut Board, team: &Team<'_>, rooms: &Rooms<'_>, takes_empty: bool) -> u64 {
+    let wanted = match *rooms {
+        Rooms::Listed(rooms) if !takes_empty => {
+            (rooms.iter().rev()).fold(0, |bits, room| bits << 1 | u64::from(!room.is_empty()))
+        }
+        Rooms::Equal(whole, _) if !takes_empty && whole.is_empty() => 0,
+        _ => bits_of(0..team.peer_count()),
+    };
+    let ranks = wanted & !(1 << team.rank());
+    let Some(first) = ranks_in(ranks).next() else {
+        return 0;
+    };
+    let len = rooms.of(first).len();
+    board.fetch_ahead(team, ranks, len);
+    // SAFETY: as in `overwrite`.
+    unsafe {
+        match *rooms {
+            Rooms::Equal(whole, _) => board.read_while(
+                team,
+                ranks,
+                #[inline(always)]
+                |from, data| {
+                    (data.len() == len)
+                        .then(|| whole.unpack(from * len, data))
+                        .is_some()
+                },
+            ),
+            Rooms::Listed(rooms) => board.read_while(
+                team,
+                ranks,
+                #[inline(always)]
+                |from, data| rooms[from].unpack_whole(data),
+            ),
+        }
+    }
 }
 
 /// Hands `store` data from a board, or gives the error that a receive would have.

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::prelude::*;
 
-/// One buffer for each rank.
-pub type List<B> = SmallVec<[B; 8]>;
+/// One buffer for each rank. Room on the stack costs nothing until it is used.
+pub type List<B> = SmallVec<[B; 64]>;
 
 /// Equal blocks, end to end.
 #[inline(always)]
@@ -83,15 +83,17 @@ impl<'a> Varying<'a> {
         let places = (self.counts.elements(ranks)?).zip(self.displacements.elements(ranks)?);
         match self.types {
             Types::Same(datatype) => {
+                let mut longest = 0;
                 for (count, displacement) in places {
                     let (Count(count), extents) = (count.get()?, displacement.get::<isize>()?);
-                    // A null or misplaced address would no longer show once it was displaced.
-                    self.address.buffer(count, datatype)?;
+                    longest = count.max(longest);
                     let bytes = extents.checked_mul(datatype.extent()).ok_or_else(|| {
                         error!(Arg, "a displacement of {extents} extents is too large")
                     })?;
                     take(self.address.offset(bytes).buffer_mut(count, datatype)?);
                 }
+                // A null or misplaced address no longer shows once it is displaced.
+                self.address.buffer(longest, datatype)?;
             }
             Types::Each(types) => {
                 ensure!(

@@ -15,6 +15,6 @@ pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
     let own = reduction.or_from(&copy);
     let mut batch = Batch::default();
     steps.send_to_all_in(&mut batch, own.data);
-    steps.merge_all(&own, steps.team.size()).await;
+    steps.merge_all(&own, 0..steps.team.size()).await;
     steps.finish(&mut batch).await;
 }

@@ -11,24 +11,24 @@
 mod layout;
 mod opening;
 mod reading;
+mod sequel;
 mod space;
+mod turns;
 mod waiting;
+mod writing;
 
 use std::sync::atomic::Ordering;
 
-use methane_datatype::Buffer;
-use methane_device::{Mark, cache};
-
 use super::Team;
-use super::blocks::Sources;
 pub(super) use layout::MOST_RANKS;
-use layout::{Block, INLINE, Label, Memory, NOTES, to};
+use layout::{Memory, NOTES};
 pub(crate) use opening::{Boards, LazyBoard};
+pub(super) use reading::bits_of;
+pub(super) use sequel::Unfinished;
 pub(super) use space::LONGEST;
 use space::Space;
-
-/// Up to this length, equal blocks are quicker to copy all at once, with the writer's own.
-const SHORT: usize = 4 << 10;
+use turns::Turns;
+pub(super) use waiting::ranks_in;
 
 /// One rank's use of a board.
 pub(super) struct Board {
@@ -40,8 +40,13 @@ pub(super) struct Board {
     /// Bits for ranks: the others that are not known to be dead, and those whose notes are unread.
     living: u64,
     unread: u64,
+    /// The ranks whose data is wanted and was not there to be fetched.
+    unfetched: u64,
+    /// The rank that had finished the fewest calls when they were last counted.
+    slowest: usize,
     own_note: OwnNote,
     space: Space,
+    turns: Turns,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +60,7 @@ enum OwnNote {
 
 impl Board {
     fn new(memory: Memory, rank: usize) -> Self {
-        let everyone = u64::MAX >> (MOST_RANKS - memory.desks().len());
+        let everyone = u64::MAX >> (MOST_RANKS - memory.ranks());
         Self {
             memory,
             rank,
@@ -63,9 +68,18 @@ impl Board {
             finished: 0,
             living: everyone & !(1 << rank),
             unread: 0,
+            unfetched: 0,
+            slowest: rank,
             own_note: OwnNote::Settled,
             space: Space::default(),
+            turns: Turns::default(),
         }
+    }
+
+    /// Takes note of the root of the collective that is about to begin, if it has one.
+    #[inline(always)]
+    pub fn expect(&mut self, root: Option<usize>) {
+        self.turns.pass_to(root, self.rank);
     }
 
     /// Begins a call. [`end`](Self::end) must follow.
@@ -73,7 +87,7 @@ impl Board {
     pub fn begin(&mut self, team: &Team<'_>) {
         let has_room =
             self.call < self.finished + NOTES || self.await_finish(team, self.call - NOTES);
-        self.unread = self.living;
+        (self.unread, self.unfetched) = (self.living, 0);
         self.own_note = if has_room {
             OwnNote::Unwritten
         } else {
@@ -89,7 +103,7 @@ impl Board {
         }
         self.call += 1;
         // Pairs with `count_finished`.
-        (self.memory.desks()[self.rank].finished).store(self.call, Ordering::Release);
+        (self.memory.desk(self.rank).finished).store(self.call, Ordering::Release);
     }
 
     /// Has the rest of a collective count as another call.
@@ -97,130 +111,5 @@ impl Board {
     pub fn next_round(&mut self, team: &Team<'_>) {
         self.end(team);
         self.begin(team);
-    }
-
-    /// Makes a send this rank's note, to one rank or to all. If not, it must go as messages.
-    #[inline(never)]
-    pub fn write(
-        &mut self,
-        team: &Team<'_>,
-        reader: Option<usize>,
-        data: &Buffer<'_>,
-        mark: Mark,
-    ) -> bool {
-        let to = reader.map_or(to::ALL, |rank| rank as u8);
-        usize::from(to) != self.rank
-            && self.write_with(team, to, data.len(), mark, |room| data.pack(0, room))
-    }
-
-    /// The same, with a block for each of the other ranks.
-    #[inline(never)]
-    pub fn write_each(&mut self, team: &Team<'_>, blocks: &Sources<'_>, mark: Mark) -> bool {
-        if let Sources::Equal(whole, _) = blocks
-            && whole.len() <= SHORT
-        {
-            return self.write_with(team, to::EQUAL, whole.len(), mark, |room| {
-                whole.pack(0, room)
-            });
-        }
-        let (rank, ranks) = (self.rank, self.memory.desks().len());
-        let others = || (0..ranks).filter(move |&other| other != rank);
-        // Each block starts on a boundary that suits its length.
-        let start = |end: usize, len: usize| end.next_multiple_of(if len < 256 { 8 } else { 64 });
-        let table = ranks * size_of::<Block>();
-        let lens = others().map(|other| blocks.of(other).len().min(LONGEST));
-        let len = lens.fold(table, |end, len| start(end, len) + len);
-        self.write_with(team, to::EACH, len, mark, |room| {
-            others().fold(table, |end, other| {
-                let block = blocks.of(other);
-                let (start, len) = (start(end, block.len()), block.len());
-                let entry: Block = [start as u32, len as u32];
-                room[other * size_of::<Block>()..][..size_of::<Block>()]
-                    .copy_from_slice(bytemuck::bytes_of(&entry));
-                block.pack(0, &mut room[start..][..len]);
-                start + len
-            });
-        })
-    }
-
-    #[inline(always)]
-    fn write_with(
-        &mut self,
-        team: &Team<'_>,
-        to: u8,
-        len: usize,
-        mark: Mark,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> bool {
-        let start = match len {
-            _ if self.own_note != OwnNote::Unwritten => None,
-            ..=INLINE => Some(0),
-            _ => self.take_space(team, len),
-        };
-        let note = self.memory.note(self.rank, self.call);
-        let Some((start, room)) =
-            start.and_then(|at| Some((at, self.memory.data(self.rank, note, at, len as u32)?)))
-        else {
-            self.settle(team);
-            return false;
-        };
-        // SAFETY: it is mapped, and every rank has finished the last call that named these bytes.
-        fill(unsafe { &mut *room });
-        self.publish(Label {
-            tag: team.tag,
-            len: len as u32,
-            to,
-            mark,
-            start,
-        });
-        true
-    }
-
-    #[inline(never)]
-    fn take_space(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
-        (len <= LONGEST).then_some(())?;
-        self.space.free_before(self.finished);
-        if self
-            .space
-            .oldest()
-            .is_some_and(|oldest| oldest + 1 < self.call)
-        {
-            self.count_finished();
-        }
-        loop {
-            self.space.free_before(self.finished);
-            if let Some(start) = self.space.take(self.call, len) {
-                return Some(start);
-            }
-            self.await_finish(team, self.space.oldest()?)
-                .then_some(())?;
-        }
-    }
-
-    #[inline(always)]
-    fn publish(&mut self, label: Label) {
-        let note = self.memory.note(self.rank, self.call);
-        // SAFETY: every rank has finished the last call that had this note.
-        unsafe { *note.label.get() = label };
-        // Pairs with `Note::is_written`.
-        note.stamp.store(self.call + 1, Ordering::Release);
-        // Nobody polls that far ahead, so its line can be had from the other caches in good time.
-        cache::prepare_write(self.memory.note(self.rank, self.call + 3));
-        self.own_note = OwnNote::Unannounced;
-    }
-
-    /// Lets the others know that all else from this rank comes as messages.
-    #[inline(always)]
-    fn settle(&mut self, team: &Team<'_>) {
-        if self.own_note == OwnNote::Unwritten {
-            self.publish(Label {
-                tag: team.tag,
-                len: 0,
-                to: to::NOBODY,
-                mark: 0,
-                start: 0,
-            });
-        }
-        self.announce(team);
     }
 }

@@ -1,76 +1,167 @@
 //! Reading the other ranks' notes.
 
+use std::ops::{Range, RangeInclusive};
+
 use methane_device::{Mark, cache};
 
 use super::Board;
-use super::layout::{Block, INLINE, Note, to};
+use super::layout::{INLINE, Label, Offset, Sheet, to};
 use super::waiting::ranks_in;
 use crate::coll::Team;
 
-/// The processor fetches longer data ahead by itself.
-const FETCHED: usize = 1 << 10;
+/// The lengths that are fetched ahead. The processor does that by itself for the rest.
+const FETCHED: RangeInclusive<usize> = INLINE + 1..=1 << 10;
+
+/// A bit for each of these ranks.
+#[inline(always)]
+pub fn bits_of(ranks: Range<usize>) -> u64 {
+    let below = |end: usize| !u64::MAX.unbounded_shl(end as u32);
+    below(ranks.end) & !below(ranks.start)
+}
+
+/// What it takes to read the notes of the present call. A loop keeps it in registers.
+#[derive(Clone, Copy)]
+struct Reader {
+    sheet: Sheet,
+    rank: usize,
+    tag: u32,
+}
+
+impl Reader {
+    /// This rank's part of a rank's note, if it is written and has one. One with another tag is of
+    /// another collective, so the two ranks will wait for each other's messages, and that is reported.
+    ///
+    /// # Safety
+    /// The data is not used after this call of the board, until which its writer leaves it.
+    #[inline(always)]
+    unsafe fn open<'a>(self, from: usize) -> Option<(&'a [u8], Mark)> {
+        let label = self.sheet.label(from).filter(|it| it.tag == self.tag)?;
+        let (start, len) = (label.start as usize, label.len as usize);
+        let (start, len) = match label.to {
+            to::ALL => (start, len),
+            to::EQUAL => (start + self.rank * len, len),
+            to::EACH => self.listed_part(label)?,
+            to => (usize::from(to) == self.rank).then_some((start, len))?,
+        };
+        // SAFETY: it is mapped, and the caller's promise.
+        Some((unsafe { &*self.sheet.bytes(start, len)? }, label.mark))
+    }
+
+    #[inline(always)]
+    fn listed_part(self, label: Label) -> Option<(usize, usize)> {
+        let entry = label.start as usize + self.rank * size_of::<Offset>();
+        let entries = self.sheet.bytes(entry, size_of::<[Offset; 2]>())?;
+        // SAFETY: it is mapped, and its writer leaves it until this rank has finished the call.
+        let [start, end] = unsafe { entries.cast::<[Offset; 2]>().read_unaligned() };
+        Some((
+            label.start as usize + start as usize,
+            end.wrapping_sub(start) as usize,
+        ))
+    }
+
+    /// Starts to fetch the data from each of some ranks, and gives those that have written
+    /// nothing yet. One at a time, each would be a trip between the caches.
+    #[inline(never)]
+    fn fetch(self, ranks: u64) -> u64 {
+        ranks_in(ranks).for_each(|from| cache::prepare_read(self.sheet.note(from)));
+        ranks_in(ranks).fold(ranks, |unwritten, from| {
+            // SAFETY: only its address is used.
+            let Some((data, _)) = (unsafe { self.open(from) }) else {
+                return unwritten;
+            };
+            let lines = data[..data.len().min(*FETCHED.end())].chunks(cache::LINE);
+            lines.for_each(|line| cache::prepare_read(line.as_ptr()));
+            unwritten & !(1 << from)
+        })
+    }
+}
 
 impl Board {
-    /// Starts to fetch all the notes, and about `len` bytes of data from each that is written. One
-    /// at a time, each would be a trip between the caches.
-    #[inline(never)]
-    pub fn fetch_ahead(&self, team: &Team<'_>, len: usize) {
-        let notes = || ranks_in(self.unread).map(|from| (from, self.memory.note(from, self.call)));
-        notes().for_each(|(_, note)| cache::prepare_read(note));
-        if !(INLINE + 1..=FETCHED).contains(&len) {
-            return;
+    #[inline(always)]
+    fn reader(&self, team: &Team<'_>) -> Reader {
+        Reader {
+            sheet: self.memory.sheet(self.call),
+            rank: self.rank,
+            tag: team.tag,
         }
-        for (from, note) in notes().filter(|(_, note)| note.is_written(self.call)) {
-            if let Some((data, _)) = self.open(from, note, team.tag) {
-                for at in (0..data.len().min(FETCHED)).step_by(cache::LINE) {
-                    cache::prepare_read(data.cast::<u8>().wrapping_add(at));
-                }
-            }
+    }
+
+    /// Says that about `len` bytes are wanted from each of some ranks. Nothing is fetched while the
+    /// first is still to come, since that would only take lines from their writers.
+    #[inline(always)]
+    pub fn fetch_ahead(&mut self, team: &Team<'_>, ranks: u64, len: usize) {
+        self.unfetched = if FETCHED.contains(&len) {
+            ranks & self.unread
+        } else {
+            0
+        };
+        if ranks_in(self.unfetched)
+            .next()
+            .is_some_and(|first| self.has_come(first))
+        {
+            self.fetch(team);
         }
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, team: &Team<'_>) {
+        self.unfetched = self.reader(team).fetch(self.unfetched & self.unread);
     }
 
     /// The data and the mark of the next send from a rank to this one, unless that is a message.
     #[inline(always)]
     pub fn read(&mut self, team: &Team<'_>, from: usize) -> Option<(&[u8], Mark)> {
-        if self.unread & 1 << from != 0 {
-            let note: *const Note = self.memory.note(from, self.call);
-            // SAFETY: it is mapped.
-            let note = unsafe { &*note };
-            if note.is_written(self.call) || self.await_note(team, from, self.call) {
-                self.unread &= !(1 << from);
-                if let Some((data, mark)) = self.open(from, note, team.tag) {
-                    // SAFETY: its writer leaves it until this rank has finished the call.
-                    return Some((unsafe { &*data }, mark));
-                }
+        if self.await_unread(team, from) {
+            self.unread &= !(1 << from);
+            // SAFETY: the call cannot end while the board is borrowed.
+            if let Some(found) = unsafe { self.reader(team).open(from) } {
+                return Some(found);
             }
         }
         self.announce(team);
         None
     }
 
-    /// This rank's part of a note that has been written. One with another tag is of another
-    /// collective, so the two ranks will wait for each other's messages, and that is reported.
+    /// Hands `take` the data from each of some ranks in turn, for as long as that is on the board,
+    /// is unspoiled and is taken. Gives the ranks that are left for [`read`](Self::read).
     #[inline(always)]
-    fn open(&self, from: usize, note: &Note, tag: u32) -> Option<(*const [u8], Mark)> {
-        // SAFETY: its writer leaves it until this rank has finished the call.
-        let label = unsafe { &*note.label.get() };
-        let data = self.memory.data(from, note, label.start, label.len)?;
-        // SAFETY: as for the label.
-        let data = unsafe { &*data };
-        let part = match label.to {
-            _ if label.tag != tag => return None,
-            to::EQUAL => {
-                let len = label.len / self.memory.desks().len() as u32;
-                data.get(self.rank * len as usize..)?.get(..len as usize)?
+    pub fn read_while<'a>(
+        &'a mut self,
+        team: &Team<'_>,
+        mut ranks: u64,
+        mut take: impl FnMut(usize, &'a [u8]) -> bool,
+    ) -> u64 {
+        let reader = self.reader(team);
+        while let Some(from) = ranks_in(ranks).next() {
+            let is_there = self.unread & 1 << from != 0
+                && (reader.sheet.is_written(from) || self.await_and_fetch(team, from));
+            // SAFETY: the call cannot end while the board is borrowed.
+            match is_there.then(|| unsafe { reader.open(from) }) {
+                Some(Some((data, 0))) if take(from, data) => self.unread &= !(1 << from),
+                _ => break,
             }
-            to::EACH => {
-                let entry = data.chunks_exact(size_of::<Block>()).nth(self.rank)?;
-                let [start, len]: Block = bytemuck::pod_read_unaligned(entry);
-                data.get(start as usize..)?.get(..len as usize)?
-            }
-            to if to == to::ALL || usize::from(to) == self.rank => data,
-            _ => return None,
-        };
-        Some((part, label.mark))
+            ranks &= ranks - 1;
+        }
+        ranks
+    }
+
+    /// Waits for a rank's note. `false` if that has been read, or the wait has failed.
+    #[inline(always)]
+    pub(super) fn await_unread(&mut self, team: &Team<'_>, from: usize) -> bool {
+        self.unread & 1 << from != 0 && (self.has_come(from) || self.await_and_fetch(team, from))
+    }
+
+    #[inline(always)]
+    pub(super) fn has_come(&self, from: usize) -> bool {
+        self.memory.sheet(self.call).is_written(from)
+    }
+
+    #[inline(never)]
+    fn await_and_fetch(&mut self, team: &Team<'_>, from: usize) -> bool {
+        let has_come = self.await_note(team, from, self.call);
+        if self.unfetched != 0 {
+            self.fetch(team);
+        }
+        has_come
     }
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::{Ordering, fence};
 use methane_datatype::{Buffer, BufferMut};
 use methane_device::{Fault, SendOptions};
 
+use super::turns::Stay;
 use super::{Board, OwnNote};
 use crate::coll::Team;
 
@@ -46,9 +47,7 @@ impl Board {
     fn wake_waiters(&self, team: &Team<'_>) {
         let waiters = &self.memory.note(self.rank, self.call).waiters;
         for rank in ranks_in(waiters.swap(0, Ordering::Acquire) & self.living) {
-            let tag = self.memory.desks()[rank]
-                .awaited_tag
-                .load(Ordering::Relaxed);
+            let tag = self.memory.desk(rank).awaited_tag.load(Ordering::Relaxed);
             // If this fails, the waiter is dead or its receive fails too.
             team.channel
                 .send(rank, tag, Buffer::empty(), SendOptions::default())
@@ -60,11 +59,12 @@ impl Board {
     #[inline(never)]
     pub(super) fn await_note(&mut self, team: &Team<'_>, from: usize, call: u64) -> bool {
         self.announce(team);
+        let mut stay = Stay::for_note_of(from, self);
         let note = self.memory.note(from, call);
         if team
             .channel
             .device()
-            .give_way_until(|| note.is_written(call))
+            .give_way_until(|| note.is_written(call) || stay.outlasts(self, note, call))
         {
             return true;
         }
@@ -84,7 +84,7 @@ impl Board {
     #[cold]
     fn await_message(&self, team: &Team<'_>, from: usize, call: u64) -> Option<Box<Fault>> {
         let (note, bit) = (self.memory.note(from, call), 1 << self.rank);
-        (self.memory.desks()[self.rank].awaited_tag).store(team.tag, Ordering::Relaxed);
+        (self.memory.desk(self.rank).awaited_tag).store(team.tag, Ordering::Relaxed);
         note.waiters.fetch_or(bit, Ordering::Release);
         fence(Ordering::SeqCst);
         // If the writer has already taken the bit, its message is on the way.
@@ -100,9 +100,14 @@ impl Board {
     /// Brings `finished` up to date.
     pub(super) fn count_finished(&mut self) {
         // Pairs with `end`.
-        let counts = ranks_in(self.living)
-            .map(|rank| self.memory.desks()[rank].finished.load(Ordering::Acquire));
-        self.finished = counts.fold(self.call, u64::min).max(self.finished);
+        let count_of = |rank: usize| self.memory.desk(rank).finished.load(Ordering::Acquire);
+        // A rank that runs ahead comes here in every call, mostly to find that nothing has changed.
+        if self.living & 1 << self.slowest != 0 && count_of(self.slowest) <= self.finished {
+            return;
+        }
+        let counts = ranks_in(self.living).map(|rank| (count_of(rank), rank));
+        let (least, slowest) = counts.fold((self.call, self.rank), Ord::min);
+        (self.finished, self.slowest) = (least.max(self.finished), slowest);
     }
 
     /// Waits until every living rank has finished a call, which is not the one before the present.
@@ -111,7 +116,9 @@ impl Board {
     pub(super) fn await_finish(&mut self, team: &Team<'_>, call: u64) -> bool {
         self.count_finished();
         for rank in ranks_in(if self.finished > call { 0 } else { self.living }) {
-            if !self.await_note(team, rank, call + 1) && self.living & 1 << rank != 0 {
+            let is_past = self.memory.note(rank, call + 1).is_written(call + 1)
+                || self.await_note(team, rank, call + 1);
+            if !is_past && self.living & 1 << rank != 0 {
                 return false;
             }
         }

@@ -35,7 +35,7 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
 async fn round(steps: &mut Steps<'_>, own: &Reduction<'_>, blocks: Sources<'_>) {
     let mut batch = Batch::default();
     steps.send_to_each_in(&mut batch, blocks);
-    steps.merge_all(own, steps.team.size()).await;
+    steps.merge_all(own, 0..steps.team.size()).await;
     steps.finish(&mut batch).await;
 }
 

@@ -1,6 +1,9 @@
 //! Each rank sends its vector to all those above it, and combines what comes in rank order, as the
 //! chain does. On crowded cores each rank needs only one turn, where the chain needs one for each link.
 //!
+//! On a board each rank adds its result to its note. A higher rank starts from the nearest result
+//! that it finds, which gives the same bits.
+//!
 //! Cost: (p-1)(α + nβ + nγ), in p(p-1)/2 messages, one deep.
 
 use super::Prefix;
@@ -13,12 +16,17 @@ pub async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefi
     let copy = steps.copy_if_in_place(&reduction);
     let own = reduction.or_from(&copy);
     let mut batch = Batch::default();
-    if !steps.sent_to_all(own.data) {
+    let note = steps.send_unfinished(own.data);
+    if note.is_none() {
         for to in rank + 1..size {
             batch.sending(steps.start_send(to, own.data));
         }
     }
-    let end = rank + usize::from(prefix == Prefix::Inclusive);
-    steps.merge_all(&own, end).await;
+    let end_for = |rank| rank + usize::from(prefix == Prefix::Inclusive);
+    let start = steps.take_sequel(own.result).map_or(0, end_for);
+    steps.merge_all(&own, start..end_for(rank)).await;
+    if let Some(note) = note.filter(|_| end_for(rank) > 0) {
+        steps.add_sequel(note, own.result.as_buffer());
+    }
     steps.finish(&mut batch).await;
 }

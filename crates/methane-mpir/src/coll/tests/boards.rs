@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use methane_datatype::{Buffer, BufferMut, Op};
 use methane_device::{Node, WorldId, simulation};
-use methane_settings::{EAGER, Settings};
+use methane_settings::{COLL_SCAN, EAGER, Settings};
 
 use super::cases::{Case, Form, Kind};
 use super::results::{GOVERNED, algorithms, cases};
@@ -214,6 +214,115 @@ fn a_wrong_length_is_an_error_wherever_it_spoils_the_result() {
             class(world.perform(Allreduce { data, result, op })),
             Some(Class::Truncate)
         );
+
+        let result = room.slice(0, 7 + usize::from(world.rank() == 4));
+        let expected = if world.rank() == 4 {
+            Class::Other
+        } else {
+            Class::Truncate
+        };
+        assert_eq!(
+            class(world.perform(Allreduce { data, result, op })),
+            Some(expected)
+        );
+    });
+}
+
+/// Scans numbers that tell the calls and the ranks apart, and checks the result.
+fn scan(world: &Comm, call: u64, count: usize, is_exclusive: bool) -> Result<()> {
+    let number = |rank: usize| call << 32 | 1 << rank;
+    let (own, mut sums) = (vec![number(world.rank()); count], vec![0_u64; count]);
+    let (data, op) = (Some(Buffer::from_slice(&own)), &Op::SUM);
+    let result = BufferMut::from_slice(&mut sums);
+    match is_exclusive {
+        true => world.perform(Exscan { data, result, op })?,
+        false => world.perform(Scan { data, result, op })?,
+    }
+    let below: u64 = (0..world.rank() + usize::from(!is_exclusive))
+        .map(number)
+        .sum();
+    assert!(sums.iter().all(|&sum| sum == below), "call {call}");
+    Ok(())
+}
+
+fn linear_scans() -> Settings {
+    Settings::parse([(COLL_SCAN.name, "linear")]).unwrap()
+}
+
+#[test]
+fn a_scan_is_right_whichever_lower_ranks_have_finished() {
+    run(6, linear_scans(), |world| {
+        for (late, count) in [(0, 1), (2, 3), (5, 700), (3, 2)] {
+            thread::sleep(NAP * u32::from(world.rank() == late));
+            (0..300).for_each(|call| scan(world, call, count, call % 3 == 0).unwrap());
+        }
+    });
+}
+
+#[test]
+fn a_wrong_length_spoils_a_scan_from_that_rank_up() {
+    run(6, linear_scans(), |world| {
+        for late in 0..6 {
+            thread::sleep(NAP * u32::from(world.rank() == late));
+            let result = scan(world, 0, 8 + usize::from(world.rank() == 2), false);
+            assert_eq!(result.is_err(), world.rank() >= 2);
+            world.perform(Barrier).unwrap();
+        }
+    });
+}
+
+/// With no launcher, only ranks that have exchanged messages notice a death. Four all have.
+#[test]
+fn a_death_spoils_a_scan_only_above_it() {
+    run_with(
+        4,
+        |_| linear_scans(),
+        |world| {
+            if world.rank() == 1 {
+                return;
+            }
+            for call in 0..300 {
+                let class = scan(&world, call, 5, call % 2 == 0)
+                    .err()
+                    .map(|it| it.class());
+                assert_eq!(class, (world.rank() > 1).then_some(Class::ProcFailed));
+            }
+            world.perform(Barrier).unwrap_err();
+            world.device().close();
+        },
+    );
+}
+
+#[test]
+fn a_wrong_block_leaves_the_others_whole() {
+    run(5, Settings::default(), |world| {
+        let own = vec![world.rank() as u8; 40 + usize::from(world.rank() == 1)];
+        let (mut all, data) = ([9_u8; 200], Some(Buffer::from_bytes(&own)));
+        let (result, root) = (BufferMut::from_bytes(&mut all), Root::Rank(3));
+        let outcome = world.perform(Gather { data, result, root });
+        if world.rank() == 3 {
+            assert_eq!(outcome.unwrap_err().class(), Class::Truncate);
+            let is_whole = |&rank: &usize| all[40 * rank..][..40] == [rank as u8; 40];
+            assert!([0, 2, 3, 4].iter().all(is_whole));
+        }
+    });
+}
+
+#[test]
+fn roots_that_take_turns_get_and_give_the_right_data() {
+    run(5, Settings::default(), |world| {
+        for (kind, pairs) in [(Kind::Bcast, 1), (Kind::Gather, 9), (Kind::Scatterv, 40)] {
+            for root in (0..5).rev().cycle().take(300) {
+                check(
+                    world,
+                    Case {
+                        root,
+                        ..Case::plain(kind, pairs)
+                    },
+                )
+                .unwrap();
+            }
+        }
     });
 }
 

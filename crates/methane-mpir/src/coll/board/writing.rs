@@ -1,0 +1,237 @@
+//! Writing this rank's note.
+
+use methane_datatype::Buffer;
+use methane_device::{Mark, cache};
+
+use super::layout::{INLINE, Label, Offset, SLOT, SLOTS, to};
+use super::{Board, LONGEST, OwnNote};
+use crate::coll::Team;
+use crate::coll::blocks::Sources;
+
+/// Up to this length, equal blocks are quicker to copy all at once, with the writer's own.
+const SHORT: usize = 4 << 10;
+
+/// Longer data for one reader goes as a message, which is copied only once.
+const LONGEST_FOR_ONE: usize = 512 << 10;
+
+/// A rank may write the notes of two calls in one turn, so it prepares the slot after those.
+const PREPARED: u64 = 2;
+
+impl Board {
+    /// Makes a send this rank's note, to one rank or to all. If not, it must go as messages.
+    #[inline(never)]
+    pub fn write(
+        &mut self,
+        team: &Team<'_>,
+        reader: Option<usize>,
+        data: &Buffer<'_>,
+        mark: Mark,
+    ) -> bool {
+        let (to, len) = (reader.map_or(to::ALL, |rank| rank as u8), data.len());
+        if reader.is_some() && len > LONGEST_FOR_ONE {
+            self.settle(team);
+        }
+        usize::from(to) != self.rank
+            && self.write_with(team, (to, len), len, mark, |room| data.pack(0, room))
+    }
+
+    /// The same, with a block for each of the other ranks.
+    #[inline(never)]
+    pub fn write_each(&mut self, team: &Team<'_>, blocks: &Sources<'_>, mark: Mark) -> bool {
+        match *blocks {
+            Sources::Equal(whole, _) => self.write_equal(team, whole, blocks.of(0).len(), mark),
+            Sources::Listed(blocks) => self.write_listed(team, blocks, mark),
+        }
+    }
+
+    #[inline(always)]
+    fn write_equal(&mut self, team: &Team<'_>, whole: Buffer<'_>, len: usize, mark: Mark) -> bool {
+        let rank = self.rank;
+        self.write_with(team, (to::EQUAL, len), whole.len(), mark, |room| {
+            if room.len() <= SHORT {
+                return whole.pack(0, room);
+            }
+            whole.pack(0, &mut room[..rank * len]);
+            whole.pack((rank + 1) * len, &mut room[(rank + 1) * len..]);
+        })
+    }
+
+    #[inline(always)]
+    fn write_listed(&mut self, team: &Team<'_>, blocks: &[Buffer<'_>], mark: Mark) -> bool {
+        let (below, above) = (&blocks[..self.rank], &blocks[self.rank + 1..]);
+        let len_of = |blocks: &[Buffer<'_>]| -> usize {
+            blocks.iter().map(|block| block.len().min(LONGEST)).sum()
+        };
+        let table = (blocks.len() + 1) * size_of::<Offset>();
+        let len = table + len_of(below) + len_of(above);
+        self.write_with(team, (to::EACH, 0), len, mark, |room| {
+            let (offsets, room) = room.split_at_mut(table);
+            let (first, second) = offsets.as_chunks_mut().0.split_at_mut(below.len() + 1);
+            let middle = pack_in_runs(below, first, table, room);
+            pack_in_runs(above, second, table + middle, &mut room[middle..]);
+        })
+    }
+
+    /// Has `fill` write `len` bytes, and labels them with whom they are for and each one's length.
+    #[inline(always)]
+    pub(super) fn write_with(
+        &mut self,
+        team: &Team<'_>,
+        (to, part): (u8, usize),
+        len: usize,
+        mark: Mark,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> bool {
+        let sheet = self.memory.sheet(self.call);
+        let start = match len {
+            _ if self.own_note != OwnNote::Unwritten => None,
+            ..=INLINE => Some(sheet.inline(self.rank)),
+            _ => self.take_room(team, len),
+        };
+        let Some((start, room)) = start.and_then(|at| Some((at, sheet.bytes(at as usize, len)?)))
+        else {
+            self.settle(team);
+            return false;
+        };
+        // SAFETY: it is mapped, and every rank has finished the last call that named these bytes.
+        fill(unsafe { &mut *room });
+        self.publish(Label {
+            tag: team.tag,
+            len: part as u32,
+            to,
+            mark,
+            start,
+        });
+        if (INLINE + 1..=SLOT).contains(&len) {
+            self.prepare_slot(self.call + PREPARED, len);
+        }
+        true
+    }
+
+    /// Gets the lines of a slot from the other caches in good time, for a call like this one.
+    #[inline(never)]
+    fn prepare_slot(&self, call: u64, len: usize) {
+        let slot = self.memory.slot(self.rank, call) as usize;
+        if let Some(room) = self.memory.sheet(call).bytes(slot, len) {
+            for at in (0..len).step_by(cache::LINE) {
+                cache::prepare_write(room.cast::<u8>().wrapping_add(at));
+            }
+        }
+    }
+
+    /// Where data that is too long for the note itself may go.
+    #[inline(never)]
+    fn take_room(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
+        if len <= SLOT {
+            if self.call >= self.finished + SLOTS {
+                self.count_finished();
+            }
+            if self.call < self.finished + SLOTS {
+                return Some(self.memory.slot(self.rank, self.call));
+            }
+        }
+        Some(self.memory.space(self.rank) + self.take_space(team, len)?)
+    }
+
+    #[inline(always)]
+    fn take_space(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
+        (len <= LONGEST).then_some(())?;
+        self.space.free_before(self.finished);
+        if self
+            .space
+            .oldest()
+            .is_some_and(|oldest| oldest + 1 < self.call)
+        {
+            self.count_finished();
+        }
+        loop {
+            self.space.free_before(self.finished);
+            if let Some(start) = self.space.take(self.call, len) {
+                return Some(start);
+            }
+            self.await_finish(team, self.space.oldest()?)
+                .then_some(())?;
+        }
+    }
+
+    #[inline(always)]
+    fn publish(&mut self, label: Label) {
+        let note = self.memory.note(self.rank, self.call);
+        // SAFETY: every rank has finished the last call that had this note.
+        unsafe { *note.label.get() = label };
+        note.stamp(self.call, false);
+        // Nobody polls that far ahead, so its line can be had from the other caches in good time.
+        cache::prepare_write(self.memory.note(self.rank, self.call + 3));
+        self.own_note = OwnNote::Unannounced;
+    }
+
+    /// Lets the others know that all else from this rank comes as messages.
+    #[inline(always)]
+    pub(super) fn settle(&mut self, team: &Team<'_>) {
+        if self.own_note == OwnNote::Unwritten {
+            self.publish(Label {
+                tag: team.tag,
+                len: 0,
+                to: to::NOBODY,
+                mark: 0,
+                start: 0,
+            });
+        }
+        self.announce(team);
+    }
+}
+
+/// Packs blocks end to end, notes where each starts and the last ends, counting from `first`, and
+/// gives their length. Those that follow each other in memory are copied as one, since a long copy
+/// need not first fetch the lines that it overwrites.
+#[inline(always)]
+fn pack_in_runs(
+    blocks: &[Buffer<'_>],
+    offsets: &mut [[u8; size_of::<Offset>()]],
+    first: usize,
+    room: &mut [u8],
+) -> usize {
+    let (mut run, mut end) = (Buffer::empty(), 0);
+    for (block, offset) in blocks.iter().zip(&mut *offsets) {
+        *offset = ((first + end) as Offset).to_ne_bytes();
+        run = joined(run, *block).unwrap_or_else(|| {
+            run.pack(0, &mut room[end - run.len()..end]);
+            *block
+        });
+        end += block.len();
+    }
+    run.pack(0, &mut room[end - run.len()..end]);
+    offsets[blocks.len()] = ((first + end) as Offset).to_ne_bytes();
+    end
+}
+
+/// Two buffers as one, if the second's elements go on from the first's.
+#[inline(always)]
+fn joined<'a>(first: Buffer<'a>, second: Buffer<'a>) -> Option<Buffer<'a>> {
+    let (count, datatype) = (first.count(), first.datatype());
+    (std::ptr::eq(datatype, second.datatype()) && first.slice(count, 0).base() == second.base())
+        // SAFETY: its elements are just those of the two.
+        .then(|| unsafe { Buffer::new(first.base(), count.wrapping_add(second.count()), datatype) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_are_packed_in_their_order_however_they_lie() {
+        let numbers: Vec<u16> = (0..12).collect();
+        let all = Buffer::from_slice(&numbers);
+        let bytes = Buffer::from_bytes(bytemuck::cast_slice(&numbers[5..7]));
+        let run = [all.slice(0, 2), all.slice(2, 0), all.slice(2, 3)];
+        let rest = [bytes, all.slice(9, 3), Buffer::empty(), all.slice(7, 2)];
+        let blocks = [&run[..], &rest].concat();
+        let (mut offsets, mut room) = ([[0; 4]; 8], [0; 24]);
+        assert_eq!(pack_in_runs(&blocks, &mut offsets, 100, &mut room), 24);
+        assert_eq!(
+            offsets.map(Offset::from_ne_bytes),
+            [100, 104, 104, 110, 114, 120, 120, 124]
+        );
+        assert!(blocks.iter().flat_map(Buffer::to_vec).eq(room));
+    }
+}
