@@ -15,7 +15,7 @@ use super::blocks::{Rooms, check_equal, check_listed};
 use super::keep::description;
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps, too_short};
-use super::{Call, Team};
+use super::{Call, Root, Team};
 use crate::Result;
 
 description! {
@@ -60,8 +60,8 @@ impl Call for Allgather<'_> {
         }
     }
 
-    fn synchronises(&self) -> bool {
-        !self.result.is_empty()
+    fn awaited(&self) -> Option<Root> {
+        (!self.result.is_empty()).then_some(Root::Rank(0))
     }
 }
 
@@ -81,6 +81,13 @@ impl Call for Allgatherv<'_> {
         }
         steps.place_own(data, rooms);
         of_any_blocks(steps, algorithm, rooms).await;
+    }
+
+    fn awaited(&self) -> Option<Root> {
+        self.result
+            .iter()
+            .position(|room| !room.is_empty())
+            .map(Root::Rank)
     }
 }
 

@@ -17,7 +17,7 @@ use super::merge::Reduction;
 use super::reduce::check_vectors;
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps};
-use super::{Call, Team};
+use super::{Call, Root, Team};
 use crate::Result;
 
 description! {
@@ -57,8 +57,8 @@ impl Call for Allreduce<'_> {
         Some(self.op)
     }
 
-    fn synchronises(&self) -> bool {
-        !self.result.is_empty()
+    fn awaited(&self) -> Option<Root> {
+        (!self.result.is_empty()).then_some(Root::Rank(0))
     }
 }
 

@@ -13,7 +13,7 @@ use super::blocks::{Rooms, Sources, check_equal, check_listed};
 use super::keep::description;
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
-use super::{Call, Team};
+use super::{Call, Root, Team};
 use crate::Result;
 
 description! {
@@ -54,8 +54,8 @@ impl Call for Alltoall<'_> {
         by(algorithm, steps, &blocks, &rooms).await;
     }
 
-    fn synchronises(&self) -> bool {
-        !self.result.is_empty()
+    fn awaited(&self) -> Option<Root> {
+        (!self.result.is_empty()).then_some(Root::Rank(0))
     }
 }
 

@@ -11,7 +11,7 @@ use methane_derive::inline_async;
 use super::keep::{Keep, Keeper};
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps};
-use super::{Call, Team};
+use super::{Call, Root, Team};
 use crate::Result;
 
 /// No rank leaves until every rank has entered; or on an intercommunicator, every remote rank.
@@ -43,8 +43,8 @@ impl Call for Barrier {
         }
     }
 
-    fn synchronises(&self) -> bool {
-        true
+    fn awaited(&self) -> Option<Root> {
+        Some(Root::Rank(0))
     }
 }
 

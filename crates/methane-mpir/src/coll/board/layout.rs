@@ -5,10 +5,11 @@
 
 use std::cell::UnsafeCell;
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use methane_device::{Mark, Segment};
 
+use super::ballot::Ballot;
 use super::space::SPACE;
 
 /// The most ranks, since a word has a bit for each.
@@ -102,14 +103,6 @@ pub struct Desk {
     pub finished: AtomicU64,
     /// The tag of the message that it waits for, as one of a note's waiters.
     pub awaited_tag: AtomicU32,
-}
-
-/// How the ranks agree on whether to use the board.
-#[repr(C, align(128))]
-pub struct Ballot {
-    pub mapped: AtomicUsize,
-    /// What `mapped` was when the first rank counted.
-    pub counted: AtomicUsize,
 }
 
 #[repr(C)]

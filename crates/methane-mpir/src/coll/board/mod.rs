@@ -8,6 +8,7 @@
 //! waits for that one's note, and takes a message unless the note is for it. The algorithms are
 //! the same with a board and without.
 
+mod ballot;
 mod layout;
 mod opening;
 mod reading;

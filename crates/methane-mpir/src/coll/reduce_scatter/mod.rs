@@ -16,7 +16,7 @@ use super::merge::Reduction;
 use super::reduce::check_count;
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
-use super::{Call, Team};
+use super::{Call, Root, Team};
 use crate::Result;
 
 description! {
@@ -74,8 +74,8 @@ impl Call for ReduceScatterBlock<'_> {
         Some(self.op)
     }
 
-    fn synchronises(&self) -> bool {
-        !self.result.is_empty()
+    fn awaited(&self) -> Option<Root> {
+        (!self.result.is_empty()).then_some(Root::Rank(0))
     }
 }
 
@@ -97,6 +97,11 @@ impl Call for ReduceScatter<'_> {
         let reduction = Reduction::new(self.data, self.result, self.op);
         let blocks = cut(reduction.data, self.counts.iter().copied());
         by_blocks(steps, reduction, Sources::Listed(&blocks)).await;
+    }
+
+    fn awaited(&self) -> Option<Root> {
+        let all_get_some = !self.result.is_empty() && !self.counts.contains(&0);
+        all_get_some.then_some(Root::Rank(0))
     }
 
     fn op(&self) -> Option<&Op> {

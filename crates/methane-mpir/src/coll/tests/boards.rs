@@ -65,7 +65,7 @@ fn run(ranks: u32, settings: Settings, program: impl Fn(&Comm) + Clone + Send + 
 }
 
 fn warm_up(comm: &Comm) {
-    (0..128).for_each(|_| comm.perform(Barrier).unwrap());
+    (0..=128).for_each(|_| comm.perform(Barrier).unwrap());
 }
 
 fn leave(world: &Comm) {
@@ -383,6 +383,44 @@ fn a_revocation_ends_the_waits_for_notes() {
             comm.revoke();
         }
         assert_eq!(comm.perform(Barrier).unwrap_err().class(), Class::Revoked);
+    });
+}
+
+#[test]
+fn calls_that_wait_for_one_rank_get_a_board_too() {
+    run(4, Settings::default(), |world| {
+        for kind in [Kind::Bcast, Kind::Scatter, Kind::Scan, Kind::Exscan] {
+            let (comm, case) = (
+                world.dup().unwrap(),
+                Case {
+                    root: 2,
+                    ..Case::plain(kind, 1)
+                },
+            );
+            (0..140).for_each(|_| check(&comm, case).unwrap());
+            // Once the last rank has mapped it, the next call that any rank begins has it.
+            world.perform(Barrier).unwrap();
+            check(&comm, case).unwrap();
+            assert!(comm.board().is_open(), "{kind:?}");
+            (0..20).for_each(|_| check(&comm, case).unwrap());
+        }
+    });
+}
+
+#[test]
+fn a_root_does_not_wait_for_the_others_while_a_board_is_made() {
+    let root_is_done = Arc::new(std::sync::Barrier::new(3));
+    run(3, Settings::default(), move |world| {
+        let comm = world.dup().unwrap();
+        (0..120).for_each(|call| bcast(&comm, call, 8).unwrap());
+        for is_root in [true, false] {
+            if is_root == (world.rank() == 0) {
+                (120..140).for_each(|call| bcast(&comm, call, 8).unwrap());
+            }
+            root_is_done.wait();
+        }
+        bcast(&comm, 140, 8).unwrap();
+        assert!(comm.board().is_open());
     });
 }
 
