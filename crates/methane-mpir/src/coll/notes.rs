@@ -50,6 +50,35 @@ impl Steps<'_> {
         )
     }
 
+    /// The same, with some bytes of each of equal blocks.
+    pub(super) fn sent_pieces(&mut self, whole: Buffer<'_>, piece: Range<usize>) -> bool {
+        let board = self.board.as_mut();
+        board.is_some_and(|board| board.write_pieces(&self.team, whole, piece))
+    }
+
+    /// Fills some bytes of `room` from a board. If not, a receive must follow.
+    pub(super) fn took_piece(
+        &mut self,
+        from: usize,
+        room: BufferMut<'_>,
+        piece: Range<usize>,
+    ) -> bool {
+        let Some((data, mark)) =
+            (self.board.as_mut()).and_then(|board| board.read(&self.team, from))
+        else {
+            return false;
+        };
+        let store = |data: &[u8]| {
+            // SAFETY: as in `overwrite`.
+            unsafe { room.unpack(piece.start, data) };
+            true
+        };
+        if let Err(error) = accept(data, mark, (piece.len(), piece.len()), store) {
+            self.spoil(error);
+        }
+        true
+    }
+
     /// As [`sent_to_all`](Self::sent_to_all), with room for a sequel of the same length.
     pub(super) fn send_unfinished(&mut self, data: Buffer<'_>) -> Option<Unfinished> {
         let mark = self.mark();

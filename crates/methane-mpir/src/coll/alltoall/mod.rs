@@ -4,12 +4,14 @@ mod bruck;
 mod in_place;
 pub(super) mod linear;
 mod pairwise;
+mod pieces;
 mod star;
 
 use methane_datatype::{Buffer, BufferMut};
 use methane_derive::inline_async;
 
 use super::blocks::{Rooms, Sources, check_equal, check_listed};
+use super::board::LONGEST;
 use super::keep::description;
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
@@ -51,6 +53,11 @@ impl Call for Alltoall<'_> {
         let blocks = self.data.map(|data| Sources::cut(data, size));
         let rooms = Rooms::cut(self.result, size);
         let algorithm = steps.select(Collective::Alltoall, rooms.of(0).len());
+        if let (Some(data), Some(_), Algorithm::Linear) = (self.data, &steps.board, algorithm)
+            && self.result.len() > LONGEST
+        {
+            return Box::pin(pieces::alltoall(steps, data, self.result)).await;
+        }
         by(algorithm, steps, &blocks, &rooms).await;
     }
 

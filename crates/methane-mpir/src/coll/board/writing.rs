@@ -1,5 +1,7 @@
 //! Writing this rank's note.
 
+use std::ops::Range;
+
 use methane_datatype::Buffer;
 use methane_device::{Mark, cache};
 
@@ -42,6 +44,24 @@ impl Board {
             Sources::Equal(whole, _) => self.write_equal(team, whole, blocks.of(0).len(), mark),
             Sources::Listed(blocks) => self.write_listed(team, blocks, mark),
         }
+    }
+
+    /// The same, with some bytes of each of equal blocks of the caller's own data.
+    pub fn write_pieces(
+        &mut self,
+        team: &Team<'_>,
+        whole: Buffer<'_>,
+        piece: Range<usize>,
+    ) -> bool {
+        let (rank, ranks, len) = (self.rank, self.memory.ranks(), piece.len());
+        self.write_with(team, (to::EQUAL, len), ranks * len, 0, |room| {
+            for to in (0..ranks).filter(|&to| to != rank) {
+                whole.pack(
+                    whole.len() / ranks * to + piece.start,
+                    &mut room[to * len..][..len],
+                );
+            }
+        })
     }
 
     #[inline(always)]

@@ -49,22 +49,25 @@ pub async fn scan(steps: &mut Steps<'_>, whole: &Reduction<'_>, prefix: Prefix) 
                 }
             }
             _ if is_last => steps.receive(rank - 1, whole.part(elements).result).await,
-            _ => Box::pin(keep_and_pass(steps, whole.part(elements))).await,
+            _ => keep_and_pass(steps, whole.part(elements)).await,
         }
     }
 }
 
 /// Keeps what comes from below as the result, and passes it up with this rank's data added.
+#[inline_async]
 async fn keep_and_pass(steps: &mut Steps<'_>, segment: Reduction<'_>) {
     let rank = steps.team.rank();
     let scratch = Some(steps.scratch_like(segment.data));
-    let onward = segment.or_into(&scratch);
-    onward.settle();
+    let mut onward = segment.or_into(&scratch);
+    if segment.is_in_place() {
+        onward.settle();
+        onward = onward.continued();
+    }
     steps.receive(rank - 1, segment.result).await;
-    steps.combine(
-        segment.result.as_buffer(),
-        onward.result.as_buffer(),
-        onward,
-    );
+    match steps.is_spoiled() {
+        true => onward.settle(),
+        false => steps.combine(segment.result.as_buffer(), onward.data, onward),
+    }
     steps.send(rank + 1, onward.result.as_buffer()).await;
 }

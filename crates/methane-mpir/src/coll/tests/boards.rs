@@ -121,6 +121,40 @@ fn so_do_the_choices_for_many_ranks_and_for_long_messages() {
     }
 }
 
+#[test]
+fn an_alltoall_that_outgrows_the_board_goes_in_pieces() {
+    run(3, Settings::default(), |world| {
+        for layouts in 0..3 {
+            let case = Case::plain(Kind::Alltoall, 180_001);
+            check(world, Case { layouts, ..case }).unwrap();
+        }
+        let is_odd = world.rank() == 1;
+        let expected = if is_odd {
+            Class::Other
+        } else {
+            Class::Truncate
+        };
+        assert_eq!(
+            long_alltoall(world, usize::from(is_odd))
+                .unwrap_err()
+                .class(),
+            expected
+        );
+        long_alltoall(world, 0).unwrap();
+    });
+}
+
+/// An alltoall that outgrows a board, with `more` bytes in each block.
+fn long_alltoall(world: &Comm, more: usize) -> Result<()> {
+    let blocks = vec![0; (1_500_000 + more) * world.size()];
+    let mut rooms = blocks.clone();
+    let (data, result) = (
+        Some(Buffer::from_bytes(&blocks)),
+        BufferMut::from_bytes(&mut rooms),
+    );
+    world.perform(Alltoall { data, result })
+}
+
 /// Broadcasts from rank 0 bytes that tell the calls apart.
 fn bcast(world: &Comm, call: usize, len: usize) -> Result<()> {
     let sent = vec![call as u8; len];
@@ -365,6 +399,10 @@ fn a_death_strands_nobody() {
             }
             let error = check(&world, Case::plain(Kind::Allreduce, 1)).unwrap_err();
             assert_eq!(error.class(), Class::ProcFailed);
+            assert_eq!(
+                long_alltoall(&world, 0).unwrap_err().class(),
+                Class::ProcFailed
+            );
             // The root goes round its notes twice, and the dead rank reads none of them.
             (0..600).for_each(|call| bcast(&world, call, 100).unwrap());
             world.device().close();
