@@ -60,7 +60,8 @@ enum OwnNote {
 }
 
 impl Board {
-    fn new(memory: Memory, rank: usize) -> Self {
+    fn new(memory: Memory, rank: usize, ranks_on_node: usize) -> Self {
+        let turns = Turns::new(memory.ranks() >= ranks_on_node);
         let everyone = u64::MAX >> (MOST_RANKS - memory.ranks());
         Self {
             memory,
@@ -73,7 +74,7 @@ impl Board {
             slowest: rank,
             own_note: OwnNote::Settled,
             space: Space::default(),
-            turns: Turns::default(),
+            turns,
         }
     }
 

@@ -4,6 +4,7 @@
 //! a whole round. If it is the one that its CPU is next needed for, and it waits for a rank on
 //! another, it stays. Then the CPUs look for their next ranks at the same time, not one by one.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -14,12 +15,19 @@ use super::waiting::ranks_in;
 /// A rank stays for at most this long for each rank on its CPU: about what a yield would lose it.
 const TURN: Duration = Duration::from_micros(4);
 
+/// After a stay in vain, as when the ranks compute between calls, this many are forgone.
+const FORGONE: u32 = 8;
+
 /// Looks at a note between two at the clock.
 const LOOKS: usize = 16;
 
 /// These are only hints, and no result depends on them.
 #[derive(Default)]
 pub(super) struct Turns {
+    /// Whether the board has every rank of the node. If not, a stay would starve those it cannot see.
+    sees_all: bool,
+    /// How many stays are still to be forgone.
+    forgone: Cell<u32>,
     /// The CPU that this rank last waited on.
     cpu: Option<usize>,
     /// The root of the present collective.
@@ -29,6 +37,24 @@ pub(super) struct Turns {
 }
 
 impl Turns {
+    pub fn new(sees_all: bool) -> Self {
+        Self {
+            sees_all,
+            ..Self::default()
+        }
+    }
+
+    /// Stays for a note, unless that has lately been in vain. Says whether it has come.
+    fn stay(&self, limit: Duration, note: &Note, call: u64) -> bool {
+        if let Some(fewer) = self.forgone.get().checked_sub(1) {
+            self.forgone.set(fewer);
+            return false;
+        }
+        let has_come = spin(limit, note, call);
+        self.forgone.set(if has_come { 0 } else { FORGONE });
+        has_come
+    }
+
     /// Learns the order of the roots, as far as it concerns `rank`.
     #[inline(always)]
     pub fn pass_to(&mut self, root: Option<usize>, rank: usize) {
@@ -73,19 +99,14 @@ impl Stay {
     #[inline(always)]
     pub fn for_note_of(from: usize, board: &mut Board) -> Self {
         let mates = board.mates();
-        let is_elsewhere = mates & 1 << from == 0;
+        let may_stay = board.turns.sees_all && mates & 1 << from == 0;
         Self {
             behind: if board.turns.is_cued_by(from) {
                 0
             } else {
                 mates
             },
-            limit: TURN
-                * if is_elsewhere {
-                    mates.count_ones() + 1
-                } else {
-                    0
-                },
+            limit: TURN * if may_stay { mates.count_ones() + 1 } else { 0 },
         }
     }
 
@@ -101,7 +122,9 @@ impl Stay {
             }
             self.behind &= !(1 << mate);
         }
-        spin(std::mem::take(&mut self.limit), note, call)
+        board
+            .turns
+            .stay(std::mem::take(&mut self.limit), note, call)
     }
 }
 
