@@ -5,8 +5,8 @@
 //!
 //! In each blocking collective, a rank's first send becomes its note for that call. The note of a
 //! rank that sends nothing, or too much, is for nobody. So a rank's first receive from another
-//! waits for that one's note, and takes a message unless the note is for it. The algorithms are
-//! the same with a board and without.
+//! waits for that one's note, and takes a message unless the note is for it. So nearly all
+//! algorithms are the same with a board and without.
 
 mod ballot;
 mod layout;
@@ -45,6 +45,8 @@ pub(super) struct Board {
     unfetched: u64,
     /// The rank that had finished the fewest calls when they were last counted.
     slowest: usize,
+    /// The latest call in which this rank had more to write than a note holds.
+    latest_write: u64,
     own_note: OwnNote,
     space: Space,
     turns: Turns,
@@ -72,6 +74,7 @@ impl Board {
             unread: 0,
             unfetched: 0,
             slowest: rank,
+            latest_write: 0,
             own_note: OwnNote::Settled,
             space: Space::default(),
             turns,

@@ -122,7 +122,7 @@ impl Board {
             mark,
             start,
         });
-        if (INLINE + 1..=SLOT).contains(&len) {
+        if start == self.memory.slot(self.rank, self.call) {
             self.prepare_slot(self.call + PREPARED, len);
         }
         true
@@ -139,10 +139,12 @@ impl Board {
         }
     }
 
-    /// Where data that is too long for the note itself may go.
+    /// Where data that is too long for the note itself may go. Slots pay only for a rank that
+    /// writes in call after call. For others they would be ever more pages to fault in.
     #[inline(never)]
     fn take_room(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
-        if len <= SLOT {
+        let latest = std::mem::replace(&mut self.latest_write, self.call);
+        if len <= SLOT && self.call <= latest + PREPARED {
             if self.call >= self.finished + SLOTS {
                 self.count_finished();
             }
