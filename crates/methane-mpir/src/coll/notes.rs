@@ -10,8 +10,12 @@ use super::blocks::{Rooms, Sources};
 use super::board::{Board, Unfinished, bits_of, ranks_in};
 use super::merge::Reduction;
 use super::messages::{failure_of, fits};
-use super::steps::{Steps, overwrite};
-use crate::Error;
+use super::steps::{Steps, mark_of, overwrite};
+use crate::{Class, Error};
+
+/// The mark of a note that only tells a length. A rank that expects a whole block in its place has
+/// less room than that length, and so must fail.
+const LENGTH: Mark = mark_of(Class::Truncate);
 
 /// What a pass over a board has left to receive: a bit for each rank, unless there was no board.
 #[derive(Clone, Copy)]
@@ -77,6 +81,24 @@ impl Steps<'_> {
             self.spoil(error);
         }
         true
+    }
+
+    /// Tells every other rank the length of this one's blocks, if a board can take that.
+    pub(super) fn told_length(&mut self, len: usize) -> bool {
+        let (board, bytes) = (self.board.as_mut(), len.to_ne_bytes());
+        board.is_some_and(|it| it.write(&self.team, None, &Buffer::from_bytes(&bytes), LENGTH))
+    }
+
+    /// Whether a rank has told the same length, unless a receive must follow. Any other is an error.
+    pub(super) fn compare_length(&mut self, from: usize, len: usize) -> Option<bool> {
+        let theirs = match self.board.as_mut()?.read(&self.team, from)? {
+            (told, LENGTH) => told.try_into().map_or(0, usize::from_ne_bytes),
+            (block, _) => block.len(),
+        };
+        if theirs != len {
+            self.spoil(misfit(0, theirs, len, len));
+        }
+        Some(theirs == len)
     }
 
     /// As [`sent_to_all`](Self::sent_to_all), with room for a sequel of the same length.

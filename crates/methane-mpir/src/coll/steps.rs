@@ -11,7 +11,7 @@ use methane_device::Mark;
 
 use super::Team;
 use super::board::Board;
-use crate::{Error, Result, error};
+use crate::{Class, Error, Result, error};
 
 /// A boxed algorithm. Boxing keeps the futures of short messages small, and allows recursion.
 pub(super) type Boxed<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
@@ -122,7 +122,7 @@ impl<'a> Steps<'a> {
     #[cold]
     pub(super) fn spoil(&mut self, error: Error) {
         if self.mark == 0 {
-            self.mark = error.class() as Mark + 1;
+            self.mark = mark_of(error.class());
         }
         self.fail(error);
     }
@@ -132,6 +132,11 @@ impl<'a> Steps<'a> {
     pub(super) fn fail(&mut self, error: Error) {
         self.error.get_or_insert(error);
     }
+}
+
+/// The mark of data that an error of this class has spoiled.
+pub(super) const fn mark_of(class: Class) -> Mark {
+    class as Mark + 1
 }
 
 /// Copies within this rank, as far as the shorter of the two reaches.
