@@ -65,11 +65,15 @@ impl Courtesy {
     /// Yields if that is what `idle` says and it has been working. Returns what was chosen.
     #[inline(always)]
     pub(super) fn apply(&self, idle: Idle) -> Idle {
-        if idle == Idle::Yield {
+        let chosen = if idle == Idle::Yield {
             self.give_way()
         } else {
             idle
+        };
+        if chosen == Idle::Sleep {
+            self.spread.note_absence();
         }
+        chosen
     }
 
     fn give_way(&self) -> Idle {

@@ -52,6 +52,12 @@ impl Spread {
         }
     }
 
+    /// Notes a sleep. A rank wakes on whichever CPU is idle, which says nothing against its home.
+    pub fn note_absence(&self) {
+        self.interval.store(EAGER, Relaxed);
+        self.until_look.fetch_min(EAGER, Relaxed);
+    }
+
     #[cold]
     fn look(&self) {
         let interval = self.interval.load(Relaxed);
