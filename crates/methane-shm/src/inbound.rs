@@ -129,6 +129,18 @@ impl Inbound {
         len
     }
 
+    /// The same, after up to so many looks. Without a pause between them, this process would take
+    /// the line back from a writer that has just claimed it, and it would have to move twice more.
+    #[inline(always)]
+    pub fn watch(&mut self, looks: u32) -> Option<usize> {
+        self.look().or_else(|| {
+            (1..looks).find_map(|_| {
+                std::hint::spin_loop();
+                self.look()
+            })
+        })
+    }
+
     /// Delivers a bounded number of frames from a peer that has been `written` so many.
     /// [`publish`](Self::publish) must follow.
     #[inline(always)]

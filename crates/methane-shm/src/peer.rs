@@ -83,7 +83,7 @@ impl Peer {
         let Some(inbound) = self.inbound.as_mut().filter(|inbound| inbound.watched) else {
             return false;
         };
-        let Some(len @ ..PARCEL) = (0..looks).find_map(|_| inbound.look()) else {
+        let Some(len @ ..PARCEL) = inbound.watch(looks) else {
             return false;
         };
         let taken = self.read(

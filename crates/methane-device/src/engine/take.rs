@@ -24,7 +24,7 @@ pub(crate) struct Glance<'a> {
 
 /// How often to look for a message that is about to come. This takes a few microseconds, in which
 /// no other peer is served.
-const LOOKS: u32 = 4096;
+const LOOKS: u32 = 192;
 
 impl Engine {
     /// Offers `taker` the message that a receive would match now. Says whether it was taken.
