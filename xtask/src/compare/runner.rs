@@ -84,6 +84,9 @@ impl Runner {
             }
         };
         entrant.launch(&mut command, prefix, job.setup)?;
+        if (entrant, job.setup) == (Entrant::Methane, Setup::Libfabric) {
+            lend_libfabric(&mut command, prefix, &self.intel()?)?;
+        }
         command.args(program).args(self.arguments(suite, job));
         Ok(Some(command))
     }
@@ -142,6 +145,11 @@ impl Runner {
         ]
     }
 
+    fn intel(&self) -> Result<PathBuf> {
+        let given = self.prefixes.get(&Entrant::Intel).cloned();
+        given.map_or_else(|| self.cache.intel_mpi(), Ok)
+    }
+
     fn add_imb(
         &self,
         command: &mut Command,
@@ -149,11 +157,7 @@ impl Runner {
         name: &str,
         arguments: &str,
     ) -> Result<()> {
-        let intel = self.prefixes.get(&Entrant::Intel).cloned();
-        let binary = intel
-            .map_or_else(|| self.cache.intel_mpi(), Ok)?
-            .join("bin")
-            .join(name);
+        let binary = self.intel()?.join("bin").join(name);
         linking::ensure_bound(&binary, prefix)?;
         let sizes = workspace::target().join("compare/imb-sizes");
         workspace::create_parent(&sizes)?;
@@ -215,6 +219,14 @@ impl Runner {
         prefix.map_or(Ok(()), |prefix| linking::ensure_bound(&program, prefix))?;
         Ok(program)
     }
+}
+
+/// Has Methane load the libfabric that Intel MPI uses, so that the two differ only above it.
+fn lend_libfabric(command: &mut Command, methane: &Path, intel: &Path) -> Result<()> {
+    let libraries = std::env::join_paths([methane.join("lib"), intel.join("lib")])?;
+    command.env("LD_LIBRARY_PATH", libraries);
+    command.env("FI_PROVIDER_PATH", intel.join("lib"));
+    Ok(())
 }
 
 fn build_rust() -> Result<PathBuf> {
