@@ -174,8 +174,11 @@ impl Segment for Shared {
     }
 
     unsafe fn discard(self: Box<Self>) {
-        // SAFETY: the caller's promise.
-        unsafe { self.mapping.discard(0, self.region().len) };
+        // A forked child speaks only for itself.
+        if self.ticket.pid == std::process::id() {
+            // SAFETY: the caller's promise.
+            unsafe { self.mapping.discard(0, self.region().len) };
+        }
     }
 }
 
