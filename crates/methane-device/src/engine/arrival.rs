@@ -182,6 +182,12 @@ impl State {
             Some(Frame::Announce(envelope, mark)) => {
                 if let Some(announcement) = Announcement::decode(payload) {
                     self.on_announce(peer, envelope, mark, announcement);
+                    // The answer is to cross the data, and not to follow it.
+                    if announcement.delivery == (Delivery::Pushed { synchronous: true })
+                        && !self.sending.is_empty()
+                    {
+                        return Flow::Pause;
+                    }
                 }
             }
             Some(Frame::Pushed) => self.on_pushed(peer, payload),

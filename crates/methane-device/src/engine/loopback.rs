@@ -28,6 +28,17 @@ impl Loopback {
             transferred: Vec::new(),
         }
     }
+
+    /// Adds a frame if there is room. `extend` adds its `len` bytes to the payloads.
+    #[inline(always)]
+    fn append(&mut self, header: Header, len: usize, extend: impl FnOnce(&mut Vec<u8>)) -> Sent {
+        if self.payloads.len() + size_of_val(self.frames.as_slice()) >= CAPACITY {
+            return Sent::Busy;
+        }
+        extend(&mut self.payloads);
+        self.frames.push((header, len));
+        Sent::Done
+    }
 }
 
 impl Transport for Loopback {
@@ -59,14 +70,16 @@ impl Transport for Loopback {
         len: usize,
         fill: &mut dyn FnMut(&mut [u8]),
     ) -> Sent {
-        let start = self.payloads.len();
-        if start + size_of_val(self.frames.as_slice()) >= CAPACITY {
-            return Sent::Busy;
-        }
-        self.payloads.resize(start + len, 0);
-        fill(&mut self.payloads[start..]);
-        self.frames.push((header, len));
-        Sent::Done
+        self.append(header, len, |payloads| {
+            let start = payloads.len();
+            payloads.resize(start + len, 0);
+            fill(&mut payloads[start..]);
+        })
+    }
+
+    fn try_send(&mut self, _: Endpoint, header: &Header, payload: &[u8]) -> Sent {
+        let extend = |payloads: &mut Vec<u8>| payloads.extend_from_slice(payload);
+        self.append(Header(header.words()), payload.len(), extend)
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
@@ -123,7 +136,7 @@ impl Direct for Loopback {
         let Key([address, sender, _]) = key;
         let source = std::ptr::with_exposed_provenance(address as usize);
         // SAFETY: the key is this process's own, and both regions are lent until reported.
-        unsafe { std::ptr::copy(source, target.start, target.len) };
+        unsafe { methane_datatype::copy_raw(target.start, source, target.len) };
         self.transferred.extend([Token(sender), token]);
         true
     }
