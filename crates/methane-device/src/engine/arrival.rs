@@ -116,11 +116,17 @@ impl State {
     #[inline(never)]
     fn on_whole_out_of_turn(&mut self, peer: PeerId, header: &Header, data: &[u8]) -> Flow {
         let (envelope, mark) = Frame::label_of(header);
+        let was_passed_over = !self.posted.expects_more();
         let Some(receive) = self.receive_for(&envelope) else {
             self.store(peer, envelope, mark).1.keep(data);
             return Flow::Continue;
         };
-        self.deliver_whole(peer, receive, &envelope, mark, data)
+        let flow = self.deliver_whole(peer, receive, &envelope, mark, data);
+        // If one receive that was passed over has had its message, the others' are probably next.
+        match was_passed_over && self.posted.may_have(envelope.context) {
+            true => Flow::Continue,
+            false => flow,
+        }
     }
 
     /// All that is rare is left to one last call, so that nothing has to be saved for after it.
