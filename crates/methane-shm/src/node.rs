@@ -26,6 +26,11 @@ pub struct SegmentTicket {
 }
 
 impl SegmentTicket {
+    /// Whether it has the descriptor that another of its maker's had, which has therefore expired.
+    pub fn succeeds(&self, other: &Self) -> bool {
+        self.descriptor == other.descriptor && self.file != other.file
+    }
+
     pub fn redeem(&self) -> Result<Mapping, Error> {
         let file = (self.open()).map_err(Error::during("open a peer's shared memory"))?;
         Mapping::open(&file, (self.len as usize).max(1))

@@ -44,10 +44,37 @@ impl Views {
         }
         let known = self.0.iter().position(|(ticket, _)| *ticket == segment);
         let at = known.unwrap_or_else(|| {
+            self.0.retain(|(old, _)| !segment.succeeds(old));
             self.0.truncate(MOST_VIEWS - 1);
             self.0.push_front((segment, segment.redeem().ok()));
             0
         });
         Some(self.0[at].1.as_ref()?.at(offset as usize).as_ptr())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytemuck::Zeroable;
+
+    use super::*;
+
+    #[test]
+    fn a_segment_is_unmapped_once_its_descriptor_serves_another() {
+        let mut views = Views::default();
+        for file in 1..100 {
+            let segment = bytemuck::cast([0_u64, 0, file, 4096]);
+            assert_eq!(
+                views.reach(
+                    Place {
+                        segment,
+                        ..Place::zeroed()
+                    },
+                    1
+                ),
+                None
+            );
+            assert_eq!(views.0.len(), 1);
+        }
     }
 }
