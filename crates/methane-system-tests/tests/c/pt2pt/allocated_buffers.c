@@ -9,9 +9,11 @@
 
 enum { ROUNDS = 6, COUNT = 100003 };
 
-static int *allocate_block(void) {
+// A huge block is too large to be kept for reuse once it is freed.
+static int *allocate_block(int is_huge) {
+    MPI_Aint bytes = is_huge ? 65 << 20 : 2 * COUNT * sizeof(int);
     int *block;
-    CHECK_OK(MPI_Alloc_mem(2 * COUNT * sizeof(int), MPI_INFO_NULL, &block));
+    CHECK_OK(MPI_Alloc_mem(bytes, MPI_INFO_NULL, &block));
     return block;
 }
 
@@ -31,7 +33,7 @@ static void check_filled(const int *numbers, int first) {
 static void pass_round_the_ring(int round) {
     int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
     int left = (rank + size - 1) % size, right = (rank + 1) % size;
-    int *data = allocate_block(), *room = allocate_block();
+    int *data = allocate_block(round >= ROUNDS / 2), *room = allocate_block(round % 2);
     MPI_Request request;
     fill(data + round, rank + round);
     MPI_Irecv(room + COUNT, COUNT, MPI_INT, left, 0, MPI_COMM_WORLD, &request);
@@ -43,7 +45,7 @@ static void pass_round_the_ring(int round) {
 }
 
 static void a_child_frees_only_its_own_view(void) {
-    int *block = allocate_block(), status;
+    int *block = allocate_block(1), status;
     fill(block, 1);
     pid_t child = fork();
     if (child == 0) {
