@@ -19,7 +19,7 @@ use crate::transfers::Transfers;
 /// What a frame counts for in a turn, besides the bytes of its payload.
 const FRAME_WORK: usize = 4096;
 
-/// The work in one turn of a ring, which takes about as many parcels as a burst sends.
+/// The work in one turn of a ring, which takes about half the parcels of a burst.
 const TURN: usize = 64 * FRAME_WORK;
 
 /// After this many frames with no sleep, the writer's fences have cost more than a heavy barrier.

@@ -35,8 +35,9 @@ impl SharedMemory {
         if self.home.bell().rung() {
             self.answer_bell();
         }
-        moved |= self.serve_rings(sink);
-        if !self.transfers.is_empty() {
+        let heard = self.serve_rings(sink);
+        moved |= heard;
+        if !self.transfers.is_empty() && !self.transfers.make_way(heard) {
             moved |= self.serve_transfers(sink);
         }
         if moved {

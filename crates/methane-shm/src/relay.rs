@@ -16,7 +16,7 @@ const SIZE: usize = LIMITS.frame;
 
 /// The most parcels that one poll sends. They are claimed together, since an update of the ledger
 /// waits until the last parcel's stamp has been taken from the receiver's cache.
-const BURST: usize = 8;
+const BURST: usize = 16;
 
 /// What a parcel's header says.
 pub struct Parcel {

@@ -27,6 +27,7 @@ pub struct Transfers {
     /// How many ledgers have ever been used.
     touched: usize,
     serial: u64,
+    made_way: bool,
 }
 
 impl Transfers {
@@ -39,6 +40,15 @@ impl Transfers {
         self.live.iter().any(|transfer| {
             transfer.progress.is_some() || transfer.ledger().target(transfer.serial).is_some()
         })
+    }
+
+    /// Whether to leave the transfers until the next poll. A frame that was just `heard` may be a
+    /// peer's offer, and unless that is taken up first the two will copy in turn, not together.
+    #[inline(never)]
+    pub fn make_way(&mut self, heard: bool) -> bool {
+        let is_idle = || self.live.iter().all(|transfer| transfer.progress.is_none());
+        self.made_way = heard && !self.made_way && is_idle();
+        self.made_way
     }
 
     pub fn involve(&self, peer: Endpoint) -> bool {
