@@ -9,7 +9,7 @@ use crate::attach::Direction;
 use crate::home::LEDGERS;
 use crate::ledger::{End, LONGEST, Reach};
 use crate::method::{Method, Passage};
-use crate::peer::{Fate, Peer};
+use crate::peer::{Fate, Peer, Process};
 use crate::transfer::{Progress, Transfer};
 use crate::{SharedMemory, valgrind};
 
@@ -98,7 +98,8 @@ impl Direct for SharedMemory {
             return false;
         };
         if self.huge_pages.as_mut().is_some_and(|it| it.note(target)) || promoted {
-            process.experience.doubt(target.len);
+            let [with_kernel, _] = &mut *process.experience;
+            with_kernel.doubt(target.len);
         }
         let mut transfer = Transfer {
             home: process.home.clone(),
@@ -138,17 +139,16 @@ impl SharedMemory {
         if let Some(place) = place {
             (transfer.home.signpost(index, Direction::Write)).write(serial, place);
         }
-        // A relay needs both processes on a core, and can only beat the kernel's copy.
-        let may_relay = !(self.crowded
-            || transfer.home.bell().is_asleep()
-            || place.is_some() && transfer.view(sender).is_some());
-        let process = sender.process.as_mut().filter(|_| may_relay);
-        let method = process.map_or(Method::Split, |it| it.experience.choose(target.len));
+        let is_mapped = place.is_some() && transfer.view(sender).is_some();
+        // A relay needs both processes on a core.
+        let may_relay = !self.crowded && !transfer.home.bell().is_asleep();
+        let choose = |it: &mut Process| it.experience[usize::from(is_mapped)].choose(target.len);
+        let method = (sender.process.as_mut().filter(|_| may_relay)).map_or(Method::Split, choose);
         let (address, relay) = (target.start.expose_provenance(), method == Method::Relay);
         transfer.ledger().open(serial, address, target.len, relay);
         sender.nudge();
         let progress = transfer.progress.insert(Progress::new(source, method));
-        progress.timed_from = may_relay.then(Instant::now);
+        (progress.timed_from, progress.is_mapped) = (may_relay.then(Instant::now), is_mapped);
     }
 
     /// A pair keeps its ends whichever of them sends, so each half of a buffer that is used again
@@ -213,14 +213,15 @@ impl SharedMemory {
             self.transfers.park(transfer, peer.name);
         } else if let (Some(process), Some(done)) = (&mut peer.process, &transfer.progress) {
             let (len, method) = (transfer.here.len, done.method);
+            let experience = &mut process.experience[usize::from(done.is_mapped)];
             match done.timed_from {
-                Some(began) => process.experience.learn(Passage {
+                Some(began) => experience.learn(Passage {
                     len,
                     method,
                     began,
                     ended: Instant::now(),
                 }),
-                None => process.experience.interrupt(len),
+                None => experience.interrupt(len),
             }
         }
     }

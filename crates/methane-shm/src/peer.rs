@@ -38,7 +38,8 @@ pub struct Process {
     pub beacon: usize,
     /// Probed when first needed.
     pub attachment: OnceCell<Option<Attachment>>,
-    pub experience: Box<Experience>,
+    /// With copies by the kernel, and with buffers that are both mapped.
+    pub experience: Box<[Experience; 2]>,
     pub views: RefCell<Views>,
     /// Readable once the process has ended, even if a child that it forked keeps its sockets open.
     pub exit: Option<Watched>,

@@ -53,6 +53,8 @@ pub struct Progress {
     pub method: Method,
     /// When it began, if its method was chosen by experience.
     pub timed_from: Option<Instant>,
+    /// Whether each process can map the other's buffer. Only the receiver knows.
+    pub is_mapped: bool,
     patience: Patience,
     /// How many bytes have come in parcels.
     unpacked: usize,
@@ -64,6 +66,7 @@ impl Progress {
             there,
             method,
             timed_from: None,
+            is_mapped: false,
             patience: match method {
                 Method::Relay => Patience::Fresh,
                 Method::Split => Patience::Spent,
