@@ -156,7 +156,8 @@ impl Peer {
     /// Wakes the peer if it sleeps, after a change to a ledger or to the room in its ring.
     #[inline(never)]
     pub fn nudge(&self) {
-        if (self.process.as_ref()).is_some_and(|process| process.home.bell().nudge())
+        // A sender can finish a relay before it has seen the receiver's bell.
+        if (self.process.as_ref()).is_none_or(|process| process.home.bell().nudge())
             && let Some(link) = self.links().next()
         {
             link.signal(Signal::Wake);
