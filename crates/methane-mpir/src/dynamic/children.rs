@@ -14,6 +14,9 @@ use crate::{Process, Result, error};
 /// How long the death of a child may take to be reported.
 const INQUEST: Duration = Duration::from_secs(2);
 
+/// The same if none is known, since a collective may have brought the news at second hand.
+const BRIEF_INQUEST: Duration = Duration::from_millis(500);
+
 /// The worlds whose launcher this process is.
 #[derive(Default)]
 pub(super) struct Children {
@@ -68,15 +71,17 @@ impl Process {
             .wait_while(&mut children.running.lock(), |running| *running > 0);
     }
 
-    /// An abort that follows a loss may be the effect of a child's failure, which is then the one
-    /// to end the job and be reported.
+    /// An abort may be the effect of a child's failure, which is then the one to end the job and
+    /// be reported.
     pub(crate) fn let_children_explain(&self) {
         let children = &self.dynamic().children;
         let mut running = children.running.lock();
-        if *running > 0 && !self.device().lost().is_empty() {
-            children
-                .ended
-                .wait_while_for(&mut running, |running| *running > 0, INQUEST);
+        if *running > 0 {
+            let time = match self.device().lost().is_empty() {
+                true => BRIEF_INQUEST,
+                false => INQUEST,
+            };
+            (children.ended).wait_while_for(&mut running, |running| *running > 0, time);
         }
     }
 }
