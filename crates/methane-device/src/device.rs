@@ -50,6 +50,7 @@ pub struct Device {
     pub(crate) courtesy: Courtesy,
     pub(crate) witness: std::sync::OnceLock<Box<dyn crate::Witness>>,
     pub(crate) node: Node,
+    place: Place,
     node_memory: Option<Arc<dyn NodeMemory>>,
     me: ProcessId,
     tables: Arc<Tables>,
@@ -98,6 +99,7 @@ impl Device {
             courtesy: Courtesy::new(parts.place),
             witness: Default::default(),
             node: parts.node,
+            place: parts.place,
             node_memory,
             me: parts.me,
             tables,
@@ -172,6 +174,11 @@ impl Device {
     /// Where the process runs.
     pub fn node(&self) -> Node {
         self.node
+    }
+
+    /// Its place among the ranks there, if they are crowded.
+    pub fn place(&self) -> Place {
+        self.place
     }
 
     /// How it shares memory with its node, if it has a transport that does.

@@ -42,6 +42,7 @@ pub unsafe fn launch(
     let node = Node {
         id: methane_hw::host_id(),
         crowded: place.is_some(),
+        cpus: place.map_or(0, |it| it.cpus as u32),
     };
     let shm = transports::open_shm(me, client, settings, node)?;
     let exposure = if placement.nodes() > 1 || client.parent() == Some(Parent::Far) {
@@ -113,7 +114,7 @@ impl Directory for Launcher {
         // Without its launcher the job is ending, and any distinct id will do.
         let nameless = Node {
             id: node.into(),
-            crowded: false,
+            ..Node::default()
         };
         let fetch = || {
             self.card(placement.leader(node))

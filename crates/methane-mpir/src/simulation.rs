@@ -60,11 +60,17 @@ impl Simulation {
 
     /// A new world: each rank's `MPI_COMM_WORLD`.
     pub fn world(&self, ranks: usize) -> Vec<Comm> {
-        let node = |rank: usize| Node {
-            id: (rank / self.ranks_per_node) as u64,
-            crowded: self.crowded,
-        };
+        let node = |rank: usize| self.node(rank / self.ranks_per_node);
         self.world_on(&(0..ranks).map(node).collect::<Vec<_>>())
+    }
+
+    /// One of its nodes. A crowded one has three cores.
+    pub fn node(&self, id: usize) -> Node {
+        Node {
+            id: id as u64,
+            crowded: self.crowded,
+            cpus: if self.crowded { 3 } else { 0 },
+        }
     }
 
     /// A new world whose ranks are on the given nodes.

@@ -12,6 +12,8 @@ pub struct Node {
     pub id: u64,
     /// Whether the process's world has more ranks there than usable cores.
     pub crowded: bool,
+    /// How many cores those ranks are dealt out to, if so. Otherwise zero.
+    pub cpus: u32,
 }
 
 /// One process's node and addresses.

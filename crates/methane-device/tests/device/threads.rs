@@ -28,6 +28,7 @@ fn with_pair_over(
     let node = Node {
         id: 0,
         crowded: true,
+        cpus: 2,
     };
     // SAFETY: the tests leak no transfer, and share no buffer.
     let devices = unsafe { simulation::neighbours(WorldId(fastrand::u64(..)), 2, node, wrap) };

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::Board;
 use super::layout::{MOST_RANKS, Memory};
+use crate::Comm;
 use crate::coll::{Locality, Root, Team};
-use crate::{Comm, Process};
 
 /// A board is made after this many blocking collectives, which is about what it costs. If that
 /// fails, it is tried again each time that their number has doubled.
@@ -84,11 +84,8 @@ impl Comm {
         if let Some((mut memory, boards)) = agreed.map(|it| *it) {
             tracing::debug!(ranks = self.size(), "opened a board");
             memory.segment.expire_ticket();
-            let board = BiasedLock::new(Board::new(
-                memory,
-                self.rank(),
-                ranks_on_node(self.process()),
-            ));
+            let ranks_on_node = self.device().place().of;
+            let board = BiasedLock::new(Board::new(memory, self.rank(), ranks_on_node));
             lazy.board.get_or_init(|| Box::new((board, boards)));
         } else if calls >= 2 * lazy.attempted.load(Ordering::Relaxed)
             && let Some(maker) = awaited.and_then(|root| root.within(team))
@@ -111,16 +108,6 @@ impl Comm {
         memory.ballot().cast();
         Some(Box::new((memory, boards)))
     }
-}
-
-/// How many ranks of its job share a process's node.
-fn ranks_on_node(process: &Process) -> usize {
-    process
-        .launcher()
-        .map_or(process.device().world().size(), |client| {
-            let placement = client.placement();
-            placement.ranks_on(placement.node_of(client.rank()))
-        }) as usize
 }
 
 /// One rank makes the memory, and the others map it.

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 
 use methane_datatype::{Buffer, BufferMut, Op};
-use methane_device::Node;
 use methane_settings::*;
 
 use super::cases::{Case, Form, Kind};
@@ -61,13 +60,7 @@ pub fn cases(kinds: &[Kind], ranks: usize, seed: u64) -> Vec<Case> {
 }
 
 fn check_on(simulation: &Simulation, nodes: impl Iterator<Item = usize>, cases: &[Case]) {
-    let crowded = simulation.crowded;
-    let nodes: Vec<_> = nodes
-        .map(|id| Node {
-            id: id as u64,
-            crowded,
-        })
-        .collect();
+    let nodes = Vec::from_iter(nodes.map(|id| simulation.node(id)));
     let outcome = simulation.run_on(&simulation.world_on(&nodes), async |world| {
         for case in cases {
             case.check(world).await.unwrap();

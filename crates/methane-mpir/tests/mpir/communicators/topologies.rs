@@ -95,7 +95,7 @@ fn reordering_never_makes_a_placement_worse() {
         let spread = rng.u64(1..8);
         let node = |_| Node {
             id: rng.u64(..spread),
-            crowded: false,
+            ..Node::default()
         };
         let world = &machine(seed).world_on(&Vec::from_iter((0..=grid.size()).map(node)))[0];
         let edges = edges_of(&grid, None);
