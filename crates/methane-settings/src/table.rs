@@ -126,18 +126,18 @@ settings! {
         "The algorithm for `MPI_Alltoallv` and `MPI_Alltoallw`.";
 
     COLL_REDUCE: Values::OneOf(&[
-            "auto", "linear", "binomial", "rabenseifner", "shares", "node_aware",
+            "auto", "linear", "binomial", "rabenseifner", "shares", "pooled", "node_aware",
         ]), "auto",
         "The algorithm for `MPI_Reduce`.";
 
     COLL_ALLREDUCE: Values::OneOf(&[
             "auto", "linear", "recursive_doubling", "rabenseifner", "ring", "shares", "star",
-            "node_aware",
+            "pooled", "node_aware",
         ]), "auto",
         "The algorithm for `MPI_Allreduce`.";
 
     COLL_REDUCE_SCATTER: Values::OneOf(&[
-            "auto", "linear", "pairwise", "recursive_halving", "star",
+            "auto", "linear", "pairwise", "recursive_halving", "star", "pooled",
         ]), "auto",
         "The algorithm for reduce-scatters.";
 

@@ -29,6 +29,17 @@ impl<B> Blocks<'_, B> {
     }
 }
 
+impl Sources<'_> {
+    /// Which elements a block has, if all lie end to end.
+    pub fn elements_of(&self, rank: usize) -> Range<usize> {
+        let start = match self {
+            Self::Equal(_, count) => rank * count,
+            Self::Listed(blocks) => blocks[..rank].iter().map(Buffer::count).sum(),
+        };
+        start..start + self.of(rank).count()
+    }
+}
+
 /// A buffer whose elements can be dealt out as [`share`] says.
 pub(super) trait Divisible: Sized {
     fn share(&self, blocks: usize, index: usize) -> Self;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use methane_device::{Node, RankMap};
 
+use super::pools::Pools;
+
 /// What the choice of an algorithm needs to know of a group's placement.
 #[derive(Debug)]
 pub(crate) struct Locality {
@@ -11,6 +13,8 @@ pub(crate) struct Locality {
     pub(super) crowded: bool,
     /// `None` if there is one node, or one rank on each.
     nodes: Option<Box<Nodes>>,
+    /// `None` unless there is one node, which is crowded.
+    pub(super) pools: Option<Pools>,
 }
 
 /// A group as two levels. Nodes are numbered in the order of their leaders, their lowest ranks.
@@ -40,19 +44,29 @@ impl Locality {
     /// The locality of `group`, as its member `rank` needs it. Constant time on one node.
     pub(crate) fn of(group: &RankMap, rank: usize) -> Self {
         if let Some(node) = only_node(group) {
-            return Self::one_level(node.crowded);
+            return Self {
+                pools: Pools::of(group, node.cpus),
+                ..Self::one_level(node.crowded)
+            };
         }
         let nodes = Nodes::of(group, rank);
         let has_two_levels = (2..group.len()).contains(&nodes.sizes.len());
+        let is_together = nodes.sizes.len() == 1 && group.tables().len() == 1;
         Self {
             crowded: group.iter().any(|member| member.node().crowded),
             nodes: has_two_levels.then(|| Box::new(nodes)),
+            pools: is_together
+                .then(|| Pools::of(group, group.member(0).node().cpus))
+                .flatten(),
         }
     }
 
     const fn one_level(crowded: bool) -> Self {
-        let nodes = None;
-        Self { crowded, nodes }
+        Self {
+            crowded,
+            nodes: None,
+            pools: None,
+        }
     }
 
     pub(super) fn flat(crowded: bool) -> &'static Self {
@@ -67,6 +81,11 @@ impl Locality {
     #[inline(always)]
     pub(super) fn two_levels(&self) -> Option<&Nodes> {
         self.nodes.as_deref()
+    }
+
+    /// For the pooled algorithm, which is never chosen without them.
+    pub(super) fn pools(&self) -> &Pools {
+        self.pools.as_ref().expect("the group has pools")
     }
 
     /// For a node-aware algorithm, which is never chosen for one level.

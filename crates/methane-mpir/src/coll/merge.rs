@@ -8,7 +8,9 @@ use methane_derive::inline_async;
 use methane_device::{Fold, Manner, Transfer};
 
 use super::Team;
+use super::board::Adder;
 use super::messages::Step;
+use super::pools::Pools;
 use super::select::{Algorithm, Collective};
 use super::steps::{Steps, overwrite};
 
@@ -70,7 +72,20 @@ impl<'a> Reduction<'a> {
 
     #[inline(always)]
     pub fn select(&self, steps: &Steps<'_>, collective: Collective) -> Algorithm {
-        steps.select_reduction(collective, self.data.len(), self.op.is_commutative())
+        let commutes = self.op.is_commutative();
+        let pools =
+            (steps.team.locality.pools.as_ref()).filter(|_| commutes && self.adder().is_some());
+        steps.select_reduction(
+            collective,
+            self.data.len(),
+            commutes,
+            pools.map(Pools::count),
+        )
+    }
+
+    #[inline(always)]
+    pub fn adder(&self) -> Option<Adder<'a>> {
+        Adder::of(self.op, self.data.datatype())
     }
 
     /// The same, with its result in `scratch` if there is any.

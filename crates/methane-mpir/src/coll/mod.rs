@@ -41,6 +41,7 @@ mod messages;
 mod neighbor;
 mod notes;
 mod persistent;
+mod pools;
 mod reduce;
 mod reduce_scatter;
 mod root;

@@ -118,14 +118,17 @@ impl Steps<'_> {
         }
     }
 
-    /// Fills `room` with the sequel of the nearest lower rank that has one, and gives that rank.
-    pub(super) fn take_sequel(&mut self, room: BufferMut<'_>) -> Option<usize> {
-        let (rank, sequel) = self
-            .board
-            .as_mut()?
-            .nearest_sequel(&self.team, room.len())?;
+    /// Fills `room` with the sequel or the sum of the nearest lower rank that has one, and gives
+    /// how many ranks that covers. For a sequel, `end_for` tells that from its rank.
+    pub(super) fn take_sequel(
+        &mut self,
+        room: BufferMut<'_>,
+        end_for: impl Fn(usize) -> usize,
+    ) -> Option<usize> {
+        let board = self.board.as_mut()?;
+        let (end, sequel) = board.nearest_sequel(&self.team, room.len(), end_for)?;
         overwrite(room, Buffer::from_bytes(sequel));
-        Some(rank)
+        Some(end)
     }
 
     /// Says that about `len` bytes are to be received from each of the other ranks.

@@ -61,9 +61,10 @@ macro_rules! algorithms {
 
 algorithms! {
     Binomial "binomial", Bruck "bruck", Chain "chain", Dissemination "dissemination",
-    Linear "linear", NodeAware "node_aware", Pairwise "pairwise", Rabenseifner "rabenseifner",
-    RecursiveDoubling "recursive_doubling", RecursiveHalving "recursive_halving", Ring "ring",
-    ScatterAllgather "scatter_allgather", Shares "shares", Star "star"
+    Linear "linear", NodeAware "node_aware", Pairwise "pairwise", Pooled "pooled",
+    Rabenseifner "rabenseifner", RecursiveDoubling "recursive_doubling",
+    RecursiveHalving "recursive_halving", Ring "ring", ScatterAllgather "scatter_allgather",
+    Shares "shares", Star "star"
 }
 
 /// What a choice rests on.
@@ -79,18 +80,22 @@ struct Facts {
     nodes: bool,
     /// Whether operands may be combined out of rank order.
     commutes: bool,
+    /// How many pools there are, if a reduction can be done pool by pool.
+    pools: Option<usize>,
 }
 
 /// The first row that fits is taken. Only a blocking call can have a board, so a reduction may choose
 /// by that only among algorithms that combine in the same order.
 #[inline(always)]
 #[rustfmt::skip]
-fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, commutes }: Facts) -> Algorithm {
+fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, commutes, pools }: Facts) -> Algorithm {
     use {Algorithm::*, Collective::*};
     let (few, total) = (ranks <= 8, bytes.saturating_mul(ranks));
     let crowded = crowded && ranks > 2;
     let small_crowd = crowded && ranks <= board::MOST_RANKS;
     let tiny = ranks <= if board { 16 } else { 4 } && bytes <= KIB;
+    // A rank reads a total from every pool, so there must be few.
+    let pays_to_pool = crowded && bytes >= 2 * KIB && pools.is_some_and(|it| it * it <= 2 * ranks);
     match collective {
         Barrier | Bcast | Allgather | Reduce | Allreduce if nodes => NodeAware,
 
@@ -120,6 +125,9 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, co
         Alltoall if !crowded && !few && bytes > 32 * KIB        => Pairwise,
         Alltoall | Alltoallv                                    => Linear,
 
+        Reduce | Allreduce if pays_to_pool                      => Pooled,
+        ReduceScatter if pays_to_pool && ranks > 3              => Pooled,
+
         Reduce if ranks <= 2 || crowded && bytes < 256 * KIB    => Linear,
         Reduce if small_crowd                                   => Shares,
         Reduce if bytes < 64 * KIB || bytes < ranks * KIB       => Binomial,
@@ -139,7 +147,7 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, co
         ReduceScatter if commutes                               => RecursiveHalving,
         ReduceScatter                                           => Star,
 
-        Scan if board && ranks > 16 && bytes <= 64 * KIB        => Linear,
+        Scan if board && bytes <= 64 * KIB                      => Linear,
         Scan if crowded || ranks <= 3 || bytes >= ranks * 32 * KIB => Chain,
         Scan                                                    => RecursiveDoubling,
     }
@@ -150,6 +158,7 @@ impl Algorithm {
     fn applies(self, collective: Collective, facts: Facts) -> bool {
         match (collective, self) {
             (_, Self::NodeAware) => facts.nodes,
+            (_, Self::Pooled) => facts.pools.is_some(),
             (Collective::Allgather, Self::RecursiveDoubling) => facts.ranks.is_power_of_two(),
             (Collective::Alltoallv, Self::Bruck | Self::Star) => false,
             (_, Self::Ring | Self::RecursiveHalving) => facts.commutes,
@@ -172,7 +181,7 @@ impl Steps<'_> {
     /// The algorithm for a collective that only moves data.
     #[inline(always)]
     pub(super) fn select(&self, collective: Collective, bytes: usize) -> Algorithm {
-        self.select_reduction(collective, bytes, true)
+        self.select_reduction(collective, bytes, true, None)
     }
 
     #[inline(always)]
@@ -181,6 +190,7 @@ impl Steps<'_> {
         collective: Collective,
         bytes: usize,
         commutes: bool,
+        pools: Option<usize>,
     ) -> Algorithm {
         let needs_order = !commutes || collective == Collective::Allgather;
         let (team, nodes) = (&self.team, self.team.locality.two_levels());
@@ -191,6 +201,7 @@ impl Steps<'_> {
             board: self.board.is_some(),
             nodes: nodes.is_some_and(|nodes| nodes.in_order || !needs_order),
             commutes,
+            pools,
         };
         match team.forced.0[collective as usize] {
             Some(forced) if forced.applies(collective, facts) => forced,

@@ -14,7 +14,7 @@ use methane_derive::inline_async;
 
 use super::keep::description;
 use super::merge::Reduction;
-use super::reduce::check_vectors;
+use super::reduce::{check_vectors, pooled};
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps};
 use super::{Call, Root, Team};
@@ -68,6 +68,10 @@ fn step<'a>(steps: &'a mut Steps<'_>, reduction: Reduction<'a>) -> Boxed<'a> {
         _ if steps.team.is_inter() => Box::pin(inter::allreduce(steps, reduction)),
         Algorithm::Linear => Box::pin(linear::allreduce(steps, reduction)),
         Algorithm::NodeAware => Box::pin(node_aware::allreduce(steps, reduction)),
+        Algorithm::Pooled => {
+            let all = move |_| 0..reduction.data.count();
+            Box::pin(pooled::reduce(steps, reduction, None, all))
+        }
         Algorithm::Rabenseifner => Box::pin(rabenseifner::allreduce(steps, reduction)),
         Algorithm::Ring => Box::pin(ring::allreduce(steps, reduction)),
         Algorithm::Shares => Box::pin(shares::allreduce(steps, reduction)),

@@ -16,7 +16,7 @@ use super::space::SPACE;
 pub const MOST_RANKS: usize = u64::BITS as usize;
 
 /// How many calls a rank may be ahead of the slowest.
-pub const NOTES: u64 = 256;
+pub const NOTES: u64 = 1024;
 
 /// The most data that fits in a note itself.
 pub const INLINE: usize = 32;
@@ -92,6 +92,8 @@ pub struct Label {
     pub start: u32,
     pub to: u8,
     pub mark: Mark,
+    /// How many ranks' operands the data combines, if it is a running sum. Otherwise zero.
+    pub covers: u8,
 }
 
 const _: () = assert!(size_of::<Note>() == 64);

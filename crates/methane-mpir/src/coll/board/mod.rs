@@ -11,9 +11,11 @@
 mod ballot;
 mod layout;
 mod opening;
+mod pooling;
 mod reading;
 mod sequel;
 mod space;
+mod sums;
 mod turns;
 mod waiting;
 mod writing;
@@ -28,6 +30,7 @@ pub(super) use reading::bits_of;
 pub(super) use sequel::Unfinished;
 pub(super) use space::LONGEST;
 use space::Space;
+pub(super) use sums::Adder;
 use turns::Turns;
 pub(super) use waiting::ranks_in;
 

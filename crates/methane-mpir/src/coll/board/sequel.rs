@@ -36,22 +36,34 @@ impl Board {
         }
     }
 
-    /// The nearest rank below this one that has a sequel of `len` bytes, and that sequel. It first
-    /// waits for the notes in between, since more sequels may come meanwhile.
-    pub fn nearest_sequel(&mut self, team: &Team<'_>, len: usize) -> Option<(usize, &[u8])> {
+    /// The nearest sequel or [sum](super::sums) of `len` bytes below this rank, and how many ranks it
+    /// covers. It first waits for the notes in between, since more sequels may come meanwhile. Those
+    /// are no sums, so nobody will add to the one that it finds.
+    pub fn nearest_sequel(
+        &mut self,
+        team: &Team<'_>,
+        len: usize,
+        end_for: impl Fn(usize) -> usize,
+    ) -> Option<(usize, &[u8])> {
         let below = (0..self.rank).rev();
         for from in below.clone() {
-            if !self.await_unread(team, from) || self.has_sequel(from) {
+            if !self.await_unread(team, from) || self.has_result(from) {
                 break;
             }
         }
-        let from = below.clone().find(|&from| self.has_sequel(from))?;
+        let from = below.clone().find(|&from| self.has_result(from))?;
+        let (end, bytes) = match self.operand(team, from, len)? {
+            (label, sum) if label.covers > 0 => (label.covers.into(), sum),
+            _ => (end_for(from), self.sequel_of(team, from, len)?),
+        };
         // SAFETY: its writer leaves it until this rank has finished the call.
-        Some((from, unsafe { &*self.sequel_of(team, from, len)? }))
+        Some((end, unsafe { &*bytes }))
     }
 
-    fn has_sequel(&self, rank: usize) -> bool {
-        self.memory.note(rank, self.call).has_sequel(self.call)
+    fn has_result(&self, rank: usize) -> bool {
+        let label = self.memory.sheet(self.call).label(rank);
+        label.is_some_and(|it| it.covers > 0)
+            || self.memory.note(rank, self.call).has_sequel(self.call)
     }
 
     /// Where the sequel of a rank's note goes, if that note is of this collective and this length.

@@ -2,6 +2,9 @@
 //! it stays in the caches, and pages are touched only if the traffic needs them.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+
+use methane_device::cache::LINE;
 
 /// A space is many short granules, of which data may take several in a row, and then two long ones.
 const GRANULE: usize = 16 << 10;
@@ -25,6 +28,8 @@ pub struct Space {
     taken: u128,
     /// The calls that took them, oldest first.
     loans: VecDeque<(u64, u128)>,
+    /// What the latest has left of its room, if that is one short granule.
+    rest: Range<usize>,
 }
 
 impl Space {
@@ -55,7 +60,18 @@ impl Space {
         let granules = ((1 << count) - 1) << first;
         self.taken |= granules;
         self.loans.push_back((call, granules));
-        Some(start_of(first as usize) as u32)
+        let start = start_of(first as usize);
+        self.rest = start + len.next_multiple_of(LINE)..start + GRANULE;
+        Some(start as u32)
+    }
+
+    /// The same, if the latest call has left enough. This one then takes over its loan.
+    #[inline(always)]
+    pub fn take_rest(&mut self, call: u64, len: usize) -> Option<u32> {
+        let (holder, _) = self.loans.back_mut().filter(|_| len <= self.rest.len())?;
+        let start = self.rest.start;
+        (*holder, self.rest.start) = (call, start + len.next_multiple_of(LINE));
+        Some(start as u32)
     }
 }
 
@@ -66,11 +82,11 @@ mod tests {
     #[test]
     fn loans_never_overlap_and_the_call_before_never_blocks_one() {
         let (mut random, mut space) = (fastrand::Rng::with_seed(1), Space::default());
-        let mut live = VecDeque::<std::ops::Range<usize>>::new();
+        let mut live = Vec::<(u64, Range<usize>)>::new();
         for call in 0..20_000 {
-            let len = random.usize(1..=LONGEST).div_ceil(1 << random.u32(..10));
+            let len = random.usize(1..=LONGEST).div_ceil(1 << random.u32(..16));
             let start = loop {
-                if let Some(start) = space.take(call, len) {
+                if let Some(start) = space.take_rest(call, len).or_else(|| space.take(call, len)) {
                     break start as usize;
                 }
                 let oldest = space.oldest().unwrap();
@@ -79,14 +95,14 @@ mod tests {
                     "it would have to wait for its own readers"
                 );
                 space.free_before(oldest + 1);
-                live.pop_front();
+                live.retain(|&(call, _)| call > oldest);
             };
             assert!(start + len <= SPACE);
             assert!(
                 live.iter()
-                    .all(|it| it.end <= start || start + len <= it.start)
+                    .all(|(_, it)| it.end <= start || start + len <= it.start)
             );
-            live.push_back(start..start + len);
+            live.push((call, start..start + len));
         }
     }
 }

@@ -121,18 +121,19 @@ impl Board {
             to,
             mark,
             start,
+            covers: 0,
         });
         if start == self.memory.slot(self.rank, self.call) {
-            self.prepare_slot(self.call + PREPARED, len);
+            let next = self.memory.slot(self.rank, self.call + PREPARED);
+            self.prepare_room(next as usize, len);
         }
         true
     }
 
-    /// Gets the lines of a slot from the other caches in good time, for a call like this one.
+    /// Gets some lines from the other caches in good time, for a later call like this one.
     #[inline(never)]
-    fn prepare_slot(&self, call: u64, len: usize) {
-        let slot = self.memory.slot(self.rank, call) as usize;
-        if let Some(room) = self.memory.sheet(call).bytes(slot, len) {
+    pub(super) fn prepare_room(&self, start: usize, len: usize) {
+        if let Some(room) = self.memory.sheet(self.call).bytes(start, len) {
             for at in (0..len).step_by(cache::LINE) {
                 cache::prepare_write(room.cast::<u8>().wrapping_add(at));
             }
@@ -152,11 +153,18 @@ impl Board {
                 return Some(self.memory.slot(self.rank, self.call));
             }
         }
-        Some(self.memory.space(self.rank) + self.take_space(team, len)?)
+        self.take_space(team, len)
     }
 
     #[inline(always)]
-    fn take_space(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
+    pub(super) fn take_space(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
+        let start =
+            (self.space.take_rest(self.call, len)).or_else(|| self.take_granules(team, len));
+        Some(self.memory.space(self.rank) + start?)
+    }
+
+    #[inline(always)]
+    fn take_granules(&mut self, team: &Team<'_>, len: usize) -> Option<u32> {
         (len <= LONGEST).then_some(())?;
         self.space.free_before(self.finished);
         if self
@@ -177,7 +185,7 @@ impl Board {
     }
 
     #[inline(always)]
-    fn publish(&mut self, label: Label) {
+    pub(super) fn publish(&mut self, label: Label) {
         let note = self.memory.note(self.rank, self.call);
         // SAFETY: every rank has finished the last call that had this note.
         unsafe { *note.label.get() = label };
@@ -197,6 +205,7 @@ impl Board {
                 to: to::NOBODY,
                 mark: 0,
                 start: 0,
+                covers: 0,
             });
         }
         self.announce(team);

@@ -4,6 +4,7 @@ mod binomial;
 pub(super) mod inter;
 pub(super) mod linear;
 mod node_aware;
+pub(super) mod pooled;
 mod rabenseifner;
 pub(super) mod shares;
 
@@ -92,6 +93,11 @@ async fn within(steps: &mut Steps<'_>, reduction: &Reduction<'_>, root: usize) {
     match reduction.select(steps, Collective::Reduce) {
         Algorithm::Linear => linear::reduce(steps, reduction, root).await,
         Algorithm::NodeAware => Box::pin(node_aware::reduce(steps, *reduction, root)).await,
+        Algorithm::Pooled => {
+            let count = reduction.data.count();
+            let part_of = move |rank| 0..if rank == root { count } else { 0 };
+            Box::pin(pooled::reduce(steps, *reduction, Some(root), part_of)).await;
+        }
         Algorithm::Rabenseifner => Box::pin(rabenseifner::reduce(steps, *reduction, root)).await,
         Algorithm::Shares => Box::pin(shares::reduce(steps, *reduction, root)).await,
         _ => Box::pin(binomial::reduce(steps, *reduction, root)).await,
@@ -104,5 +110,11 @@ pub(super) fn step<'a>(
     reduction: Reduction<'a>,
     root: usize,
 ) -> Boxed<'a> {
-    Box::pin(async move { within(steps, &reduction, root).await })
+    Box::pin(async move {
+        within(steps, &reduction, root).await;
+        // The notes of pools would be taken for what the next step sends.
+        if reduction.select(steps, Collective::Reduce) == Algorithm::Pooled {
+            steps.next_round();
+        }
+    })
 }

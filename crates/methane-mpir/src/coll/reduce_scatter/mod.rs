@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::blocks::{Sources, check_equal, check_listed};
 use super::keep::description;
 use super::merge::Reduction;
-use super::reduce::check_count;
+use super::reduce::{check_count, pooled};
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
 use super::{Call, Root, Team};
@@ -131,6 +131,10 @@ async fn by_blocks(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, blocks: 
         }
         Algorithm::Linear if !steps.team.is_inter() => {
             linear::reduce_scatter(steps, reduction, blocks).await;
+        }
+        Algorithm::Pooled if !steps.team.is_inter() => {
+            let part_of = |rank| blocks.elements_of(rank);
+            Box::pin(pooled::reduce(steps, reduction, None, part_of)).await;
         }
         Algorithm::RecursiveHalving if !steps.team.is_inter() => {
             Box::pin(recursive_halving::reduce_scatter(steps, reduction, blocks)).await;

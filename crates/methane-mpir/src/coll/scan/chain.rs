@@ -5,7 +5,7 @@
 
 use methane_derive::inline_async;
 
-use super::Prefix;
+use super::{Prefix, running};
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::steps::Steps;
 
@@ -29,7 +29,7 @@ pub async fn scan(steps: &mut Steps<'_>, whole: &Reduction<'_>, prefix: Prefix) 
         match (rank, prefix) {
             (0, _) => {
                 let data = whole.data.slice(elements.start, elements.len());
-                let send = if is_last {
+                let send = if is_last || running::began(steps, &Reduction { data, ..*whole }) {
                     steps.no_send()
                 } else {
                     steps.start_send(1, data)
@@ -39,6 +39,7 @@ pub async fn scan(steps: &mut Steps<'_>, whole: &Reduction<'_>, prefix: Prefix) 
                 }
                 steps.sent(send).await;
             }
+            _ if running::continued(steps, &whole.part(elements.clone()), prefix, true) => {}
             (_, Prefix::Inclusive) => {
                 let segment = whole.part(elements);
                 steps

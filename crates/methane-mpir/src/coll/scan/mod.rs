@@ -3,6 +3,7 @@
 mod chain;
 mod linear;
 mod recursive_doubling;
+mod running;
 
 use methane_datatype::{Buffer, BufferMut, Op};
 use methane_derive::inline_async;
@@ -82,7 +83,7 @@ async fn scan(steps: &mut Steps<'_>, reduction: Reduction<'_>, prefix: Prefix) {
     match reduction.select(steps, Collective::Scan) {
         _ if reduction.data.is_empty() => {}
         Algorithm::Chain => chain::scan(steps, &reduction, prefix).await,
-        Algorithm::Linear => Box::pin(linear::scan(steps, reduction, prefix)).await,
+        Algorithm::Linear => linear::scan(steps, &reduction, prefix).await,
         _ => Box::pin(recursive_doubling::scan(steps, reduction, prefix)).await,
     }
 }

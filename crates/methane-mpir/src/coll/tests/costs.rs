@@ -22,7 +22,10 @@ fn machine(setting: &Setting, algorithm: &str) -> Simulation {
     options.limits.fragment = 1 << 16;
     options.limits.eager = 1 << 16;
     // SAFETY: the tests leak no future, and share no buffer.
-    let simulation = unsafe { Simulation::on(Network::new(1, options)) };
+    let mut simulation = unsafe { Simulation::on(Network::new(1, options)) };
+    if algorithm == "pooled" {
+        (simulation.ranks_per_node, simulation.crowded) = (FEW, true);
+    }
     forcing(simulation, setting, algorithm)
 }
 
@@ -135,16 +138,19 @@ costs! {
     reduce_binomial: COLL_REDUCE "binomial", P => P - 1, (P - 1) * P;
     reduce_rabenseifner: COLL_REDUCE "rabenseifner", P => P * LG + P - 1, (P + 1) * (P - 1);
     reduce_shares: COLL_REDUCE "shares", FEW => PAIRS + FEW - 1, PAIRS + FEW - 1;
+    reduce_pooled: COLL_REDUCE "pooled", FEW => FEW - 1, (FEW - 1) * FEW;
     allreduce_linear: COLL_ALLREDUCE "linear", FEW => PAIRS, PAIRS * FEW;
     allreduce_doubling: COLL_ALLREDUCE "recursive_doubling", P => P * LG, P * LG * P;
     allreduce_rabenseifner: COLL_ALLREDUCE "rabenseifner", P => 2 * P * LG, 2 * P * (P - 1);
     allreduce_ring: COLL_ALLREDUCE "ring", FEW => 2 * PAIRS, 2 * PAIRS;
     allreduce_shares: COLL_ALLREDUCE "shares", FEW => 2 * PAIRS, 2 * PAIRS;
+    allreduce_pooled: COLL_ALLREDUCE "pooled", FEW => 4 * FEW - 6, (4 * FEW - 6) * FEW;
     allreduce_star: COLL_ALLREDUCE "star", P => 2 * (P - 1), 2 * (P - 1) * P;
     reduce_scatter_linear: COLL_REDUCE_SCATTER "linear", FEW => PAIRS, PAIRS;
     reduce_scatter_pairwise: COLL_REDUCE_SCATTER "pairwise", FEW => PAIRS, PAIRS;
     reduce_scatter_halving: COLL_REDUCE_SCATTER "recursive_halving", P => P * LG, P * (P - 1);
     reduce_scatter_star: COLL_REDUCE_SCATTER "star", P => 2 * (P - 1), (P - 1) * (P + 1);
+    reduce_scatter_pooled: COLL_REDUCE_SCATTER "pooled", FEW => 4 * FEW - 6, FEW * FEW - 3;
     scan_chain: COLL_SCAN "chain", P => P - 1, (P - 1) * P;
     scan_linear: COLL_SCAN "linear", FEW => PAIRS / 2, PAIRS / 2 * FEW;
     scan_doubling: COLL_SCAN "recursive_doubling", P => P * LG - (P - 1), (P * LG - (P - 1)) * P;

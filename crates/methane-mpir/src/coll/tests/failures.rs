@@ -38,7 +38,11 @@ fn a_death_at_any_moment_leaves_each_result_right_or_an_error() {
             .flat_map(|a| (0..8).map(move |s| (a, s)))
         {
             let mut simulation = forcing(machine(seed as u64), &setting, algorithm);
-            simulation.ranks_per_node = if *algorithm == "node_aware" { 3 } else { 1 };
+            (simulation.ranks_per_node, simulation.crowded) = match *algorithm {
+                "node_aware" => (3, false),
+                "pooled" => (7, true),
+                _ => (1, false),
+            };
             let case = Case {
                 root: 2,
                 form: [Form::Awaited, Form::Nonblocking][seed % 2],

@@ -77,7 +77,7 @@ fn check_algorithms((setting, kinds): (Setting, &[Kind])) {
         println!("{algorithm} on {ranks} ranks");
         let seed = (ranks * 31 + algorithm.len()) as u64;
         let mut simulation = forcing(machine(seed), &setting, algorithm);
-        simulation.crowded = ranks % 3 == 0;
+        simulation.crowded = ranks % 3 == 0 || algorithm == "pooled";
         let cases = cases(kinds, ranks, seed);
         let per_node = if algorithm == "node_aware" { 3 } else { ranks };
         check_on(&simulation, (0..ranks).map(|rank| rank / per_node), &cases);
@@ -176,7 +176,8 @@ fn a_floating_point_sum_has_the_same_bits_on_every_rank_and_in_every_run() {
     for algorithm in algorithms(&COLL_ALLREDUCE) {
         let sums = [1, 2].map(|seed| {
             let mut simulation = forcing(machine(seed), &COLL_ALLREDUCE, algorithm);
-            simulation.ranks_per_node = 4;
+            simulation.crowded = *algorithm == "pooled";
+            simulation.ranks_per_node = if simulation.crowded { 13 } else { 4 };
             simulation.run(13, async |world| {
                 let mut random = fastrand::Rng::with_seed(world.rank() as u64);
                 let mut sum =

@@ -41,7 +41,7 @@ fn a_death_strands_nobody() {
                 Class::ProcFailed
             );
             // The root goes round its notes twice, and the dead rank reads none of them.
-            (0..600).for_each(|call| bcast(&world, call, 100).unwrap());
+            (0..2200).for_each(|call| bcast(&world, call, 100).unwrap());
             world.device().close();
         },
     );

@@ -4,6 +4,7 @@ mod lengths;
 mod losses;
 mod opening;
 mod pacing;
+mod pools;
 mod results;
 
 use std::sync::mpsc;

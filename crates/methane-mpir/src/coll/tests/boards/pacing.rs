@@ -10,8 +10,8 @@ fn a_root_that_runs_ahead_overwrites_nothing_and_sleepers_are_woken() {
     run(3, Settings::default(), |world| {
         let too_long = board::LONGEST + 1;
         for (calls, len) in [
-            (600, 8),
-            (300, 1000),
+            (2200, 8),
+            (1100, 1000),
             (12, 600_000),
             (4, 1 << 20),
             (2, too_long),

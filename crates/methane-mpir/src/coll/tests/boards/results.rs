@@ -66,7 +66,7 @@ fn floating_point_results_have_the_same_bits_with_a_board_and_without() {
         request.wait(world.device()).result.unwrap();
         assert!(blocking == result.as_buffer().to_vec());
     }
-    for (ranks, share) in [(3, 2), (7, 2), (18, 2), (5, 7000)] {
+    for (ranks, share) in [(3, 2), (7, 2), (18, 2), (9, 40), (5, 7000)] {
         run(ranks, Settings::default(), move |world| {
             let mut random = fastrand::Rng::with_seed(world.rank() as u64);
             let number = |_| (random.f64() - 0.5) * 10_f64.powi(random.i32(-9..9));
@@ -99,9 +99,21 @@ fn floating_point_results_have_the_same_bits_with_a_board_and_without() {
 #[test]
 fn a_scan_is_right_whichever_lower_ranks_have_finished() {
     run(6, linear_scans(), |world| {
-        for (late, count) in [(0, 1), (2, 3), (5, 700), (3, 2)] {
+        for (late, count) in [(0, 1), (2, 3), (5, 700), (3, 2), (4, 30)] {
             thread::sleep(NAP * u32::from(world.rank() == late));
-            (0..300).for_each(|call| scan(world, call, count, call % 3 == 0).unwrap());
+            (0..1200).for_each(|call| scan(world, call, count, call % 3 == 0).unwrap());
+        }
+    });
+}
+
+#[test]
+fn a_scan_is_right_whether_or_not_a_rank_finds_the_sum_ready() {
+    run(6, Settings::default(), |world| {
+        let mut random = fastrand::Rng::with_seed(world.rank() as u64);
+        for call in 0..600 {
+            (0..random.u32(..3)).for_each(|_| thread::yield_now());
+            scan(world, call, [1, 5, 300][call as usize % 3], call % 2 == 0).unwrap();
+            world.perform(Barrier).unwrap();
         }
     });
 }
