@@ -171,17 +171,21 @@ impl SharedMemory {
             let now = Instant::now();
             (self.transfers.live.iter_mut()).for_each(|transfer| transfer.spend_patience(now));
         }
-        let copied = self.copy_some(Reach::OwnHalf) || self.copy_some(Reach::Anywhere);
+        // If each reads all that it receives, what it writes stays in its own cache.
+        let is_sending = (self.transfers.live.iter()).any(|it| it.direction == Direction::Write);
+        let copied = is_sending && self.copy_some(Reach::Anywhere, |it| it == Direction::Read)
+            || self.copy_some(Reach::OwnHalf, |_| true)
+            || self.copy_some(Reach::Anywhere, |_| true);
         if copied {
             self.report(sink, Transfer::seems_over);
         }
         copied
     }
 
-    fn copy_some(&mut self, reach: Reach) -> bool {
+    fn copy_some(&mut self, reach: Reach, is_wanted: fn(Direction) -> bool) -> bool {
         let open = self.transfers.live.iter_mut().filter_map(|transfer| {
             let peer = &self.peers[transfer.peer];
-            can_help(transfer, peer).then_some((peer, transfer))
+            (is_wanted(transfer.direction) && can_help(transfer, peer)).then_some((peer, transfer))
         });
         open.take(LEAD).any(|(peer, transfer)| {
             let last = transfer.copy(peer, reach);

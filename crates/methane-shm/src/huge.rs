@@ -17,8 +17,8 @@ const FIRST_TRY: u64 = 48 << 20;
 const RAREST_TRY: u64 = 1 << 30;
 
 /// After a try, none is made for this many times as long as it took. So however slow they are, as
-/// where memory is fragmented, they take only a small share of the program's time.
-const PAUSE: u32 = 8;
+/// where memory is fragmented, they take at most a third of the program's time.
+const PAUSE: u32 = 2;
 
 /// The tallies start afresh when this many blocks have one.
 const MOST_BLOCKS: usize = 1 << 16;
@@ -135,8 +135,8 @@ mod tests {
 
     #[test]
     fn slow_tries_are_spread_out() {
-        let tries = tries(0..100 * MIB, 100, Duration::from_millis(4));
-        assert_eq!(tries, [(24, 0), (56, 2), (88, 4)]);
+        let tries = tries(0..100 * MIB, 45, Duration::from_millis(4));
+        assert_eq!(tries, [(24, 0), (32, 2), (40, 4)]);
     }
 
     #[test]

@@ -27,6 +27,7 @@ const FIRST_GAP: u32 = 3;
 const SPLIT_HANDICAP: f32 = 1.15;
 
 /// A trial ends at once if one copy takes this many times the favourite's time between messages.
+/// The first is not judged: with the caches set for the other method, it can take four times as long.
 const HOPELESS: f32 = 1.5;
 
 /// When laps have become this much longer since the last trial, the program has changed.
@@ -99,7 +100,8 @@ impl Class {
             ended: now,
         } = passage;
         let began = self.last.replace(now).map_or(began, |last| last.max(began));
-        if self.is_on_trial && (now - began).as_secs_f32() > HOPELESS * self.cost * len as f32 {
+        let is_hopeless = (now - began).as_secs_f32() > HOPELESS * self.cost * len as f32;
+        if self.is_on_trial && self.lap.messages > 0 && is_hopeless {
             return self.end_trial(None);
         }
         let lap = &mut self.lap;
@@ -235,9 +237,9 @@ mod tests {
     }
 
     #[test]
-    fn a_hopeless_trial_takes_one_message() {
+    fn a_hopeless_trial_takes_two_messages() {
         let relayed = relayed_with(&mut Experience::default(), [37, 20], |_| [37, 20]);
-        assert_eq!(relayed, 2000 - 4);
+        assert_eq!(relayed, 2000 - 4 * 2);
     }
 
     #[test]
