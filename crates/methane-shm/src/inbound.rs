@@ -1,6 +1,5 @@
 //! The reading end of a channel.
 
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -25,9 +24,11 @@ const TURN: usize = 64 * FRAME_WORK;
 /// After this many frames with no sleep, the writer's fences have cost more than a heavy barrier.
 const FRAMES_TO_HEAT: u64 = 128;
 
-/// The frames of a run at which more are probably waiting. After these the processor fetches ahead
-/// by itself, and to do more would take lines from the writer before it has filled them.
-const FETCH_AHEAD: Range<u64> = 2..10;
+/// How many frames ahead of a run the lines are fetched.
+const FETCH_AHEAD: u64 = 4;
+
+/// Between two looks, the writer must have time to take a frame, claim a line and write its answer.
+const PAUSES: u32 = 2;
 
 /// How much of a payload to ask for before the sink starts on it.
 const READ_AHEAD: usize = 4096;
@@ -48,8 +49,8 @@ pub enum Turn {
 pub struct Inbound {
     pub reader: Reader,
     heat_at: u64,
-    /// How many looks in a row have found a frame.
-    run: u64,
+    /// Whether the last look found a frame.
+    is_in_run: bool,
     distance: Distance,
     /// How many frames will have been read when slots are next given back.
     publish_at: u64,
@@ -84,9 +85,7 @@ impl Payloads {
         } else {
             return None;
         };
-        for ahead in (0..len.min(READ_AHEAD)).step_by(LINE) {
-            cache::prepare_read(start.wrapping_add(ahead));
-        }
+        fetch(start, len.min(READ_AHEAD));
         // SAFETY: the bytes are mapped, and the writer leaves them until the frame is given back.
         Some(unsafe { std::slice::from_raw_parts(start, len) })
     }
@@ -104,7 +103,7 @@ impl Inbound {
             // SAFETY: a channel is sent to one reader, and is dropped with it.
             reader: Reader::new(unsafe { channel.ring() }, barriers),
             heat_at: FRAMES_TO_HEAT,
-            run: 0,
+            is_in_run: false,
             distance: Distance::default(),
             publish_at: 0,
             watched: false,
@@ -119,13 +118,22 @@ impl Inbound {
         }
     }
 
+    /// Precedes a look for a frame that may be crossing one of this process's.
+    #[inline(always)]
+    pub fn expect_crossing(&self) {
+        // A look that ran ahead of the send would come before the peer's frame is written.
+        cache::stop_guessing();
+        if let Some((start, len)) = self.payloads.shuttles.likely_next(self.reader.read()) {
+            self.reader.prefetch(0);
+            fetch(start, len);
+        }
+    }
+
     /// The length of the next frame, if it is there.
     #[inline(always)]
     pub fn look(&mut self) -> Option<usize> {
         let len = self.reader.arrived();
-        if len.is_none() {
-            self.run = 0;
-        }
+        self.is_in_run &= len.is_some();
         len
     }
 
@@ -135,7 +143,7 @@ impl Inbound {
     pub fn watch(&mut self, looks: u32) -> Option<usize> {
         self.look().or_else(|| {
             (1..looks).find_map(|_| {
-                std::hint::spin_loop();
+                (0..PAUSES).for_each(|_| std::hint::spin_loop());
                 self.look()
             })
         })
@@ -168,7 +176,6 @@ impl Inbound {
             };
             work += FRAME_WORK + (len & !PARCEL);
             match flow {
-                Some(Flow::Continue) if len <= INLINE => {}
                 Some(Flow::Continue) => self.keep_distance(written),
                 Some(Flow::Pause) => return Turn::Paused,
                 None => return Turn::Corrupt,
@@ -187,9 +194,8 @@ impl Inbound {
         len: usize,
         take: impl FnOnce(&Header, &[u8]) -> Option<R>,
     ) -> Option<R> {
-        self.run += 1;
-        if FETCH_AHEAD.contains(&self.run) {
-            self.reader.prefetch(4);
+        if std::mem::replace(&mut self.is_in_run, true) {
+            self.reader.prefetch(FETCH_AHEAD);
         }
         if len > INLINE {
             // SAFETY: the caller's promise.
@@ -232,7 +238,7 @@ impl Inbound {
         self.reader.pop();
         self.publish_at = 0;
         if offset >= shuttle::FIRST {
-            self.payloads.shuttles.keep(offset, len);
+            self.payloads.shuttles.keep(offset, len, self.reader.read());
         }
         Some(result)
     }
@@ -265,5 +271,12 @@ impl Inbound {
     pub fn cool(&mut self, tone: u64) -> bool {
         self.heat_at = self.reader.read() + FRAMES_TO_HEAT;
         self.reader.cool(tone)
+    }
+}
+
+#[inline(always)]
+fn fetch(start: *const u8, len: usize) {
+    for ahead in (0..len).step_by(LINE) {
+        cache::prepare_read(start.wrapping_add(ahead));
     }
 }

@@ -84,6 +84,9 @@ impl Peer {
         let Some(inbound) = self.inbound.as_mut().filter(|inbound| inbound.watched) else {
             return false;
         };
+        if (self.outbound.as_ref()).is_some_and(|it| it.writer.has_just_pushed()) {
+            inbound.expect_crossing();
+        }
         let Some(len @ ..PARCEL) = inbound.watch(looks) else {
             return false;
         };
@@ -124,8 +127,8 @@ impl Peer {
     }
 
     #[inline(always)]
-    fn expect_answer(&self) {
-        if let Some(outbound) = &self.outbound {
+    fn expect_answer(&mut self) {
+        if let Some(outbound) = &mut self.outbound {
             outbound.writer.expect_push();
         }
     }

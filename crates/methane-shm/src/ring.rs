@@ -31,6 +31,11 @@ pub const PARCEL: usize = 1 << (LENGTH_BITS - 1);
 /// How many slots ahead the writer asks for a line, so that a stream never waits for one.
 const WRITE_AHEAD: u64 = 8;
 
+/// How many lines apart successive frames lie. It is odd, so every slot has its turn. Side by side,
+/// the reader's processor would fetch the next frame's line with this one's, and the writer would
+/// have to get it back first. A burst is still fetched ahead, since its stride is constant.
+const STRIDE: u64 = 17;
+
 const WARM: u64 = 0;
 const HOT: u64 = 1;
 /// This and above are cold. The excess is the tone to ring.
@@ -102,8 +107,9 @@ impl Ring {
 
     #[inline(always)]
     fn slot(&self, position: u64) -> &Slot {
+        let index = position.wrapping_mul(STRIDE) & self.mask;
         // SAFETY: alive by the contract of `new`, and the mask keeps the index in bounds.
-        unsafe { self.slots.add((position & self.mask) as usize).as_ref() }
+        unsafe { self.slots.add(index as usize).as_ref() }
     }
 }
 
@@ -116,6 +122,8 @@ fn stamp(position: u64) -> u64 {
 pub struct Writer {
     ring: Ring,
     written: u64,
+    /// That count when another frame was last [expected](Self::expect_push).
+    settled: u64,
     /// The reader's progress when it was last looked at, and how far that lets it write.
     consumed: u64,
     limit: u64,
@@ -126,6 +134,7 @@ impl Writer {
         Self {
             ring,
             written: 0,
+            settled: 0,
             consumed: 0,
             limit: ring.room(),
         }
@@ -178,12 +187,20 @@ impl Writer {
     /// Starts to take the next frame's line from the reader, which is polling it. That takes as
     /// long as reading a frame does, so for an answer to one the two can overlap.
     #[inline(always)]
-    pub fn expect_push(&self) {
-        // The reader may also have fetched the following lines ahead, and a burst would wait for each.
-        let next = std::ptr::from_ref(self.ring.slot(self.written));
-        for ahead in 0..WRITE_AHEAD {
-            cache::prepare_write(next.wrapping_add(ahead as usize));
+    pub fn expect_push(&mut self) {
+        cache::prepare_write(self.ring.slot(self.written));
+        // After a burst the reader has fetched the following lines too, and the next would wait for each.
+        if self.written - std::mem::replace(&mut self.settled, self.written) > 1 {
+            for ahead in 1..WRITE_AHEAD {
+                cache::prepare_write(self.ring.slot(self.written + ahead));
+            }
         }
+    }
+
+    /// Whether a frame has been pushed since one was last [expected](Self::expect_push).
+    #[inline(always)]
+    pub fn has_just_pushed(&self) -> bool {
+        self.written != self.settled
     }
 
     /// The tone to ring on the reader's bell, if it would otherwise miss what was pushed.

@@ -26,6 +26,9 @@ const QUOTA: usize = 20;
 /// The lines for a payload up to this long can be fetched while the last one is written.
 const SHORT: usize = 512;
 
+/// A payload up to this long is written so quickly that to fetch it unseen is seldom too early.
+const FORESEEN: usize = 2048;
+
 /// The size of a home's shuttles.
 pub const SIZE: usize = COUNT * STRIDE;
 
@@ -42,6 +45,9 @@ pub struct Shuttles {
     own: usize,
     contributed: usize,
     read_at_last_send: u64,
+    /// The numbers and lengths of the last two payloads that came, and the frames read by then.
+    latest: [(usize, usize); 2],
+    read_at_latest: u64,
 }
 
 // SAFETY: the pointers are to shared memory that no thread owns.
@@ -58,6 +64,8 @@ impl Shuttles {
             held: [0; 2],
             contributed: 0,
             read_at_last_send: u64::MAX,
+            latest: [(0, 0); 2],
+            read_at_latest: u64::MAX,
         }
     }
 
@@ -71,11 +79,22 @@ impl Shuttles {
         Some(self.start(number))
     }
 
-    /// Takes over the shuttles of a payload that was [found](Self::find), and has been read.
+    /// Takes over the shuttles of a payload that was [found](Self::find), once it and so many
+    /// frames in all have been `read`.
     #[inline(always)]
-    pub fn keep(&mut self, offset: usize, len: usize) {
+    pub fn keep(&mut self, offset: usize, len: usize, read: u64) {
         let number = offset - FIRST;
         self.held[number / COUNT] |= bits(number % COUNT, needed(len));
+        (self.latest, self.read_at_latest) = ([self.latest[1], (number, len)], read);
+    }
+
+    /// Where the next payload probably is, if the last frame had one. In an exchange two shuttles
+    /// change places at every step, so it is where the last but one was.
+    #[inline(always)]
+    pub fn likely_next(&self, read: u64) -> Option<(*mut u8, usize)> {
+        let [(number, len), (last, _)] = self.latest;
+        (read == self.read_at_latest && number != last && len <= FORESEEN)
+            .then(|| (self.start(number), len))
     }
 
     /// Whether a payload would gain by a shuttle, once so many frames have been `read`. A burst of
@@ -153,7 +172,7 @@ mod tests {
             });
             for side in [0, 1] {
                 for &offset in &sent[1 - side] {
-                    sides[side].0.keep(offset, STRIDE);
+                    sides[side].0.keep(offset, STRIDE, 0);
                 }
             }
             sent
@@ -164,5 +183,26 @@ mod tests {
         }
         let [rightwards, leftwards] = exchange([4, 4]);
         assert_eq!(exchange([4, 4]), [leftwards, rightwards]);
+    }
+
+    #[test]
+    fn in_a_steady_exchange_a_short_payload_is_foreseen() {
+        const LEN: usize = 1000;
+        let homes = [(); 2].map(|()| Home::create().unwrap().0);
+        let mut sides =
+            [0, 1].map(|own| (Shuttles::new(&homes[own], &homes[1 - own], own == 0), 0));
+        for read in 0..6 {
+            let sent = sides
+                .each_mut()
+                .map(|(shuttles, given)| shuttles.send(LEN, given).unwrap());
+            for (side, (shuttles, _)) in sides.iter_mut().enumerate() {
+                let came = sent[1 - side];
+                if read >= 2 {
+                    assert_eq!(shuttles.likely_next(read), Some((came.start, LEN)));
+                    assert_eq!(shuttles.likely_next(read + 1), None);
+                }
+                shuttles.keep(came.offset, LEN, read + 1);
+            }
+        }
     }
 }
