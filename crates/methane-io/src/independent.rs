@@ -5,12 +5,11 @@
 
 use std::ops::Range;
 
-use methane_datatype::Buffer;
 use methane_mpir::Result;
 
 use crate::Data;
 use crate::access::Transfer;
-use crate::comb::{self, Comb};
+use crate::comb::Comb;
 use crate::memory::{Bytes, Incoming, Outgoing};
 
 /// How much of a buffer with holes is packed at a time.
@@ -105,21 +104,18 @@ impl Transfer<'_> {
 
     /// Reads the span of `positions` in one call and picks them out, unless they are too sparse.
     fn sieve(&self, positions: Range<usize>, room: &mut [u8]) -> Result<usize> {
-        let combs: Vec<_> = self.layout.combs(positions.clone()).collect();
-        let (runs, span) = (
-            combs.iter().map(|comb| comb.count).sum::<usize>(),
-            self.layout.span(&positions),
-        );
-        if (runs - 1) * CALL_COST <= span.len() {
+        let (span, mut runs) = (self.layout.span(&positions), 0);
+        let is_dense = self.layout.combs(positions.clone()).any(|comb| {
+            runs += comb.count;
+            (runs - 1) * CALL_COST > span.len()
+        });
+        if !is_dense {
             return self.read_runs(positions, room);
         }
-        let mut copy = Bytes::new(span.len())?;
+        let mut copy = Bytes::mirroring(&span)?;
         let end = span.start + self.storage.read(span.start, &mut copy)?;
         let len = self.layout.position(end, &positions) - positions.start;
-        let picker = comb::datatype(&combs, span.start)?;
-        Buffer::from_bytes(&copy)
-            .view(1, &picker)?
-            .pack(0, &mut room[..len]);
+        self.layout.pick(&copy, positions.start, &mut room[..len]);
         Ok(len)
     }
 }

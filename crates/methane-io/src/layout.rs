@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use methane_datatype::Datatype;
+use methane_datatype::{Buffer, Datatype};
 use methane_mpir::{Result, ensure, error};
 
 use crate::comb::Comb;
@@ -14,6 +14,8 @@ pub const LIMIT: usize = i64::MAX as usize;
 /// A filetype, laid end to end from a displacement.
 #[derive(Debug)]
 pub struct Layout {
+    displacement: usize,
+    filetype: Datatype,
     /// The first tile's runs, each with the position of its first byte.
     tile: Vec<(usize, Comb)>,
     size: usize,
@@ -51,6 +53,8 @@ impl Layout {
         }
         let extent = extent as usize;
         let layout = Self {
+            displacement,
+            filetype: filetype.clone(),
             ascends: ascends
                 && tile
                     .first()
@@ -128,16 +132,32 @@ impl Layout {
 
     /// The first of `positions` that lies at or after `offset`, or else their end.
     pub fn position(&self, offset: usize, positions: &Range<usize>) -> usize {
-        let (mut low, mut high) = (positions.start, positions.end);
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.offset(middle) < offset {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
+        if self.is_empty() {
+            return positions.end;
         }
-        low
+        let beyond = (offset + 1).saturating_sub(self.reach);
+        let tiles = beyond.div_ceil(self.extent.max(1));
+        let within = offset.saturating_sub(tiles * self.extent);
+        let passed = self.tile.partition_point(|(_, comb)| comb.end() <= within);
+        let in_tile = self.tile.get(passed).map_or(self.size, |(start, comb)| {
+            let distance = within.saturating_sub(comb.at);
+            start + distance / comb.stride * comb.len + comb.len.min(distance % comb.stride)
+        });
+        let position = tiles.saturating_mul(self.size).saturating_add(in_tile);
+        position.clamp(positions.start, positions.end)
+    }
+
+    /// Fills `room` with the bytes from the position `first` on, out of a `copy` of the file that
+    /// starts with that byte. The layout ascends.
+    pub fn pick(&self, copy: &[u8], first: usize, room: &mut [u8]) {
+        let span = self.span(&(first..first + room.len()));
+        assert!(span.len() <= copy.len());
+        let (size, extent) = (self.filetype.size(), self.filetype.extent() as usize);
+        let origin = self.displacement + first / size * extent;
+        let base = copy.as_ptr().wrapping_add(origin).wrapping_sub(span.start);
+        let (skipped, count) = (first % size, (first % size + room.len()).div_ceil(size));
+        // SAFETY: the only bytes that are read lie in the span, which the copy holds.
+        unsafe { Buffer::new(base, count, &self.filetype) }.pack(skipped, room);
     }
 
     /// Where `positions` lie, in their order.

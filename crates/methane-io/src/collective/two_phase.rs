@@ -218,7 +218,7 @@ impl Window {
         Ok(Self {
             combs,
             span: start..end,
-            copy: Bytes::new(end - start)?,
+            copy: Bytes::mirroring(&(start..end))?,
             pickers: wants.iter().map(picker).collect::<Result<_>>()?,
         })
     }
