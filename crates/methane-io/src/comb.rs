@@ -65,6 +65,26 @@ impl Comb {
         })
     }
 
+    /// Its bytes within `limits`: what is left of a first tooth, whole ones, and part of a last.
+    pub fn within(self, limits: &Range<usize>) -> impl Iterator<Item = Self> + use<> {
+        let [first, last] = [limits.start, limits.end].map(|edge| {
+            let teeth = edge.saturating_sub(self.at) / self.stride;
+            teeth.min(self.count - 1)
+        });
+        let cut = |tooth: usize| {
+            let at = self.at + tooth * self.stride;
+            let (start, end) = (at.max(limits.start), (at + self.len).min(limits.end));
+            (start < end).then(|| Self::run(start, end - start))
+        };
+        let whole = Self {
+            count: last,
+            ..self
+        }
+        .after(first + 1);
+        let parts = [cut(first), whole, cut(last).filter(|_| last > first)];
+        parts.into_iter().flatten()
+    }
+
     /// Whether each tooth of `next` starts where one of these ends.
     fn meshes_with(self, next: Self) -> bool {
         self.count > 1
@@ -129,22 +149,37 @@ mod tests {
         marks
     }
 
+    fn any_comb(random: &mut fastrand::Rng) -> Comb {
+        Comb {
+            at: random.usize(..10),
+            len: random.usize(1..=3),
+            stride: random.usize(3..=5),
+            count: random.usize(1..12),
+        }
+    }
+
     #[test]
     fn coverage_is_the_union_of_the_teeth() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
             let count = random.usize(1..6);
-            let comb = |_| Comb {
-                at: random.usize(..10),
-                len: random.usize(1..=3),
-                stride: random.usize(3..=5),
-                count: random.usize(1..12),
-            };
-            let combs: Vec<_> = (0..count).map(comb).collect();
+            let combs: Vec<_> = (0..count).map(|_| any_comb(&mut random)).collect();
             let found = coverage(&combs);
             assert!(found.is_sorted_by(|a, b| a.end < b.start), "{combs:?}");
             let teeth = combs.iter().flat_map(|comb| comb.teeth());
             assert_eq!(marked(found.into_iter()), marked(teeth), "{combs:?}");
+        }
+    }
+
+    #[test]
+    fn a_comb_is_cut_to_the_bytes_within_limits() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let (comb, start) = (any_comb(&mut random), random.usize(..70));
+            let limits = start..start + random.usize(..40);
+            let found = comb.within(&limits).flat_map(Comb::teeth).flatten();
+            let expected = comb.teeth().flatten().filter(|at| limits.contains(at));
+            assert!(found.eq(expected), "{comb:?} within {limits:?}");
         }
     }
 

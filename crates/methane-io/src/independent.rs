@@ -64,6 +64,7 @@ impl Transfer<'_> {
     fn write(&self, positions: Range<usize>, bytes: &[u8]) -> Result<usize> {
         let mut done = 0;
         for run in self.layout.combs(positions).flat_map(Comb::teeth) {
+            self.storage.reserve(&run);
             self.storage.write(run.start, &bytes[done..][..run.len()])?;
             done += run.len();
         }

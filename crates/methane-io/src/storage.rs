@@ -112,19 +112,20 @@ impl Storage {
         Ok(done)
     }
 
+    /// Prepares for all of `span` to be written. ext4 otherwise accounts for new space block by
+    /// block, which takes a third of the time. If this fails, the write meets the same cause and
+    /// reports it.
+    pub fn reserve(&self, span: &Range<usize>) {
+        let grows = || self.size().is_ok_and(|size| size < span.end);
+        if span.len() >= WORTH_RESERVING && self.system.kind == Kind::Ext4 && grows() {
+            let (offset, len) = (span.start as u64, span.len() as u64);
+            let _ = fallocate(&self.file, FallocateFlags::KEEP_SIZE, offset, len);
+        }
+    }
+
     /// Writes all of `bytes` at `offset`.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
         let len = bytes.len();
-        // ext4 otherwise accounts for new space block by block, which takes a third of the time.
-        // If this fails, the write meets the same cause and reports it.
-        if len >= WORTH_RESERVING && self.system.kind == Kind::Ext4 && self.size()? < offset + len {
-            let _ = fallocate(
-                &self.file,
-                FallocateFlags::KEEP_SIZE,
-                offset as u64,
-                len as u64,
-            );
-        }
         let written = self.file.write_all_at(bytes, offset as u64);
         self.check_change(
             format_args!("write {len} bytes at byte {offset} of"),

@@ -4,6 +4,7 @@
 mod placement;
 mod plan;
 mod two_phase;
+mod window;
 
 use methane_datatype::BufferMut;
 use methane_mpir::Result;

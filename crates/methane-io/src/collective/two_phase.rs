@@ -9,18 +9,22 @@
 
 use std::ops::Range;
 
-use methane_datatype::{Buffer, BufferMut, Datatype};
+use methane_datatype::{Buffer, BufferMut};
 use methane_mpir::Result;
 use methane_mpir::coll::{Alltoallv, Team};
 
 use super::plan::Plan;
+use super::window::{Wants, Window};
+use crate::Data;
 use crate::access::Transfer;
-use crate::comb::{self, Comb};
+use crate::comb::Comb;
 use crate::memory::{Bytes, Incoming, Outgoing};
-use crate::{Data, Direction};
 
 /// The offset of the next byte of a rank that has no more.
 const FINISHED: usize = usize::MAX;
+
+/// How much of a window is put together at a time on a local file system. It stays in a core's cache.
+const PIECE: usize = 256 << 10;
 
 pub struct TwoPhase<'a> {
     team: Team<'a>,
@@ -38,15 +42,6 @@ struct Share {
     /// Where the bytes are among all of this rank's in the round.
     bytes: Range<usize>,
     combs: Vec<Comb>,
-}
-
-/// What all the ranks want of this one in a round.
-struct Window {
-    combs: Vec<Comb>,
-    span: Range<usize>,
-    copy: Bytes,
-    /// For each rank that wants any bytes, the datatype that picks them from the copy.
-    pickers: Vec<Option<Datatype>>,
 }
 
 impl<'a> TwoPhase<'a> {
@@ -67,15 +62,15 @@ impl<'a> TwoPhase<'a> {
             let first = self.rest.start;
             let shares = self.take_shares(self.plan.end_of_round(next));
             let part = self.transfer.part(&(first..self.rest.start));
-            let mut window;
-            (window, next) = self.ask(&shares).await?;
+            let wants;
+            (wants, next) = self.ask(&shares).await?;
             match self.transfer.data {
                 Data::Write(data) => {
-                    self.write(Outgoing::new(data, part)?, &shares, &mut window)
+                    self.write(Outgoing::new(data, part)?, &shares, wants)
                         .await?
                 }
                 Data::Read(room) => {
-                    self.read(Incoming::new(room, part)?, &shares, &mut window)
+                    self.read(Incoming::new(room, part)?, &shares, wants)
                         .await?
                 }
             }
@@ -108,7 +103,7 @@ impl<'a> TwoPhase<'a> {
     }
 
     /// Exchanges the combs. It also gives the lowest offset that is left to any rank.
-    async fn ask(&self, shares: &[Share]) -> Result<(Window, usize)> {
+    async fn ask(&self, shares: &[Share]) -> Result<(Wants, usize)> {
         let next = self.next_offset();
         let told: Vec<_> = shares
             .iter()
@@ -136,52 +131,68 @@ impl<'a> TwoPhase<'a> {
             .iter()
             .map(|&[_, next]| next)
             .fold(FINISHED, usize::min);
-        Ok((Window::new(&wants)?, next))
+        Ok((Wants(wants), next))
     }
 
-    async fn write(
-        &mut self,
-        mine: Outgoing<'_>,
-        shares: &[Share],
-        window: &mut Window,
-    ) -> Result<()> {
-        let all = Buffer::from_bytes(mine.bytes());
+    async fn write(&mut self, mine: Outgoing<'_>, shares: &[Share], wants: Wants) -> Result<()> {
         let data = shares
             .iter()
-            .map(|share| all.slice(share.bytes.start, share.bytes.len()));
-        self.exchange(data.collect(), window.blocks()?).await?;
+            .map(|share| &mine.bytes()[share.bytes.clone()]);
+        let (storage, span) = (self.transfer.storage, wants.span());
+        let len: usize = wants.lens().sum();
+        if len == span.len() {
+            storage.reserve(&span);
+        }
+        let takes_turns = storage.system.is_local() && self.plan.aggregators.len() > 1;
+        // Ranks that write the same bytes could send many times what a window holds.
+        if takes_turns && (PIECE..=span.len()).contains(&len) {
+            return self.write_in_pieces(data.collect(), wants).await;
+        }
+        let mut window = Window::new(&wants)?;
+        self.exchange(data.map(Buffer::from_bytes).collect(), window.blocks()?)
+            .await?;
+        self.store(&window);
+        Ok(())
+    }
 
-        let (storage, origin) = (self.transfer.storage, window.span.start);
-        let write = |run: Range<usize>| {
-            storage.write(
-                run.start,
-                &window.copy[run.start - origin..run.end - origin],
-            )
-        };
-        let write_all = || {
-            comb::coverage(&window.combs)
-                .into_iter()
-                .try_for_each(write)
-        };
-        if self.stored.is_ok() {
-            self.stored = storage.guarded(window.span.clone(), Direction::Write, false, write_all);
+    /// A kernel writes to a file for one process at a time. So the bytes are taken as they come,
+    /// and an aggregator puts its next piece together while another is writing.
+    async fn write_in_pieces(&mut self, mut data: Vec<&[u8]>, wants: Wants) -> Result<()> {
+        let me = self.team.rank();
+        let own = std::mem::take(&mut data[me]);
+        let mut heap = Bytes::new(wants.lens().sum::<usize>() - own.len())?;
+        let mut rest = &mut heap[..];
+        let mut parts = Vec::new();
+        for (rank, len) in wants.lens().enumerate() {
+            let len = if rank == me { 0 } else { len };
+            parts.extend(rest.split_off_mut(..len));
+        }
+        let rooms = parts.iter_mut().map(|part| BufferMut::from_bytes(part));
+        let data = data.into_iter().map(Buffer::from_bytes);
+        self.exchange(data.collect(), rooms.collect()).await?;
+
+        let mut parts: Vec<&[u8]> = parts.into_iter().map(|part| &*part).collect();
+        parts[me] = own;
+        let span = wants.span();
+        for start in (span.start / PIECE..span.end.div_ceil(PIECE)).map(|index| index * PIECE) {
+            let mut piece = Window::new(&wants.within(start..start + PIECE))?;
+            piece.fill(&mut parts)?;
+            self.store(&piece);
         }
         Ok(())
     }
 
-    async fn read(
-        &mut self,
-        mut mine: Incoming<'_>,
-        shares: &[Share],
-        window: &mut Window,
-    ) -> Result<()> {
-        let (storage, span) = (self.transfer.storage, window.span.clone());
-        let read = || storage.read(span.start, &mut window.copy);
-        let len = storage.guarded(span.clone(), Direction::Read, false, read);
-        // The memory held other data before, which is not for the other ranks to see.
-        window.copy[*len.as_ref().unwrap_or(&0)..].fill(0);
+    fn store(&mut self, window: &Window) {
         if self.stored.is_ok() {
-            self.stored = len.map(drop);
+            self.stored = window.write(self.transfer.storage);
+        }
+    }
+
+    async fn read(&mut self, mut mine: Incoming<'_>, shares: &[Share], wants: Wants) -> Result<()> {
+        let mut window = Window::new(&wants)?;
+        let read = window.read(self.transfer.storage);
+        if self.stored.is_ok() {
+            self.stored = read;
         }
 
         let all = BufferMut::from_bytes(mine.bytes());
@@ -202,34 +213,5 @@ impl<'a> TwoPhase<'a> {
                 result: &rooms,
             })
             .await
-    }
-}
-
-impl Window {
-    fn new(wants: &[Vec<Comb>]) -> Result<Self> {
-        let combs = wants.concat();
-        let start = combs.iter().map(|comb| comb.at).min().unwrap_or(0);
-        let end = combs.iter().map(|comb| comb.end()).max().unwrap_or(0);
-        let picker = |combs: &Vec<Comb>| {
-            (!combs.is_empty())
-                .then(|| comb::datatype(combs, start))
-                .transpose()
-        };
-        Ok(Self {
-            combs,
-            span: start..end,
-            copy: Bytes::mirroring(&(start..end))?,
-            pickers: wants.iter().map(picker).collect::<Result<_>>()?,
-        })
-    }
-
-    /// Each rank's bytes of the copy.
-    fn blocks(&mut self) -> Result<Vec<BufferMut<'_>>> {
-        let whole = BufferMut::from_bytes(&mut self.copy);
-        let blocks = self.pickers.iter().map(|picker| match picker {
-            Some(picker) => Ok(whole.view(1, picker)?),
-            None => Ok(BufferMut::empty()),
-        });
-        blocks.collect()
     }
 }

@@ -179,6 +179,27 @@ fn a_read_stops_at_the_end_of_the_file_and_leaves_the_rest_of_memory() {
 }
 
 #[test]
+fn long_transfers_are_whole_across_pieces_and_windows() {
+    for seed in 0..6 {
+        let mut random = Rng::with_seed(seed);
+        let mut case = Case::new(&mut random);
+        (case.info, case.coordination) =
+            (Info::from_iter([("cb_nodes", 2)]), Coordination::Collective);
+        for part in &mut case.parts {
+            let len = random.usize(300_000..1_500_000) * part.places.len() / case.extent;
+            part.data = (0..len).map(|_| random.u8(1..UNTOUCHED)).collect();
+        }
+        // With this seed the ranks share a node.
+        let (after, _) = run(2, &case, &[], true);
+        for (part, (_, memory)) in case.parts.iter().zip(run(2, &case, &after, false).1) {
+            let stored = case.offsets(part).into_iter().map(|offset| after[offset]);
+            assert!(stored.eq(part.data.iter().copied()), "seed {seed}");
+            assert!(memory == spread(&part.data, part), "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn ranks_that_are_far_apart_take_no_rounds_for_the_gap() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let info = Info::from_iter([
