@@ -45,6 +45,7 @@ mod pools;
 mod reduce;
 mod reduce_scatter;
 mod root;
+mod rounds;
 mod routine;
 mod scan;
 mod scatter;

@@ -10,12 +10,8 @@ use super::blocks::{Rooms, Sources};
 use super::board::{Board, Unfinished, bits_of, ranks_in};
 use super::merge::Reduction;
 use super::messages::{failure_of, fits};
-use super::steps::{Steps, mark_of, overwrite};
-use crate::{Class, Error};
-
-/// The mark of a note that only tells a length. A rank that expects a whole block in its place has
-/// less room than that length, and so must fail.
-const LENGTH: Mark = mark_of(Class::Truncate);
+use super::steps::{Steps, overwrite};
+use crate::Error;
 
 /// What a pass over a board has left to receive: a bit for each rank, unless there was no board.
 #[derive(Clone, Copy)]
@@ -81,24 +77,6 @@ impl Steps<'_> {
             self.spoil(error);
         }
         true
-    }
-
-    /// Tells every other rank the length of this one's blocks, if a board can take that.
-    pub(super) fn told_length(&mut self, len: usize) -> bool {
-        let (board, bytes) = (self.board.as_mut(), len.to_ne_bytes());
-        board.is_some_and(|it| it.write(&self.team, None, &Buffer::from_bytes(&bytes), LENGTH))
-    }
-
-    /// Whether a rank has told the same length, unless a receive must follow. Any other is an error.
-    pub(super) fn compare_length(&mut self, from: usize, len: usize) -> Option<bool> {
-        let theirs = match self.board.as_mut()?.read(&self.team, from)? {
-            (told, LENGTH) => told.try_into().map_or(0, usize::from_ne_bytes),
-            (block, _) => block.len(),
-        };
-        if theirs != len {
-            self.spoil(misfit(0, theirs, len, len));
-        }
-        Some(theirs == len)
     }
 
     /// As [`sent_to_all`](Self::sent_to_all), with room for a sequel of the same length.
@@ -273,7 +251,7 @@ pub(super) fn accept(
 }
 
 #[cold]
-fn misfit(mark: Mark, sent: usize, least: usize, room: usize) -> Error {
+pub(super) fn misfit(mark: Mark, sent: usize, least: usize, room: usize) -> Error {
     let fault = match sent {
         _ if sent > room => Some(Box::new(Fault::Truncated { sent, room })),
         _ if sent < least => None,

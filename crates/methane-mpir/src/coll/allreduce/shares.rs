@@ -9,6 +9,9 @@ use crate::coll::steps::Steps;
 use crate::coll::{allgather, reduce};
 
 pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
+    if !steps.agree_on_rounds(reduction.data.len()).await {
+        return;
+    }
     let rooms = reduction.result.shares(steps.team.size());
     reduce::shares::own_share(steps, reduction, rooms[steps.team.rank()]).await;
     allgather::linear::allgather(steps, None, &Rooms::Listed(&rooms)).await;

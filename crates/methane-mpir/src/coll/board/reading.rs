@@ -151,6 +151,17 @@ impl Board {
         self.unread & 1 << from != 0 && (self.has_come(from) || self.await_and_fetch(team, from))
     }
 
+    /// As [`read`](Self::read), but a note for others reads as empty, and so does not lead to a
+    /// receive. A note counts even if its writer has died since, so that all ranks read the same.
+    pub fn read_any(&mut self, team: &Team<'_>, from: usize) -> Option<(&[u8], Mark)> {
+        self.await_unread(team, from);
+        self.announce(team);
+        let label = self.memory.sheet(self.call).label(from)?;
+        self.unread &= !(1 << from);
+        // SAFETY: the call cannot end while the board is borrowed.
+        (label.tag == team.tag).then(|| unsafe { self.reader(team).open(from) }.unwrap_or_default())
+    }
+
     #[inline(always)]
     pub(super) fn has_come(&self, from: usize) -> bool {
         self.memory.sheet(self.call).is_written(from)

@@ -18,7 +18,7 @@ use crate::coll::board::LONGEST;
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::pools::Pool;
 use crate::coll::steps::Steps;
-use crate::error;
+use crate::{Comm, error};
 
 /// A rank waits for its turn if it has this much to add for each rank of its pool. Each turn is then
 /// sought by half a round of context switches, which costs less than another copy.
@@ -39,6 +39,9 @@ pub async fn reduce(
     let (count, own) = (whole.data.count(), part_of(steps.team.rank()));
     let rounds = whole.data.len().div_ceil(PIECE);
     let is_root = root == Some(steps.team.rank());
+    if rounds > 1 && !Box::pin(steps.agree_on_rounds(whole.data.len())).await {
+        return;
+    }
     for turn in 0..rounds {
         if turn > 0 {
             steps.next_round();
@@ -139,6 +142,10 @@ async fn excuse(steps: &mut Steps<'_>) {
 async fn blame(steps: &mut Steps<'_>, from: usize, own: Buffer<'_>) {
     let room = steps.scratch_like(own);
     steps.receive(from, room.buffer()).await;
+    // A revocation ends the wait for a note, which may have come nonetheless.
+    if let Some(Err(revoked)) = steps.team.comm.map(Comm::check_not_revoked) {
+        steps.spoil(revoked);
+    }
     steps.spoil(error!(Other, "rank {from} has chosen another algorithm"));
 }
 

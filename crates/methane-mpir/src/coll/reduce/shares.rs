@@ -11,6 +11,9 @@ use crate::coll::steps::Steps;
 use crate::coll::{gather, reduce_scatter};
 
 pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize) {
+    if !steps.agree_on_rounds(reduction.data.len()).await {
+        return;
+    }
     let (rank, size) = steps.place();
     if rank == root {
         let rooms = reduction.result.shares(size);

@@ -20,9 +20,9 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
     let is_in_place = whole.is_in_place() || data.base() == whole.result.base();
     let aside = is_in_place.then(|| steps.scratch_like(data));
     let own = Reduction { data, ..whole }.or_into(&aside);
-    match whole.data.len() / PIECE / steps.team.size() {
-        rounds @ 4.. if steps.board.is_some() => {
-            Box::pin(in_rounds(steps, own, blocks, rounds)).await
+    match whole.data.len() {
+        len if steps.board.is_some() && len >= 4 * PIECE * steps.team.size() => {
+            Box::pin(in_rounds(steps, own, blocks, len)).await
         }
         _ => round(steps, &own, blocks).await,
     }
@@ -39,7 +39,11 @@ async fn round(steps: &mut Steps<'_>, own: &Reduction<'_>, blocks: Sources<'_>) 
     steps.finish(&mut batch).await;
 }
 
-async fn in_rounds(steps: &mut Steps<'_>, own: Reduction<'_>, blocks: Sources<'_>, rounds: usize) {
+async fn in_rounds(steps: &mut Steps<'_>, own: Reduction<'_>, blocks: Sources<'_>, len: usize) {
+    if !steps.agree_on_rounds(len).await {
+        return;
+    }
+    let rounds = len / PIECE / steps.team.size();
     for turn in 0..rounds {
         let part_of = |owner| blocks.of(owner).share(rounds, turn);
         let parts: Vec<_> = (0..steps.team.size()).map(part_of).collect();

@@ -19,6 +19,9 @@ pub async fn scan(steps: &mut Steps<'_>, whole: &Reduction<'_>, prefix: Prefix) 
         ..=SEGMENT => count,
         _ => SEGMENT.div_ceil(whole.data.datatype().size()),
     };
+    if stride < count && !Box::pin(steps.agree_on_rounds(whole.data.len())).await {
+        return;
+    }
     let mut start = 0;
     while start < count {
         if start > 0 {

@@ -20,6 +20,56 @@ fn a_long_alltoall_with_a_wrong_length_fails_everywhere_and_the_next_is_right() 
 }
 
 #[test]
+fn lengths_that_take_different_rounds_are_an_error_and_the_next_call_is_right() {
+    const KIB: usize = 1 << 10;
+    // Each has the bytes of one round, and of several.
+    let calls = [
+        (Kind::Scan, 256 * KIB, 512 * KIB),
+        (Kind::Exscan, 8, 768 * KIB),
+        (Kind::Reduce, 4 * KIB, board::LONGEST),
+        (Kind::Allreduce, 4 * KIB, board::LONGEST),
+        (Kind::ReduceScatterBlock, KIB, 256 * KIB),
+    ];
+    run(3, Settings::default(), move |world| {
+        for ((kind, one, several), odd) in calls.iter().flat_map(|&it| [0, 1, 2].map(|n| (it, n))) {
+            for (own, others) in [(one, several), (several, one), (several, 2 * several)] {
+                let len = if world.rank() == odd { own } else { others };
+                let result = reduce_bytes(world, kind, len, &Op::SUM);
+                assert!(result.is_err() || len == one, "{kind:?}");
+                check(world, Case::plain(Kind::Allgather, 1)).unwrap();
+            }
+        }
+    });
+}
+
+/// A reduction whose result has `len` bytes.
+fn reduce_bytes(world: &Comm, kind: Kind, len: usize, op: &Op) -> Result<()> {
+    let blocks = if kind == Kind::ReduceScatterBlock {
+        world.size()
+    } else {
+        1
+    };
+    let (own, mut sums) = (vec![1_u8; len * blocks], vec![0_u8; len]);
+    let (data, result) = (
+        Some(Buffer::from_slice(&own)),
+        BufferMut::from_slice(&mut sums),
+    );
+    let root = Root::Rank(0);
+    match kind {
+        Kind::Scan => world.perform(Scan { data, result, op }),
+        Kind::Exscan => world.perform(Exscan { data, result, op }),
+        Kind::Reduce => world.perform(Reduce {
+            data,
+            result,
+            op,
+            root,
+        }),
+        Kind::Allreduce => world.perform(Allreduce { data, result, op }),
+        _ => world.perform(ReduceScatterBlock { data, result, op }),
+    }
+}
+
+#[test]
 fn a_wrong_length_is_an_error_wherever_it_spoils_the_result() {
     run(6, Settings::default(), |world| {
         let class = |result: Result<()>| result.err().map(|error| error.class());
