@@ -25,9 +25,13 @@ pub const INLINE: usize = 32;
 pub const SLOTS: u64 = 64;
 pub const SLOT: usize = PAGE;
 
-/// A rank's notes lie together for this many calls, and then come the next rank's. So the notes of
+/// A rank's notes lie together in rows of this many, and then come the next rank's. So the notes of
 /// one call take few pages, and so do those of one rank.
 const ROW: u64 = 8;
+
+/// Successive calls take this many rows in turn. Side by side, a reader's processor would fetch the
+/// next call's note with this one's, and the writer would have to get it back first.
+const INTERLEAVED: u64 = 4;
 
 /// CPUs whose numbers differ by a multiple of this are taken for one.
 const CPUS: usize = 256;
@@ -181,8 +185,12 @@ impl Memory {
 
     #[inline(always)]
     pub fn sheet(&self, call: u64) -> Sheet {
-        let row = (call % NOTES / ROW) as usize * self.ranks;
-        let index = row * ROW as usize + (call % ROW) as usize;
+        let (turn, first_row) = (
+            call / INTERLEAVED,
+            call % NOTES / (INTERLEAVED * ROW) * INTERLEAVED,
+        );
+        let row = (first_row + call % INTERLEAVED) as usize * self.ranks;
+        let index = row * ROW as usize + (turn % ROW) as usize;
         Sheet {
             start: self.start,
             len: Self::len(self.ranks),
