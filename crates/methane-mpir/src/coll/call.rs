@@ -10,7 +10,7 @@ use super::history::Signature;
 use super::keep::Keep;
 use super::routine::{routine_for, runs_of};
 use super::steps::Steps;
-use super::{Root, Team, Ticket, persistent};
+use super::{Team, Ticket, persistent};
 use crate::{Comm, Request, Result};
 
 /// The description of a collective call. Fields that the standard ignores at a rank may hold
@@ -29,12 +29,6 @@ pub trait Call: Keep + Signature {
     fn op(&self) -> Option<&Op> {
         None
     }
-
-    /// A rank that must have entered it before any other can leave. All ranks give the same answer.
-    #[doc(hidden)]
-    fn awaited(&self) -> Option<Root> {
-        None
-    }
 }
 
 impl Comm {
@@ -48,7 +42,7 @@ impl Comm {
         team.tag = self.ticket_for(&call).0;
         let (mut board, mut steps) = (None, Steps::new(team));
         if team.locality.crowded {
-            board = self.board_for(&steps.team, || call.awaited());
+            board = self.board_for(&steps.team);
         }
         if let Some(board) = &mut board {
             board.expect(call.root().and_then(|root| root.within(&team)));

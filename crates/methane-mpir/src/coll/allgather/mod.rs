@@ -15,7 +15,7 @@ use super::blocks::{Rooms, check_equal, check_listed};
 use super::keep::description;
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps, too_short};
-use super::{Call, Root, Team};
+use super::{Call, Team};
 use crate::Result;
 
 description! {
@@ -59,10 +59,6 @@ impl Call for Allgather<'_> {
             }
         }
     }
-
-    fn awaited(&self) -> Option<Root> {
-        (!self.result.is_empty()).then_some(Root::Rank(0))
-    }
 }
 
 impl Call for Allgatherv<'_> {
@@ -81,13 +77,6 @@ impl Call for Allgatherv<'_> {
         }
         steps.place_own(data, rooms);
         of_any_blocks(steps, algorithm, rooms).await;
-    }
-
-    fn awaited(&self) -> Option<Root> {
-        self.result
-            .iter()
-            .position(|room| !room.is_empty())
-            .map(Root::Rank)
     }
 }
 

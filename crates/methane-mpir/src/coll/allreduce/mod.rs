@@ -17,7 +17,7 @@ use super::merge::Reduction;
 use super::reduce::{check_vectors, pooled};
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps};
-use super::{Call, Root, Team};
+use super::{Call, Team};
 use crate::Result;
 
 description! {
@@ -55,10 +55,6 @@ impl Call for Allreduce<'_> {
 
     fn op(&self) -> Option<&Op> {
         Some(self.op)
-    }
-
-    fn awaited(&self) -> Option<Root> {
-        (!self.result.is_empty()).then_some(Root::Rank(0))
     }
 }
 

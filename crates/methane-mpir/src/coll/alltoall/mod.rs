@@ -15,7 +15,7 @@ use super::board::LONGEST;
 use super::keep::description;
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
-use super::{Call, Root, Team};
+use super::{Call, Team};
 use crate::Result;
 
 description! {
@@ -59,10 +59,6 @@ impl Call for Alltoall<'_> {
             return Box::pin(pieces::alltoall(steps, data, self.result)).await;
         }
         by(algorithm, steps, &blocks, &rooms).await;
-    }
-
-    fn awaited(&self) -> Option<Root> {
-        (!self.result.is_empty()).then_some(Root::Rank(0))
     }
 }
 

@@ -11,7 +11,7 @@ use methane_derive::inline_async;
 use super::keep::{Keep, Keeper};
 use super::select::{Algorithm, Collective};
 use super::steps::{Boxed, Steps};
-use super::{Call, Root, Team};
+use super::{Call, Team};
 use crate::Result;
 
 /// No rank leaves until every rank has entered; or on an intercommunicator, every remote rank.
@@ -41,10 +41,6 @@ impl Call for Barrier {
             Algorithm::Star => star::barrier(steps).await,
             _ => dissemination::barrier(steps).await,
         }
-    }
-
-    fn awaited(&self) -> Option<Root> {
-        Some(Root::Rank(0))
     }
 }
 

@@ -40,10 +40,6 @@ impl Call for Bcast<'_> {
             None => Box::pin(inter::bcast(steps, *buffer, root, buffer.len())).await,
         }
     }
-
-    fn awaited(&self) -> Option<Root> {
-        (!self.buffer.is_empty()).then_some(self.root)
-    }
 }
 
 /// A broadcast within one group, by the algorithm that suits `bytes`.

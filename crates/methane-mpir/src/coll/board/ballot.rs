@@ -11,8 +11,10 @@ pub struct Ballot {
 }
 
 impl Ballot {
-    /// Says that this rank has mapped the board, and will ask about each of its later calls.
-    pub fn cast(&self) {
+    /// Says that this rank has mapped the board during a call, and will ask about each later one.
+    pub fn cast(&self, call: u64) {
+        // First, so that a rank that is behind cannot choose a call that this one has been through.
+        self.latest.fetch_max(2 * call, Ordering::AcqRel);
         self.mapped.fetch_add(1, Ordering::AcqRel);
     }
 
@@ -35,11 +37,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..1000 {
             let (ballot, mut calls, mut opened) = (Ballot::default(), [0; 4], [None; 4]);
+            let mapped_in = [(); 4].map(|()| random.u64(1..20));
             while opened.contains(&None) {
                 let rank = random.usize(..4).min(random.usize(..4));
                 calls[rank] += 1;
                 match calls[rank] {
-                    1 => ballot.cast(),
+                    call if call < mapped_in[rank] => {}
+                    call if call == mapped_in[rank] => ballot.cast(call),
                     call if ballot.opens_in(call, 4) => {
                         assert_eq!(opened[rank].replace(call), None)
                     }
@@ -53,7 +57,7 @@ mod tests {
     #[test]
     fn a_rank_that_has_not_mapped_it_keeps_it_shut() {
         let ballot = Ballot::default();
-        (0..3).for_each(|_| ballot.cast());
+        (0..3).for_each(|_| ballot.cast(0));
         assert!(!(1..100).any(|call| ballot.opens_in(call, 4)));
     }
 }

@@ -16,7 +16,7 @@ use super::merge::Reduction;
 use super::reduce::{check_count, pooled};
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
-use super::{Call, Root, Team};
+use super::{Call, Team};
 use crate::Result;
 
 description! {
@@ -73,10 +73,6 @@ impl Call for ReduceScatterBlock<'_> {
     fn op(&self) -> Option<&Op> {
         Some(self.op)
     }
-
-    fn awaited(&self) -> Option<Root> {
-        (!self.result.is_empty()).then_some(Root::Rank(0))
-    }
 }
 
 impl Call for ReduceScatter<'_> {
@@ -97,11 +93,6 @@ impl Call for ReduceScatter<'_> {
         let reduction = Reduction::new(self.data, self.result, self.op);
         let blocks = cut(reduction.data, self.counts.iter().copied());
         by_blocks(steps, reduction, Sources::Listed(&blocks)).await;
-    }
-
-    fn awaited(&self) -> Option<Root> {
-        let all_get_some = !self.result.is_empty() && !self.counts.contains(&0);
-        all_get_some.then_some(Root::Rank(0))
     }
 
     fn op(&self) -> Option<&Op> {

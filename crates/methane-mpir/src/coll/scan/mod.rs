@@ -13,7 +13,7 @@ use super::merge::Reduction;
 use super::reduce::check_vectors;
 use super::select::{Algorithm, Collective};
 use super::steps::Steps;
-use super::{Call, Root, Team};
+use super::{Call, Team};
 use crate::{Result, ensure};
 
 /// Whether a rank's result covers its own vector.
@@ -57,11 +57,6 @@ macro_rules! scan {
 
             fn op(&self) -> Option<&Op> {
                 Some(self.op)
-            }
-
-            fn awaited(&self) -> Option<Root> {
-                let vector = self.data.unwrap_or(self.result.as_buffer());
-                (!vector.is_empty()).then_some(Root::Rank(0))
             }
         }
     };

@@ -69,11 +69,6 @@ impl Call for Scatter<'_> {
             _ => linear::scatter(steps, &blocks, result, root.into()).await,
         }
     }
-
-    fn awaited(&self) -> Option<Root> {
-        let block = self.result.map_or(self.data, |room| room.as_buffer());
-        (!block.is_empty()).then_some(self.root)
-    }
 }
 
 impl Call for Scatterv<'_> {

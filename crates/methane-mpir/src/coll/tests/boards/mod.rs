@@ -72,7 +72,13 @@ fn run(ranks: u32, settings: Settings, program: impl Fn(&Comm) + Clone + Send + 
 }
 
 fn warm_up(comm: &Comm) {
-    (0..=128).for_each(|_| comm.perform(Barrier).unwrap());
+    until_open(comm, || comm.perform(Barrier).unwrap());
+}
+
+/// Repeats a collective until there is a board, or for four attempts at one. All ranks stop together.
+fn until_open(comm: &Comm, call: impl Fn()) {
+    let wanting = (0..1100).take_while(|_| !comm.board().is_open());
+    wanting.for_each(|_| call());
 }
 
 fn leave(world: &Comm) {

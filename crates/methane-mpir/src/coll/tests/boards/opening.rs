@@ -7,9 +7,17 @@ use methane_settings::EAGER;
 use super::*;
 
 #[test]
-fn calls_that_wait_for_one_rank_get_a_board_too() {
-    run(4, Settings::default(), |world| {
-        for kind in [Kind::Bcast, Kind::Scatter, Kind::Scan, Kind::Exscan] {
+fn any_one_kind_of_call_gets_a_board() {
+    let in_step = Arc::new(std::sync::Barrier::new(4));
+    run(4, Settings::default(), move |world| {
+        for kind in [
+            Kind::Bcast,
+            Kind::Scan,
+            Kind::Gather,
+            Kind::Reduce,
+            Kind::Scatterv,
+            Kind::Alltoallv,
+        ] {
             let (comm, case) = (
                 world.dup().unwrap(),
                 Case {
@@ -17,10 +25,11 @@ fn calls_that_wait_for_one_rank_get_a_board_too() {
                     ..Case::plain(kind, 1)
                 },
             );
-            (0..140).for_each(|_| check(&comm, case).unwrap());
-            // Once the last rank has mapped it, the next call that any rank begins has it.
-            world.perform(Barrier).unwrap();
-            check(&comm, case).unwrap();
+            until_open(&comm, || {
+                check(&comm, case).unwrap();
+                // A rank that is far behind would make an attempt fail.
+                in_step.wait();
+            });
             assert!(comm.board().is_open(), "{kind:?}");
             (0..20).for_each(|_| check(&comm, case).unwrap());
         }
@@ -31,16 +40,26 @@ fn calls_that_wait_for_one_rank_get_a_board_too() {
 fn a_root_does_not_wait_for_the_others_while_a_board_is_made() {
     let root_is_done = Arc::new(std::sync::Barrier::new(3));
     run(3, Settings::default(), move |world| {
-        let comm = world.dup().unwrap();
-        (0..120).for_each(|call| bcast(&comm, call, 8).unwrap());
-        for is_root in [true, false] {
-            if is_root == (world.rank() == 0) {
-                (120..140).for_each(|call| bcast(&comm, call, 8).unwrap());
+        // The second is two attempts ahead of the rank that makes the memory.
+        for (root, ahead) in [(0, 140), (1, 300)] {
+            let (comm, case) = (
+                world.dup().unwrap(),
+                Case {
+                    root,
+                    ..Case::plain(Kind::Bcast, 1)
+                },
+            );
+            (0..120).for_each(|_| check(&comm, case).unwrap());
+            for is_root in [true, false] {
+                if is_root == (world.rank() == root) {
+                    (120..ahead).for_each(|_| check(&comm, case).unwrap());
+                }
+                root_is_done.wait();
             }
-            root_is_done.wait();
+            warm_up(&comm);
+            assert!(comm.board().is_open());
+            check(&comm, case).unwrap();
         }
-        bcast(&comm, 140, 8).unwrap();
-        assert!(comm.board().is_open());
     });
 }
 
