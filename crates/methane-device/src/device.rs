@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use methane_transport::{Error, Netmod, NodeMemory, ProcessId, Shm, WorldId};
+use methane_transport::{Error, Netmod, NodeMemory, Pager, ProcessId, Shm, WorldId};
 
 use crate::address::Tables;
 use crate::engine::Engine;
@@ -75,6 +75,7 @@ impl Device {
         let world = tables.get_or_add(parts.me.world, parts.world_size, Some(parts.directory));
         let mut engine = Engine::new(parts.me, parts.world_size, tables.clone());
         let node_memory = parts.shm.as_ref().map(|shm| shm.node_memory());
+        let pager = (parts.shm.as_ref()).map_or_else(Pager::default, |shm| shm.pager());
         let callers = parts.world_size.saturating_sub(1) as usize;
         let needs_attendance = parts
             .netmod
@@ -95,7 +96,7 @@ impl Device {
             }),
             tasks,
             vigils: Vigils::default(),
-            helper: Helper::new(parts.helper_thread.then(|| device.clone())),
+            helper: Helper::new(parts.helper_thread.then(|| device.clone()), pager),
             courtesy: Courtesy::new(parts.place),
             witness: Default::default(),
             node: parts.node,

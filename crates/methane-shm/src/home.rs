@@ -1,9 +1,9 @@
-//! The memory that a process shares with all its peers: its bell, its ledgers, its pool and its shuttles.
+//! The memory that a process shares with all its peers: its bell, pager, ledgers, pool and shuttles.
 
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 
-use methane_transport::Error;
+use methane_transport::{Error, Line};
 
 use crate::attach::Direction;
 use crate::bell::Bell;
@@ -18,6 +18,7 @@ pub const LEDGERS: usize = 255;
 #[repr(C, align(4096))]
 struct Front {
     bell: Bell,
+    pager: Line,
     ledgers: [Ledger; LEDGERS],
     signposts: [[Signpost; 2]; LEDGERS],
 }
@@ -50,6 +51,10 @@ impl Home {
     #[inline(always)]
     pub fn bell(&self) -> &Bell {
         &self.front().bell
+    }
+
+    pub fn pager(&self) -> &Line {
+        &self.front().pager
     }
 
     pub fn ledger(&self, index: usize) -> &Ledger {

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use methane_transport::{
-    Direct, Endpoint, Error, Header, Limits, NodeMemory, ProcessId, Sent, Shm, Sink, Sleep,
+    Direct, Endpoint, Error, Header, Limits, NodeMemory, Pager, ProcessId, Sent, Shm, Sink, Sleep,
     Transport,
 };
 use rustix::process::{PTracer, Pid, set_ptracer};
@@ -224,6 +224,12 @@ impl Transport for SharedMemory {
         self.rise();
     }
 
+    fn page(&mut self, peer: Endpoint) {
+        if let Some(process) = &self.peers[peer].process {
+            process.home.pager().page();
+        }
+    }
+
     fn disconnect(&mut self, endpoint: Endpoint) {
         self.dismiss(endpoint);
     }
@@ -244,6 +250,10 @@ impl Shm for SharedMemory {
 
     fn node_memory(&self) -> Arc<dyn NodeMemory> {
         self.node.clone()
+    }
+
+    fn pager(&self) -> Pager {
+        Pager::new(self.home.clone(), Home::pager)
     }
 }
 

@@ -47,6 +47,7 @@ mod direct;
 mod error;
 mod identity;
 mod node;
+mod pager;
 mod parts;
 mod transport;
 
@@ -56,5 +57,6 @@ pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
 pub use node::{Extent, NodeMemory, PeerMemory, Segment};
+pub use pager::{Line, Pager};
 pub use parts::{Partial, Parts};
 pub use transport::{Flow, Header, Limits, Netmod, Sent, Shm, Sink, Sleep, Transport};

@@ -4,7 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Direct, Endpoint, Error, NodeMemory, Parts, ProcessId, Token};
+use crate::{Direct, Endpoint, Error, NodeMemory, Pager, Parts, ProcessId, Token};
 
 /// The fixed part of a frame. A transport carries it unread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -165,6 +165,9 @@ pub trait Transport: Send {
     /// Ends the arrangement. The next poll finds whatever made the handle readable.
     fn end_sleep(&mut self);
 
+    /// Asks for a peer that has left work undone to poll, through its [`Pager`]. A transport need not.
+    fn page(&mut self, _peer: Endpoint) {}
+
     /// Releases what is held for a peer, once frames already accepted have left. The peer does not
     /// see a loss, and either side may connect again.
     fn disconnect(&mut self, endpoint: Endpoint);
@@ -201,6 +204,11 @@ pub trait Shm: Transport {
 
     /// Its way of sharing windows with the processes that it reaches.
     fn node_memory(&self) -> Arc<dyn NodeMemory>;
+
+    /// The pager that those processes [page](Transport::page).
+    fn pager(&self) -> Pager {
+        Pager::default()
+    }
 }
 
 /// A transport that reaches any process, on this node or another.

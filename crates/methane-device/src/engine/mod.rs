@@ -13,6 +13,7 @@ mod freed;
 mod link;
 mod loopback;
 mod memory;
+mod paging;
 mod parts;
 mod peer;
 mod receive;

@@ -269,7 +269,12 @@ impl Requests {
         let is_pending = |request: &&Request| {
             !matches!(request.phase, Phase::Free | Phase::Idle | Phase::Complete)
         };
-        self.slots.iter().filter(is_pending)
+        self.slots().filter(is_pending)
+    }
+
+    /// Those that are free too.
+    pub fn slots(&self) -> impl Iterator<Item = &Request> {
+        self.slots.iter()
     }
 }
 

@@ -2,11 +2,14 @@
 //!
 //! It starts on first need. While there is need it looks, every tick, at whether the program has
 //! polled since the last; if not, it takes over until the program is back. With no need it parks.
+//! A peer on the node that waits for the program need not wait for a tick: it can page the thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering, fence};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::Thread;
 use std::time::Duration;
+
+use methane_transport::Pager;
 
 use super::task::Runs;
 use crate::Device;
@@ -24,6 +27,8 @@ pub(crate) struct Helper {
     device: Option<Weak<Device>>,
     thread: OnceLock<Option<Thread>>,
     signals: Arc<Signals>,
+    /// It is on call from when the program leaves with work under way, until the program polls.
+    pager: Pager,
     polled: AtomicBool,
     /// Whether the thread is running tasks.
     working: AtomicBool,
@@ -43,11 +48,12 @@ struct Signals {
 }
 
 impl Helper {
-    pub fn new(device: Option<Weak<Device>>) -> Self {
+    pub fn new(device: Option<Weak<Device>>, pager: Pager) -> Self {
         Self {
             device,
             thread: OnceLock::new(),
             signals: Arc::default(),
+            pager,
             polled: AtomicBool::new(false),
             working: AtomicBool::new(false),
             asleep: AtomicUsize::new(0),
@@ -58,11 +64,13 @@ impl Helper {
     #[inline(always)]
     pub fn note_poll(&self) {
         self.polled.store(true, Ordering::Relaxed);
+        self.pager.set_on_call(false);
     }
 
     /// Publishes the engine's need, as the program leaves with work under way.
     #[inline(always)]
     pub fn ask(&self, need: Need) {
+        self.pager.set_on_call(need > Need::Never);
         if self.signals.need.load(Ordering::Relaxed) != need as u8 {
             self.signals.need.store(need as u8, Ordering::Relaxed);
             self.hasten(need);
@@ -123,6 +131,7 @@ impl Helper {
 
     fn stop(&self) {
         self.signals.stopped.store(true, Ordering::SeqCst);
+        self.pager.wake();
         self.thread
             .get()
             .into_iter()
@@ -153,15 +162,17 @@ impl Helper {
         fence(Ordering::SeqCst);
         if self.signals.pace.load(Ordering::Relaxed) < need as u8 {
             self.signals.pace.store(need as u8, Ordering::Relaxed);
-            let thread = self.thread.get_or_init(|| self.start());
-            thread.iter().for_each(Thread::unpark);
+            self.thread.get_or_init(|| self.start());
+            self.pager.wake();
         }
     }
 
     fn start(&self) -> Option<Thread> {
         let (device, signals) = (self.device.clone()?, self.signals.clone());
         let builder = std::thread::Builder::new().name("methane".into());
-        let started = with_signals_blocked(|| builder.spawn(move || serve(&device, &signals)));
+        let pager = self.pager.clone();
+        let serve = move || serve(&device, &signals, &pager);
+        let started = with_signals_blocked(|| builder.spawn(serve));
         let warn = |error: &_| tracing::warn!(%error, "no helper thread");
         Some(started.inspect_err(warn).ok()?.thread().clone())
     }
@@ -173,12 +184,12 @@ impl Drop for Helper {
     }
 }
 
-fn serve(device: &Weak<Device>, signals: &Signals) {
-    let (mut pace, mut unneeded) = (Need::Never, 0);
+fn serve(device: &Weak<Device>, signals: &Signals, pager: &Pager) {
+    let (mut pace, mut unneeded, mut is_paged) = (Need::Never, 0, false);
     while !signals.stopped.load(Ordering::SeqCst)
         && let Some(device) = device.upgrade()
     {
-        if !device.helper.polled.swap(false, Ordering::Relaxed) {
+        if !device.helper.polled.swap(false, Ordering::Relaxed) || is_paged {
             take_over(&device);
         }
         let need = device.helper.need();
@@ -190,11 +201,11 @@ fn serve(device: &Weak<Device>, signals: &Signals) {
         fence(Ordering::SeqCst);
         pace = pace.max(device.helper.need());
         drop(device);
-        match pace {
-            Need::Never => std::thread::park(),
-            Need::Eventually => std::thread::park_timeout(TICK),
-            Need::Soon => std::thread::park_timeout(URGENT_TICK),
-        }
+        is_paged = pager.wait(match pace {
+            Need::Never => None,
+            Need::Eventually => Some(TICK),
+            Need::Soon => Some(URGENT_TICK),
+        });
     }
 }
 

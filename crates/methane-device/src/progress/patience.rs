@@ -8,6 +8,9 @@ const ROUNDS_PER_LOOK: u32 = 256;
 /// Until this long, a wait never gives up its core.
 const SPIN: Duration = Duration::from_micros(20);
 
+/// After this long it pages the peers that hold it up, which costs each a tenth of that.
+const FIRST_PAGE: Duration = Duration::from_micros(100);
+
 /// After this long it sleeps. Waking takes some tens of microseconds, a few percent of this.
 pub(super) const AWAKE: Duration = Duration::from_millis(1);
 
@@ -33,6 +36,7 @@ pub(super) enum Idle {
 pub(super) struct Patience {
     rounds: u32,
     since: Option<Instant>,
+    pages: u32,
 }
 
 impl Patience {
@@ -57,6 +61,13 @@ impl Patience {
     #[inline(always)]
     pub fn is_past_first_turns(&self) -> bool {
         self.rounds > 2
+    }
+
+    /// Whether to page now. A peer may go on call only later, so this recurs as the wait doubles.
+    pub fn is_time_to_page(&mut self) -> bool {
+        let is_time = (self.since).is_some_and(|it| it.elapsed() >= FIRST_PAGE * (1 << self.pages));
+        self.pages += u32::from(is_time);
+        is_time
     }
 
     /// How long to sleep if nothing would wake the sleeper: it adds an eighth to a wait at most.

@@ -232,7 +232,11 @@ impl Device {
             *patience = Patience::default();
             return None;
         }
-        Some(self.courtesy.apply(patience.next(self.node.crowded)))
+        let idle = patience.next(self.node.crowded);
+        if idle == Idle::Yield && !self.node.crowded && patience.is_time_to_page() {
+            self.with(Engine::page_absent_peers);
+        }
+        Some(self.courtesy.apply(idle))
     }
 }
 
