@@ -216,9 +216,10 @@ impl Cluster {
         self.write("known_hosts", &format!("* {public}"), 0o600);
 
         let here = self.directory.path().display();
+        // With a home of their own, the shells read no start-up file that could print something.
         let server = format!(
             "HostKey {here}/key\nAuthorizedKeysFile {here}/key.pub\nPidFile none\n\
-             StrictModes no\nUseDNS no\nPasswordAuthentication no\n"
+             StrictModes no\nUseDNS no\nPasswordAuthentication no\nSetEnv HOME={here}\n"
         );
         self.write("sshd_config", &server, 0o600);
         let mut client = format!(
