@@ -44,7 +44,7 @@ impl Device {
                     return None;
                 }
                 let peer = engine.recent_route(to)?;
-                engine.send_whole(peer, &whole, buffer)?;
+                engine.send_whole::<false>(peer, &whole, buffer)?;
                 self.helper.ask_if_holding(engine);
                 Some(())
             },

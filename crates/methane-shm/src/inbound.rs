@@ -239,6 +239,8 @@ impl Inbound {
         self.publish_at = 0;
         if offset >= shuttle::FIRST {
             self.payloads.shuttles.keep(offset, len, self.reader.read());
+        } else {
+            self.payloads.shuttles.allow();
         }
         Some(result)
     }

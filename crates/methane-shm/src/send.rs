@@ -8,7 +8,7 @@ use crate::outbound::Room;
 use crate::peer::{Fate, Peer};
 use crate::ring::INLINE;
 use crate::shuttle;
-use crate::transport::{LONGEST_WHOLE, enlist};
+use crate::transport::{LIMITS, LONGEST_WHOLE, enlist};
 
 impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
@@ -56,6 +56,30 @@ impl SharedMemory {
         if knock { self.knock(to) } else { Sent::Done }
     }
 
+    /// Pieces let a waiting peer start early, but each stalls the writer until its line is taken
+    /// from the reader. A peer that is sending too cannot start early.
+    pub(crate) fn send_uncut(
+        &mut self,
+        to: Endpoint,
+        header: &Header,
+        payload: &[u8],
+    ) -> Option<Sent> {
+        let (peer, len) = (self.peers.get_mut(to)?, payload.len());
+        let (outbound, inbound) = peer.outbound.as_mut().zip(peer.inbound.as_mut())?;
+        let shuttles = &mut inbound.payloads.shuttles;
+        if len > LIMITS.eager || !outbound.writer.has_room() || !shuttles.is_crossing() {
+            return None;
+        }
+        let room = shuttles.send(len, inbound.reader.read(), &mut self.shuttles_given)?;
+        // SAFETY: this process held the shuttles, which have room for the payload, as the ring has
+        // for its frame.
+        let knock = unsafe {
+            room.start.copy_from_nonoverlapping(payload.as_ptr(), len);
+            outbound.push_apart(header, len, room)
+        };
+        Some(if knock { self.knock(to) } else { Sent::Done })
+    }
+
     /// Finishes a send on a ring that is not hot, as every new ring is.
     #[inline(never)]
     pub(crate) fn knock(&mut self, to: Endpoint) -> Sent {
@@ -86,7 +110,7 @@ impl SharedMemory {
                 ..
             }) = inbound
                 && shuttles.suit(len, reader.read())
-                && let Some(room) = shuttles.send(len, &mut self.shuttles_given)
+                && let Some(room) = shuttles.send(len, reader.read(), &mut self.shuttles_given)
             {
                 return Ok(Some(room));
             }

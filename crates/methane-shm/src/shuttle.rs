@@ -3,7 +3,7 @@
 //! To write where the peer last read costs a trip between the caches for each line, before the
 //! peer's next read costs another. To write where this process has just read saves the first. So
 //! where traffic goes both ways, a reader keeps the block that a payload came in and answers in it.
-//! Where it goes one way the shuttles all end up with the reader, and the writer uses its pool.
+//! Where it goes one way the shuttles would all end up with the reader, so the writer uses its pool.
 
 use std::ptr::NonNull;
 
@@ -44,7 +44,11 @@ pub struct Shuttles {
     /// The number of the first in this process's home.
     own: usize,
     contributed: usize,
+    /// How many it may contribute: none, until the peer has sent a payload too.
+    quota: usize,
     read_at_last_send: u64,
+    /// The first that a long payload took since a frame was read, and the frames read by then.
+    opener: Option<(usize, u64)>,
     /// The numbers and lengths of the last two payloads that came, and the frames read by then.
     latest: [(usize, usize); 2],
     read_at_latest: u64,
@@ -63,7 +67,9 @@ impl Shuttles {
             own: if is_first { 0 } else { COUNT },
             held: [0; 2],
             contributed: 0,
+            quota: 0,
             read_at_last_send: u64::MAX,
+            opener: None,
             latest: [(0, 0); 2],
             read_at_latest: u64::MAX,
         }
@@ -73,7 +79,7 @@ impl Shuttles {
     #[inline(always)]
     pub fn find(&self, offset: usize, len: usize) -> Option<*mut u8> {
         let (number, count) = (offset - FIRST, needed(len));
-        if number >= 2 * COUNT || number % COUNT + count > COUNT || len > count * STRIDE {
+        if number >= 2 * COUNT || number % COUNT + count > COUNT || len > LIMITS.eager {
             return None;
         }
         Some(self.start(number))
@@ -86,6 +92,20 @@ impl Shuttles {
         let number = offset - FIRST;
         self.held[number / COUNT] |= bits(number % COUNT, needed(len));
         (self.latest, self.read_at_latest) = ([self.latest[1], (number, len)], read);
+        self.allow();
+    }
+
+    /// Notes that the peer has sent a payload, so that shuttles may come back.
+    #[inline(always)]
+    pub fn allow(&mut self) {
+        self.quota = QUOTA;
+    }
+
+    /// Whether long payloads are crossing. If the peer had waited for this process's last and then
+    /// answered it, the answer would have come in the same shuttles.
+    pub fn is_crossing(&self) -> bool {
+        (self.opener)
+            .is_some_and(|(number, _)| self.held[number / COUNT] & bits(number % COUNT, 1) == 0)
     }
 
     /// Where the next payload probably is, if the last frame had one. In an exchange two shuttles
@@ -104,21 +124,25 @@ impl Shuttles {
         std::mem::replace(&mut self.read_at_last_send, read) != read || len > SHORT
     }
 
-    /// Gives up shuttles for the next frame. `given` counts those that the home has given out.
+    /// Gives up shuttles for the next frame, once so many have been `read`. `given` counts those
+    /// that the home has given out.
     #[inline(always)]
-    pub fn send(&mut self, len: usize, given: &mut usize) -> Option<Room> {
+    pub fn send(&mut self, len: usize, read: u64, given: &mut usize) -> Option<Room> {
         let count = needed(len);
         // With a constant count, most of the arithmetic goes.
         let lowest = match count {
             1 => self.take_lowest(1),
-            _ => self.take_lowest(2),
+            _ => self.take_lowest(count),
         };
         let number = lowest.or_else(|| {
-            (self.contributed + count <= QUOTA && *given + count <= COUNT).then(|| {
+            (self.contributed + count <= self.quota && *given + count <= COUNT).then(|| {
                 self.contributed += count;
                 self.own + std::mem::replace(given, *given + count)
             })
         })?;
+        if len >= STRIDE && self.opener.is_none_or(|(_, then)| then != read) {
+            self.opener = Some((number, read));
+        }
         Some(Room {
             offset: FIRST + number,
             start: self.start(number),
@@ -127,9 +151,8 @@ impl Shuttles {
 
     #[inline(always)]
     fn take_lowest(&mut self, count: usize) -> Option<usize> {
-        let starts = self
-            .held
-            .map(|held| if count == 1 { held } else { held & held >> 1 });
+        let starts =
+            (self.held).map(|held| (1..count).fold(held, |starts, at| starts & held >> at));
         let home = starts.iter().position(|&starts| starts != 0)?;
         let first = starts[home].trailing_zeros() as usize;
         self.held[home] &= !bits(first, count);
@@ -143,31 +166,83 @@ impl Shuttles {
     }
 }
 
-/// How many shuttles a payload takes. The longest take two, side by side.
+/// How many shuttles a payload takes. They lie side by side.
 #[inline(always)]
 fn needed(len: usize) -> usize {
-    1 + usize::from(len > STRIDE)
+    1 + (len.saturating_sub(1)) / STRIDE
 }
 
 #[inline(always)]
 fn bits(first: usize, count: usize) -> u128 {
-    u128::from((1_u8 << count) - 1) << first
+    u128::from((1_u32 << count) - 1) << first
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Both sides of a pair, each with the count of shuttles that its home has given.
+    fn sides(homes: &[Home; 2]) -> [(Shuttles, usize); 2] {
+        [0, 1].map(|own| {
+            let mut shuttles = Shuttles::new(&homes[own], &homes[1 - own], own == 0);
+            shuttles.allow();
+            (shuttles, 0)
+        })
+    }
+
+    fn homes() -> [Home; 2] {
+        [(); 2].map(|()| Home::create().unwrap().0)
+    }
+
+    #[test]
+    fn none_is_given_to_a_peer_that_has_sent_no_payload() {
+        let [own, peers] = homes();
+        assert!(
+            Shuttles::new(&own, &peers, true)
+                .send(100, 0, &mut 0)
+                .is_none()
+        );
+    }
+
+    #[test]
+    fn payloads_that_cross_are_told_from_those_that_answer() {
+        const LEN: usize = 3 * STRIDE + 5;
+        let homes = homes();
+        let mut sides = sides(&homes);
+        let mut read = 0;
+        let mut step = |senders: &[usize]| {
+            read += 1;
+            let mut send = |side: usize| {
+                let (shuttles, given) = &mut sides[side];
+                (
+                    side,
+                    shuttles.is_crossing(),
+                    shuttles.send(LEN, read, given).unwrap(),
+                )
+            };
+            let sent = Vec::from_iter(senders.iter().map(|&side| send(side)));
+            for (side, _, room) in &sent {
+                sides[1 - side].0.keep(room.offset, LEN, read);
+            }
+            Vec::from_iter(sent.into_iter().map(|(_, is_crossing, _)| is_crossing))
+        };
+        for _ in 0..3 {
+            (0..4).for_each(|turn| _ = step(&[turn % 2]));
+            assert_eq!([step(&[0]), step(&[1])], [[false], [false]]);
+            (0..4).for_each(|_| _ = step(&[0, 1]));
+            assert_eq!(step(&[0, 1]), [true, true]);
+        }
+    }
+
     #[test]
     fn in_a_steady_exchange_each_piece_goes_where_the_same_piece_came() {
-        let homes = [(); 2].map(|()| Home::create().unwrap().0);
-        let mut sides =
-            [0, 1].map(|own| (Shuttles::new(&homes[own], &homes[1 - own], own == 0), 0));
+        let homes = homes();
+        let mut sides = sides(&homes);
         let mut exchange = |counts: [usize; 2]| {
             let sent = [0, 1].map(|side| {
                 let (shuttles, given) = &mut sides[side];
                 Vec::from_iter(
-                    (0..counts[side]).map(|_| shuttles.send(STRIDE, given).unwrap().offset),
+                    (0..counts[side]).map(|_| shuttles.send(STRIDE, 0, given).unwrap().offset),
                 )
             });
             for side in [0, 1] {
@@ -188,13 +263,12 @@ mod tests {
     #[test]
     fn in_a_steady_exchange_a_short_payload_is_foreseen() {
         const LEN: usize = 1000;
-        let homes = [(); 2].map(|()| Home::create().unwrap().0);
-        let mut sides =
-            [0, 1].map(|own| (Shuttles::new(&homes[own], &homes[1 - own], own == 0), 0));
+        let homes = homes();
+        let mut sides = sides(&homes);
         for read in 0..6 {
             let sent = sides
                 .each_mut()
-                .map(|(shuttles, given)| shuttles.send(LEN, given).unwrap());
+                .map(|(shuttles, given)| shuttles.send(LEN, read, given).unwrap());
             for (side, (shuttles, _)) in sides.iter_mut().enumerate() {
                 let came = sent[1 - side];
                 if read >= 2 {

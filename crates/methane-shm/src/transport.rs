@@ -195,6 +195,10 @@ impl Transport for SharedMemory {
         self.send_slice(to, header, payload)
     }
 
+    fn try_send_uncut(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
+        self.send_uncut(to, header, payload).unwrap_or(Sent::Busy)
+    }
+
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         self.progress(sink)
     }

@@ -135,6 +135,12 @@ pub trait Transport: Send {
         })
     }
 
+    /// The same for a message beyond [`longest_whole`](Self::longest_whole), if the peer would gain
+    /// nothing by getting it in pieces. After [`Sent::Busy`] it is to be cut, and not tried again.
+    fn try_send_uncut(&mut self, _to: Endpoint, _header: &Header, _payload: &[u8]) -> Sent {
+        Sent::Busy
+    }
+
     /// Does a bounded amount of pending work and reports what has happened. Peers are served
     /// fairly. Returns whether anything moved.
     fn poll(&mut self, sink: &mut dyn Sink) -> bool;

@@ -47,20 +47,31 @@ enum Emitted {
 }
 
 impl Engine {
-    /// Sends a message as one frame, with no request, if it may go at once. Its context is not revoked.
+    /// Sends a message as one frame, with no request, if it may go at once. Its context is not
+    /// revoked. Only with `LONG` is the transport asked about one that it would usually have cut.
     #[inline(always)]
-    pub fn send_whole(&mut self, to: PeerId, whole: &Whole, buffer: Buffer<'_>) -> Option<()> {
+    pub fn send_whole<const LONG: bool>(
+        &mut self,
+        to: PeerId,
+        whole: &Whole,
+        buffer: Buffer<'_>,
+    ) -> Option<()> {
         let (start, len) = (buffer.contiguous()?, buffer.len());
         let (peer, cost) = (&mut self.state.peers[to], len + MESSAGE_OVERHEAD);
         let link = &mut self.links[peer.link];
-        if len > link.longest_whole || cost > peer.credit || !peer.outbox.is_empty() {
+        let is_long = len > link.longest_whole;
+        if is_long && !LONG || cost > peer.credit || !peer.outbox.is_empty() {
             return None;
         }
         let start = NonNull::new(start.cast_mut()).unwrap_or(NonNull::dangling());
         // SAFETY: a contiguous buffer is `len` readable bytes, and is null only if it has none.
         let payload = unsafe { NonNull::slice_from_raw_parts(start, len).as_ref() };
         link.keep_warm(&self.pace);
-        match (link.transport()).try_send(peer.endpoint, whole.header(), payload) {
+        let sent = match is_long {
+            false => (link.transport()).try_send(peer.endpoint, whole.header(), payload),
+            true => (link.transport()).try_send_uncut(peer.endpoint, whole.header(), payload),
+        };
+        match sent {
             Sent::Done => {}
             Sent::Held => self.state.holding = true,
             Sent::Busy => return None,
@@ -82,7 +93,7 @@ impl Engine {
         if !options.synchronous
             && !self.state.is_revoked(envelope.context)
             && let Some(peer) = self.routes.get(to)
-            && self.send_whole(peer, whole, buffer).is_some()
+            && self.send_whole::<true>(peer, whole, buffer).is_some()
         {
             return Started::Done;
         }
