@@ -240,7 +240,7 @@ impl Inbound {
         if offset >= shuttle::FIRST {
             self.payloads.shuttles.keep(offset, len, self.reader.read());
         } else {
-            self.payloads.shuttles.allow();
+            self.payloads.shuttles.hear();
         }
         Some(result)
     }

@@ -109,7 +109,6 @@ impl SharedMemory {
                 payloads: Payloads { shuttles, .. },
                 ..
             }) = inbound
-                && shuttles.suit(len, reader.read())
                 && let Some(room) = shuttles.send(len, reader.read(), &mut self.shuttles_given)
             {
                 return Ok(Some(room));

@@ -5,6 +5,7 @@
 //! where traffic goes both ways, a reader keeps the block that a payload came in and answers in it.
 //! Where it goes one way the shuttles would all end up with the reader, so the writer uses its pool.
 
+use std::mem::{replace, take};
 use std::ptr::NonNull;
 
 use crate::channel::SPARE;
@@ -44,8 +45,9 @@ pub struct Shuttles {
     /// The number of the first in this process's home.
     own: usize,
     contributed: usize,
-    /// How many it may contribute: none, until the peer has sent a payload too.
-    quota: usize,
+    /// Whether a payload has come since the last send, and whether one preceded the present run of sends.
+    has_heard: bool,
+    is_answering: bool,
     read_at_last_send: u64,
     /// The first that a long payload took since a frame was read, and the frames read by then.
     opener: Option<(usize, u64)>,
@@ -67,7 +69,8 @@ impl Shuttles {
             own: if is_first { 0 } else { COUNT },
             held: [0; 2],
             contributed: 0,
-            quota: 0,
+            has_heard: false,
+            is_answering: false,
             read_at_last_send: u64::MAX,
             opener: None,
             latest: [(0, 0); 2],
@@ -92,13 +95,13 @@ impl Shuttles {
         let number = offset - FIRST;
         self.held[number / COUNT] |= bits(number % COUNT, needed(len));
         (self.latest, self.read_at_latest) = ([self.latest[1], (number, len)], read);
-        self.allow();
+        self.hear();
     }
 
-    /// Notes that the peer has sent a payload, so that shuttles may come back.
+    /// Notes that a payload has come, in a shuttle or not.
     #[inline(always)]
-    pub fn allow(&mut self) {
-        self.quota = QUOTA;
+    pub fn hear(&mut self) {
+        self.has_heard = true;
     }
 
     /// Whether long payloads are crossing. If the peer had waited for this process's last and then
@@ -117,35 +120,39 @@ impl Shuttles {
             .then(|| (self.start(number), len))
     }
 
-    /// Whether a payload would gain by a shuttle, once so many frames have been `read`. A burst of
-    /// short ones is better off in the pool, where they lie side by side.
-    #[inline(always)]
-    pub fn suit(&mut self, len: usize, read: u64) -> bool {
-        std::mem::replace(&mut self.read_at_last_send, read) != read || len > SHORT
-    }
-
     /// Gives up shuttles for the next frame, once so many have been `read`. `given` counts those
     /// that the home has given out.
     #[inline(always)]
     pub fn send(&mut self, len: usize, read: u64, given: &mut usize) -> Option<Room> {
+        if replace(&mut self.read_at_last_send, read) != read {
+            self.is_answering = take(&mut self.has_heard);
+        } else if len <= SHORT {
+            // A burst of short payloads is better off in the pool, where they lie side by side.
+            return None;
+        }
         let count = needed(len);
         // With a constant count, most of the arithmetic goes.
         let lowest = match count {
             1 => self.take_lowest(1),
             _ => self.take_lowest(count),
         };
-        let number = lowest.or_else(|| {
-            (self.contributed + count <= self.quota && *given + count <= COUNT).then(|| {
-                self.contributed += count;
-                self.own + std::mem::replace(given, *given + count)
-            })
-        })?;
+        let number = lowest.or_else(|| self.contribute(count, given))?;
         if len >= STRIDE && self.opener.is_none_or(|(_, then)| then != read) {
             self.opener = Some((number, read));
         }
         Some(Room {
             offset: FIRST + number,
             start: self.start(number),
+        })
+    }
+
+    /// New shuttles are worth their pages only while payloads go both ways.
+    #[inline(always)]
+    fn contribute(&mut self, count: usize, given: &mut usize) -> Option<usize> {
+        let has_any = self.contributed + count <= QUOTA && *given + count <= COUNT;
+        (self.is_answering && has_any).then(|| {
+            self.contributed += count;
+            self.own + replace(given, *given + count)
         })
     }
 
@@ -185,7 +192,7 @@ mod tests {
     fn sides(homes: &[Home; 2]) -> [(Shuttles, usize); 2] {
         [0, 1].map(|own| {
             let mut shuttles = Shuttles::new(&homes[own], &homes[1 - own], own == 0);
-            shuttles.allow();
+            shuttles.hear();
             (shuttles, 0)
         })
     }
@@ -195,13 +202,14 @@ mod tests {
     }
 
     #[test]
-    fn none_is_given_to_a_peer_that_has_sent_no_payload() {
-        let [own, peers] = homes();
-        assert!(
-            Shuttles::new(&own, &peers, true)
-                .send(100, 0, &mut 0)
-                .is_none()
-        );
+    fn new_ones_are_given_only_in_answer_to_a_payload() {
+        let homes = homes();
+        let [(mut shuttles, mut given), _] = sides(&homes);
+        assert!(shuttles.send(1000, 1, &mut given).is_some());
+        assert!(shuttles.send(1000, 1, &mut given).is_some());
+        assert!(shuttles.send(1000, 2, &mut given).is_none());
+        shuttles.hear();
+        assert!(shuttles.send(1000, 3, &mut given).is_some());
     }
 
     #[test]
