@@ -201,6 +201,7 @@ impl SharedMemory {
                 beacon: hello.beacon as usize,
                 attachment: OnceCell::new(),
                 experience: Box::default(),
+                lead: Default::default(),
                 views: Default::default(),
                 exit: self.watch_exit(endpoint, link.pid()),
             },

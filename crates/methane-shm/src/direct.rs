@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use crate::attach::Direction;
 use crate::home::LEDGERS;
 use crate::ledger::{End, LONGEST, Reach};
-use crate::method::{Method, Passage};
+use crate::method::{Lead, Method, Passage};
 use crate::peer::{Fate, Peer, Process};
 use crate::transfer::{Progress, Transfer};
 use crate::{SharedMemory, valgrind};
@@ -142,13 +142,16 @@ impl SharedMemory {
         let is_mapped = place.is_some() && transfer.view(sender).is_some();
         // A relay needs both processes on a core.
         let may_relay = !self.crowded && !transfer.home.bell().is_asleep();
+        let mut process = sender.process.as_mut().filter(|_| may_relay);
+        let led = process.as_mut().and_then(|it| it.lead.follow(target.len));
         let choose = |it: &mut Process| it.experience[usize::from(is_mapped)].choose(target.len);
-        let method = (sender.process.as_mut().filter(|_| may_relay)).map_or(Method::Split, choose);
+        let chosen = process.filter(|_| led.is_none()).map(choose);
+        let method = led.or(chosen).unwrap_or(Method::Split);
         let (address, relay) = (target.start.expose_provenance(), method == Method::Relay);
         transfer.ledger().open(serial, address, target.len, relay);
         sender.nudge();
         let progress = transfer.progress.insert(Progress::new(source, method));
-        (progress.timed_from, progress.is_mapped) = (may_relay.then(Instant::now), is_mapped);
+        (progress.timed_from, progress.is_mapped) = (chosen.map(|_| Instant::now()), is_mapped);
     }
 
     /// A pair keeps its ends whichever of them sends, so each half of a buffer that is used again
@@ -173,7 +176,8 @@ impl SharedMemory {
         }
         // If each reads all that it receives, what it writes stays in its own cache.
         let is_sending = (self.transfers.live.iter()).any(|it| it.direction == Direction::Write);
-        let copied = is_sending && self.copy_some(Reach::Anywhere, |it| it == Direction::Read)
+        let copied = is_sending
+            && self.copy_some(Reach::Pages(usize::MAX), |it| it == Direction::Read)
             || self.copy_some(Reach::OwnHalf, |_| true)
             || self.copy_some(Reach::Anywhere, |_| true);
         if copied {
@@ -215,18 +219,22 @@ impl SharedMemory {
         let peer = &mut self.peers[transfer.peer];
         if transfer.direction == Direction::Write {
             self.transfers.park(transfer, peer.name);
-        } else if let (Some(process), Some(done)) = (&mut peer.process, &transfer.progress) {
-            let (len, method) = (transfer.here.len, done.method);
-            let experience = &mut process.experience[usize::from(done.is_mapped)];
-            match done.timed_from {
-                Some(began) => experience.learn(Passage {
-                    len,
-                    method,
-                    began,
-                    ended: Instant::now(),
-                }),
-                None => experience.interrupt(len),
-            }
+        }
+        let Some((process, done)) = peer.process.as_mut().zip(transfer.progress.as_ref()) else {
+            return;
+        };
+        let (len, method) = (transfer.here.len, done.method);
+        let experience = &mut process.experience[usize::from(done.is_mapped)];
+        match (transfer.direction, transfer.end, done.timed_from) {
+            (Direction::Write, End::Front, _) => {}
+            (Direction::Write, End::Back, _) => process.lead = Lead::new(len, method),
+            (Direction::Read, _, None) => experience.interrupt(len),
+            (Direction::Read, _, Some(began)) => experience.learn(Passage {
+                len,
+                method,
+                began,
+                ended: Instant::now(),
+            }),
         }
     }
 

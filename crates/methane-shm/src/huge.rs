@@ -2,23 +2,29 @@
 //!
 //! The kernel pins each page that it copies between processes, which takes twice as long as the
 //! copy. A huge page is pinned as one. To ask for one changes nothing that a program can see, but it
-//! costs about as much as it saves on the next [`FIRST_TRY`] bytes, so it waits for that many.
+//! costs about as much as it saves on the next [`GAP`] bytes, so it waits for that many.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use methane_transport::Region;
 
-/// The traffic through a block after which it is first promoted.
-const FIRST_TRY: u64 = 48 << 20;
+/// The traffic through a block between tries. They go on, since the memory may be mapped anew.
+const GAP: u64 = 16 << 20;
 
-/// A try may fail, or the memory be mapped anew, so it is repeated ever more rarely, down to this.
-const RAREST_TRY: u64 = 1 << 30;
+/// While each try finds work to do, the last one was in vain, and the gap grows up to this.
+const LONGEST_GAP: u64 = 1 << 30;
 
-/// After a try, none is made for this many times as long as it took. So however slow they are, as
-/// where memory is fragmented, they take at most a third of the program's time.
-const PAUSE: u32 = 2;
+/// A try that is over this soon found the block huge already, or not all in one mapping.
+const NO_WORK: Duration = Duration::from_micros(20);
+
+/// Tries are paid for out of the traffic, at about the rate at which it moves. So however slow they
+/// are, as where memory is fragmented, they take no longer than the transfers themselves.
+const BYTES_PER_SECOND: f64 = 24e9;
+
+/// No more is saved up than this, which bounds the delay to one message.
+const MOST_SAVED: Duration = Duration::from_millis(20);
 
 /// The tallies start afresh when this many blocks have one.
 const MOST_BLOCKS: usize = 1 << 16;
@@ -37,19 +43,21 @@ static SIZE: LazyLock<Option<usize>> = LazyLock::new(|| {
 });
 
 struct Tally {
+    /// The bytes since the last try, and how many call for the next.
     moved: u64,
-    next_try: u64,
+    gap: u64,
 }
 
 /// Counts the traffic through each block of this process's memory.
 #[derive(Default)]
 pub struct HugePages {
     tallies: BTreeMap<usize, Tally>,
-    paused_until: Option<Instant>,
+    /// The seconds that tries may take. It is negative after one that took longer.
+    savings: f64,
 }
 
 impl HugePages {
-    /// Counts a message from or to `buffer`. Returns whether some of it may just have been promoted.
+    /// Counts a message from or to `buffer`. Returns whether some of it has just been promoted.
     pub fn note(&mut self, buffer: Region) -> bool {
         SIZE.is_some_and(|size| {
             self.count(buffer, size, Instant::now, |block| collapse(block, size))
@@ -67,23 +75,24 @@ impl HugePages {
         if self.tallies.len() >= MOST_BLOCKS {
             self.tallies.clear();
         }
+        let earned = buffer.len as f64 / BYTES_PER_SECOND;
+        self.savings = (self.savings + earned).min(MOST_SAVED.as_secs_f64());
         let (start, end) = (buffer.start.addr(), buffer.start.addr() + buffer.len);
         let mut promoted = false;
         for block in (start - start % size..end).step_by(size) {
             let bytes = (end.min(block + size) - start.max(block)) as u64;
-            let tally = self.tallies.entry(block).or_insert(Tally {
-                moved: 0,
-                next_try: FIRST_TRY,
-            });
+            let tally = (self.tallies.entry(block)).or_insert(Tally { moved: 0, gap: GAP });
             tally.moved += bytes;
-            if tally.moved >= tally.next_try
-                && let began = now()
-                && self.paused_until.is_none_or(|until| until <= began)
-            {
-                tally.next_try = tally.moved + (3 * tally.moved).min(RAREST_TRY);
-                promoted |= promote(block);
-                let ended = now();
-                self.paused_until = Some(ended + (ended - began) * PAUSE);
+            if tally.moved >= tally.gap && self.savings > 0.0 {
+                let began = now();
+                let (is_huge, took) = (promote(block), now() - began);
+                self.savings -= took.as_secs_f64();
+                promoted |= is_huge && took > NO_WORK;
+                tally.moved = 0;
+                tally.gap = match took > NO_WORK {
+                    true => LONGEST_GAP.min(4 * tally.gap),
+                    false => GAP,
+                };
             }
         }
         promoted
@@ -101,13 +110,12 @@ fn collapse(block: usize, size: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use std::cell::Cell;
-    use std::time::Duration;
 
     use super::*;
 
     const MIB: usize = 1 << 20;
 
-    /// The turns, a millisecond apart, at which tries that take `time` are made, and their blocks in MiB.
+    /// The turns at which tries that take `time` are made, and their blocks in MiB.
     fn tries(buffer: std::ops::Range<usize>, turns: usize, time: Duration) -> Vec<(usize, usize)> {
         let region = Region {
             start: std::ptr::without_provenance_mut(buffer.start),
@@ -116,7 +124,6 @@ mod tests {
         let (mut pages, mut tries) = (HugePages::default(), Vec::new());
         let clock = Cell::new(Instant::now());
         for turn in 1..=turns {
-            clock.update(|now| now + Duration::from_millis(1));
             let promote = |block| {
                 tries.push((turn, block / MIB));
                 clock.update(|now| now + time);
@@ -128,15 +135,22 @@ mod tests {
     }
 
     #[test]
-    fn a_block_is_tried_once_it_has_earned_it_and_then_ever_more_rarely() {
-        let expected = [(24, 4), (48, 2), (96, 4), (192, 2)];
-        assert_eq!(tries(3 * MIB..6 * MIB, 200, Duration::ZERO), expected);
+    fn a_block_is_tried_each_time_that_it_has_earned_it() {
+        let expected = [(8, 4), (16, 2), (16, 4), (24, 4)];
+        assert_eq!(tries(3 * MIB..6 * MIB, 30, Duration::ZERO), expected);
     }
 
     #[test]
-    fn slow_tries_are_spread_out() {
-        let tries = tries(0..100 * MIB, 45, Duration::from_millis(4));
-        assert_eq!(tries, [(24, 0), (32, 2), (40, 4)]);
+    fn tries_that_keep_finding_work_become_rare() {
+        let tries = tries(0..2 * MIB, 200, Duration::from_micros(500));
+        assert_eq!(tries, [(8, 0), (40, 0), (168, 0)]);
+    }
+
+    #[test]
+    fn slow_tries_take_no_longer_than_the_traffic() {
+        // A turn earns 4.4 ms.
+        let tries = tries(0..100 * MIB, 30, Duration::from_millis(50));
+        assert_eq!(tries, [(8, 0), (15, 2), (27, 4)]);
     }
 
     #[test]

@@ -15,7 +15,10 @@ pub const PAGE: usize = 4096;
 pub const LONGEST: u64 = u32::MAX as u64 * PAGE as u64;
 
 /// The most pages in a claim, which bounds the time that one poll takes.
-const LARGEST_CLAIM: u64 = 128;
+const LARGEST_CLAIM: u64 = 1024;
+
+/// The same for pages that the peer may be about to claim.
+const LARGEST_HELP: u64 = 128;
 
 /// Fewer pages than this are not worth another system call.
 const SMALLEST_CLAIM: u64 = 8;
@@ -39,8 +42,9 @@ pub enum End {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     OwnHalf,
+    /// Into the peer's half too, a little at a time.
     Anywhere,
-    /// Anywhere, but no more than so many pages.
+    /// Anywhere, and as far as so many pages.
     Pages(usize),
 }
 
@@ -187,8 +191,8 @@ fn portion(free: &Range<u64>, total: u64, end: End, reach: Reach) -> Option<u64>
     let wanted = match reach {
         Reach::OwnHalf => own,
         // Leave some to a peer that is at work, so that both finish together.
-        Reach::Anywhere if helped => (left / 2).max(SMALLEST_CLAIM),
-        Reach::Anywhere => left,
+        Reach::Anywhere if helped => (left / 2).clamp(SMALLEST_CLAIM, LARGEST_HELP),
+        Reach::Anywhere => LARGEST_HELP,
         Reach::Pages(count) => count as u64,
     };
     Some(wanted.min(left).min(LARGEST_CLAIM)).filter(|&count| count > 0)

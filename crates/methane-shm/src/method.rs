@@ -14,7 +14,7 @@ const CLASSES: usize = 10;
 
 /// Messages are timed in laps. The first few of a lap find the caches set for the other method, and
 /// the rest make whole iterations of a program that gets one, two, three or six in each.
-const WARMING: u32 = 2;
+const WARMING: u32 = 3;
 const TIMED: u32 = 6;
 
 /// The laps between trials of the other method, which grow fourfold with each that it loses.
@@ -24,10 +24,10 @@ const GAPS: RangeInclusive<u32> = 8..=128;
 const FIRST_GAP: u32 = 3;
 
 /// A relay has no hidden cost, so it is preferred unless a split wins by more than laps vary.
-const SPLIT_HANDICAP: f32 = 1.15;
+const SPLIT_HANDICAP: f32 = 1.08;
 
 /// A trial ends at once if one copy takes this many times the favourite's time between messages.
-/// The first is not judged: with the caches set for the other method, it can take four times as long.
+/// The first two are not judged: with the caches set for the other method, they can take four times as long.
 const HOPELESS: f32 = 1.5;
 
 /// When laps have become this much longer since the last trial, the program has changed.
@@ -101,7 +101,7 @@ impl Class {
         } = passage;
         let began = self.last.replace(now).map_or(began, |last| last.max(began));
         let is_hopeless = (now - began).as_secs_f32() > HOPELESS * self.cost * len as f32;
-        if self.is_on_trial && self.lap.messages > 0 && is_hopeless {
+        if self.is_on_trial && self.lap.messages > 1 && is_hopeless {
             return self.end_trial(None);
         }
         let lap = &mut self.lap;
@@ -156,7 +156,7 @@ impl Experience {
     /// Has the other method tried again soon, since the pages have changed.
     pub fn doubt(&mut self, len: usize) {
         let class = self.class(len);
-        class.laps = class.gap;
+        (class.laps, class.lap) = (class.gap, Lap::default());
     }
 
     pub fn learn(&mut self, passage: Passage) {
@@ -174,7 +174,7 @@ impl Experience {
 
     /// A length that is new starts with the way of the nearest that has had a trial.
     fn class(&mut self, len: usize) -> &mut Class {
-        let at = (len.max(1).ilog2().saturating_sub(SMALLEST_CLASS) as usize).min(CLASSES - 1);
+        let at = class_of(len);
         let class = self.0[at].unwrap_or_else(|| {
             let known = (0..CLASSES).filter_map(|other| Some((other, self.0[other]?)));
             let tried = known.filter(|(_, class)| class.proven.is_some());
@@ -189,6 +189,38 @@ impl Experience {
             }
         });
         self.0[at].insert(class)
+    }
+}
+
+fn class_of(len: usize) -> usize {
+    (len.max(1).ilog2().saturating_sub(SMALLEST_CLASS) as usize).min(CLASSES - 1)
+}
+
+/// What the peer has lately chosen for this process's messages. Where messages go both ways, a
+/// mixture of methods can be slower than either, and two receivers that tried them in turn would
+/// never find the better. So one of each pair follows the other.
+#[derive(Default)]
+pub struct Lead {
+    class: usize,
+    method: Method,
+    /// For how many more messages it holds.
+    left: u32,
+}
+
+impl Lead {
+    pub fn new(len: usize, method: Method) -> Self {
+        Self {
+            class: class_of(len),
+            method,
+            left: WARMING + TIMED,
+        }
+    }
+
+    pub fn follow(&mut self, len: usize) -> Option<Method> {
+        (self.left > 0 && self.class == class_of(len)).then(|| {
+            self.left -= 1;
+            self.method
+        })
     }
 }
 
@@ -237,9 +269,9 @@ mod tests {
     }
 
     #[test]
-    fn a_hopeless_trial_takes_two_messages() {
+    fn a_hopeless_trial_takes_three_messages() {
         let relayed = relayed_with(&mut Experience::default(), [37, 20], |_| [37, 20]);
-        assert_eq!(relayed, 2000 - 4 * 2);
+        assert_eq!(relayed, 2000 - 4 * 3);
     }
 
     #[test]
@@ -267,6 +299,14 @@ mod tests {
         relayed(&mut experience, |_| [35, 20]);
         experience.doubt(LEN);
         assert!(relayed(&mut experience, |_| [10, 20]) < 60);
+    }
+
+    #[test]
+    fn a_lead_is_followed_for_a_while_and_at_its_own_length() {
+        let mut lead = Lead::new(LEN, Method::Split);
+        assert_eq!(lead.follow(2 * LEN), None);
+        let followed = Vec::from_iter(std::iter::from_fn(|| lead.follow(LEN + 1)));
+        assert_eq!(followed, [Method::Split; 9]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::events::Watched;
 use crate::home::Home;
 use crate::inbound::{Inbound, Turn};
 use crate::link::{Link, Signal};
-use crate::method::Experience;
+use crate::method::{Experience, Lead};
 use crate::outbound::Outbound;
 use crate::ring::{INLINE, PARCEL};
 use crate::transfers::Transfers;
@@ -40,6 +40,7 @@ pub struct Process {
     pub attachment: OnceCell<Option<Attachment>>,
     /// With copies by the kernel, and with buffers that are both mapped.
     pub experience: Box<[Experience; 2]>,
+    pub lead: Lead,
     pub views: RefCell<Views>,
     /// Readable once the process has ended, even if a child that it forked keeps its sockets open.
     pub exit: Option<Watched>,

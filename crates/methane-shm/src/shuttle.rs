@@ -225,12 +225,16 @@ mod tests {
                 (
                     side,
                     shuttles.is_crossing(),
-                    shuttles.send(LEN, read, given).unwrap(),
+                    shuttles.send(LEN, read, given),
                 )
             };
             let sent = Vec::from_iter(senders.iter().map(|&side| send(side)));
             for (side, _, room) in &sent {
-                sides[1 - side].0.keep(room.offset, LEN, read);
+                let (shuttles, _) = &mut sides[1 - side];
+                match room {
+                    Some(room) => shuttles.keep(room.offset, LEN, read),
+                    None => shuttles.hear(),
+                }
             }
             Vec::from_iter(sent.into_iter().map(|(_, is_crossing, _)| is_crossing))
         };

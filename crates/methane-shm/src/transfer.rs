@@ -152,10 +152,11 @@ impl Transfer {
     pub fn copy(&mut self, peer: &Peer, reach: Reach) -> Option<bool> {
         let (attachment, &Progress { method, there, .. }) =
             peer.attachment().zip(self.progress.as_ref())?;
-        let end = match (method, self.direction) {
-            (Method::Split, _) => self.end,
-            (Method::Relay, Direction::Write) => End::Front,
-            (Method::Relay, Direction::Read) => End::Back,
+        // Claims on a relay are short, so that the peer can soon take up its part again.
+        let (end, reach) = match (method, self.direction) {
+            (Method::Split, _) => (self.end, reach),
+            (Method::Relay, Direction::Write) => (End::Front, Reach::Anywhere),
+            (Method::Relay, Direction::Read) => (End::Back, Reach::Anywhere),
         };
         let claim = self.ledger().claim(self.here.len, end, reach)?;
         let part = |buffer: usize| [piece(buffer.wrapping_add(claim.start), claim.len())];
@@ -264,6 +265,7 @@ mod tests {
             beacon: 0,
             attachment: Default::default(),
             experience: Box::default(),
+            lead: Default::default(),
             views: Default::default(),
             exit: Events::new().unwrap().watch(exit, Source::Exit(peer)).ok(),
         });

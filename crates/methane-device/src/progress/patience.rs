@@ -36,7 +36,8 @@ pub(super) enum Idle {
 pub(super) struct Patience {
     rounds: u32,
     since: Option<Instant>,
-    pages: u32,
+    /// How long it had lasted when it last paged.
+    paged: Duration,
 }
 
 impl Patience {
@@ -65,15 +66,21 @@ impl Patience {
 
     /// Whether to page now. A peer may go on call only later, so this recurs as the wait doubles.
     pub fn is_time_to_page(&mut self) -> bool {
-        let is_time = (self.since).is_some_and(|it| it.elapsed() >= FIRST_PAGE * (1 << self.pages));
-        self.pages += u32::from(is_time);
+        let waited = self.waited();
+        let is_time = waited >= FIRST_PAGE.max(2 * self.paged);
+        if is_time {
+            self.paged = waited;
+        }
         is_time
     }
 
     /// How long to sleep if nothing would wake the sleeper: it adds an eighth to a wait at most.
     pub fn nap(&self) -> Duration {
-        let waited = self.since.map(|since| since.elapsed());
-        (waited.unwrap_or_default() / 8).min(LONGEST_NAP)
+        (self.waited() / 8).min(LONGEST_NAP)
+    }
+
+    fn waited(&self) -> Duration {
+        self.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     #[cold]

@@ -233,7 +233,7 @@ impl Device {
             return None;
         }
         let idle = patience.next(self.node.crowded);
-        if idle == Idle::Yield && !self.node.crowded && patience.is_time_to_page() {
+        if idle != Idle::Spin && !self.node.crowded && patience.is_time_to_page() {
             self.with(Engine::page_absent_peers);
         }
         Some(self.courtesy.apply(idle))

@@ -1,7 +1,9 @@
 //! A transport that batches as TCP does, but always: each frame waits for the next poll.
+//! It also counts pages.
 
 #![cfg(feature = "shm")]
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
@@ -10,6 +12,11 @@ use methane_shm::SharedMemory;
 use methane_transport::{
     Endpoint, Error, Header, Limits, NodeMemory, ProcessId, Sent, Shm, Sink, Sleep, Transport,
 };
+
+thread_local! {
+    /// How often this thread has paged a peer.
+    pub static PAGES: Cell<usize> = const { Cell::new(0) };
+}
 
 pub struct Holding {
     inner: SharedMemory,
@@ -79,6 +86,10 @@ impl Transport for Holding {
 
     fn end_sleep(&mut self) {
         self.inner.end_sleep();
+    }
+
+    fn page(&mut self, _peer: Endpoint) {
+        PAGES.set(PAGES.get() + 1);
     }
 
     fn disconnect(&mut self, endpoint: Endpoint) {

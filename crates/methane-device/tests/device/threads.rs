@@ -13,7 +13,7 @@ use methane_device::{Device, Node, Runs, SendOptions, Service, WorldId, simulati
 use methane_shm::SharedMemory;
 use methane_transport::Shm;
 
-use crate::holding::Holding;
+use crate::holding::{Holding, PAGES};
 use crate::{envelope, member, pattern};
 
 /// Runs `test` on two new devices, and fails if it takes over a minute.
@@ -25,9 +25,17 @@ fn with_pair_over(
     wrap: fn(SharedMemory) -> Box<dyn Shm>,
     test: impl FnOnce([Arc<Device>; 2]) + Send + 'static,
 ) {
+    with_pair_on(true, wrap, test);
+}
+
+fn with_pair_on(
+    crowded: bool,
+    wrap: fn(SharedMemory) -> Box<dyn Shm>,
+    test: impl FnOnce([Arc<Device>; 2]) + Send + 'static,
+) {
     let node = Node {
         id: 0,
-        crowded: true,
+        crowded,
         cpus: 2,
     };
     // SAFETY: the tests leak no transfer, and share no buffer.
@@ -115,6 +123,34 @@ fn a_large_message_is_received_while_its_receiver_is_away() {
         send(&sender, 1, 0, &data);
         assert_eq!(receiver.wait(request).unwrap().len, data.len());
         assert!(room == data);
+    });
+}
+
+#[test]
+fn a_peer_is_paged_for_a_stalled_transfer_but_not_for_a_message_that_it_has_yet_to_send() {
+    with_pair_on(false, Holding::around, |[waiter, dawdler]| {
+        let data = pattern(1, 1 << 20);
+        let (ask, receives) = mpsc::channel();
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                thread::sleep(Duration::from_millis(30));
+                send(&dawdler, 0, 0, b"late");
+                for () in receives {
+                    thread::sleep(Duration::from_millis(30));
+                    receive(&dawdler, 0, 0, data.len());
+                }
+            });
+            let mut room = vec![0; data.len()];
+            let room = BufferMut::from_bytes(&mut room);
+            let from = Some(dawdler.me());
+            waiter.receive(from, envelope(1, 0).into(), room, 0).wait();
+            assert_eq!(PAGES.get(), 0);
+            while PAGES.get() == 0 {
+                ask.send(()).unwrap();
+                send(&waiter, 1, 0, &data);
+            }
+            drop(ask);
+        });
     });
 }
 

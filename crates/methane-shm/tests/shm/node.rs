@@ -1,6 +1,8 @@
-//! Memory for one-sided windows.
+//! What the ranks of a node share besides frames: memory for windows, and pagers.
 
-use methane_transport::{Error, Extent, Region, Shm};
+use std::time::Duration;
+
+use methane_transport::{Error, Extent, Region, Shm, Transport};
 
 use crate::rank::{PEER, Rank, region};
 use crate::spawn::{Child, deny_cross_memory_attach};
@@ -71,4 +73,14 @@ fn private_memory_is_copied_in_more_pieces_than_one_call_takes() {
     assert_eq!(seen, [9, 0].repeat(PIECES));
     rank.send(PEER, [0; 3], &[]);
     child.succeeds();
+}
+
+#[test]
+fn a_peer_pages_a_rank_that_is_on_call() {
+    let [rank, mut peer] = Rank::pair();
+    let pager = rank.transport.pager();
+    pager.set_on_call(true);
+    let waiter = std::thread::spawn(move || pager.wait(Some(Duration::from_secs(60))));
+    peer.transport.page(PEER);
+    assert!(waiter.join().unwrap());
 }

@@ -1,6 +1,6 @@
 //! Payloads in blocks that pass back and forth: no block ever has two writers.
 
-use methane_transport::{Endpoint, Header, Sent, Transport};
+use methane_transport::{Endpoint, Header, Limits, Sent, Transport};
 
 use crate::rank::{PEER, Rank, numbered_pages};
 
@@ -89,4 +89,29 @@ fn a_dead_peer_s_last_frames_survive_traffic_with_another() {
         hub.heard.lost.clear();
         bystander.transport.close();
     }
+}
+
+/// Any frame that is refused goes in pieces, which mixes up the shuttles for later ones.
+#[test]
+fn long_frames_that_cross_go_uncut_and_arrive_intact() {
+    let (mut ranks, mut rng, mut uncut) = (Rank::pair(), fastrand::Rng::with_seed(3), 0);
+    let Limits { frame, eager, .. } = ranks[0].transport.limits();
+    for round in 0..200 {
+        let sent = ranks.each_mut().map(|rank| {
+            let data = numbered_pages(round, rng.usize(2 * frame..=eager));
+            match (rank.transport).try_send_uncut(PEER, &Header::default(), &data) {
+                Sent::Busy => (data.chunks(frame)).for_each(|piece| rank.send(PEER, [0; 3], piece)),
+                Sent::Done | Sent::Held => uncut += 1,
+            }
+            data
+        });
+        for (rank, data) in ranks.iter_mut().rev().zip(sent) {
+            let mut came = Vec::new();
+            while came.len() < data.len() {
+                came.extend(rank.receive().unwrap().1);
+            }
+            assert!(came == data);
+        }
+    }
+    assert!(uncut > 200, "{uncut}");
 }
