@@ -6,12 +6,12 @@
 use std::ptr::NonNull;
 
 use methane_datatype::Buffer;
-use methane_transport::{Limits, Sent};
+use methane_transport::{Limits, Region, Sent};
 
 use super::peer::{MESSAGE_OVERHEAD, Outgoing, PeerId};
-use super::request::Phase;
+use super::request::{Phase, Protocol};
 use super::wire::{Announcement, Delivery, Frame, Mark, Whole};
-use super::{Engine, Fault, RequestId};
+use super::{Engine, Fault, RequestId, State};
 use crate::Member;
 
 /// How many pieces one stream may send before other work gets a turn.
@@ -186,7 +186,10 @@ impl Engine {
             Outgoing::Control(_) => Emitted::Blocked(false),
             Outgoing::Message(send, mark) => self.choose_protocol(peer, send, mark),
             Outgoing::Announce(send, mark, delivery) => self.announce(peer, send, mark, delivery),
-            Outgoing::Push(send) => self.write(peer, send, Frame::Pushed, usize::MAX),
+            Outgoing::Push(send) => {
+                self.push_uncut(peer, send);
+                self.write(peer, send, Frame::Pushed, usize::MAX)
+            }
             Outgoing::Fetch { send, receive, key } => {
                 if key.is_some_and(|key| self.fetch(peer, receive, key)) {
                     return Emitted::Done;
@@ -262,6 +265,22 @@ impl Engine {
         emitted
     }
 
+    /// Offers the transport all the data of an announced message in one frame.
+    fn push_uncut(&mut self, id: PeerId, send: RequestId) {
+        let (peer, request) = (&self.state.peers[id], &self.state.requests[send]);
+        let (link, Protocol { moved, total, .. }) = (&mut self.links[peer.link], request.protocol);
+        let is_long = moved == 0 && total > link.longest_whole;
+        let Some(Region { start, len }) = request.memory.region(total).filter(|_| is_long) else {
+            return;
+        };
+        // SAFETY: the buffer is lent until the request is over.
+        let data = unsafe { std::slice::from_raw_parts(start, len) };
+        let sent = (link.transport()).try_send_uncut(peer.endpoint, &Frame::Pushed.encode(), data);
+        if self.state.count_frame(id, sent) {
+            self.state.requests[send].protocol.moved = total;
+        }
+    }
+
     /// Sends up to `pieces` more frames of a request's data.
     fn write(&mut self, peer: PeerId, send: RequestId, frame: Frame, pieces: usize) -> Emitted {
         let total = self.state.requests[send].protocol.total;
@@ -282,26 +301,31 @@ impl Engine {
         Emitted::Done
     }
 
-    fn transmit(&mut self, peer: PeerId, frame: Frame, payload: &[u8]) -> bool {
-        let peer = &mut self.state.peers[peer];
+    fn transmit(&mut self, id: PeerId, frame: Frame, payload: &[u8]) -> bool {
+        let peer = &self.state.peers[id];
         let transport = self.links[peer.link].transport();
         let sent = transport.try_send(peer.endpoint, &frame.encode(), payload);
-        self.state.holding |= sent == Sent::Held;
-        peer.sent += u64::from(sent != Sent::Busy);
-        sent != Sent::Busy
+        self.state.count_frame(id, sent)
     }
 
     /// Packs the next `len` bytes of a request straight into the transport.
-    fn transmit_data(&mut self, peer: PeerId, send: RequestId, frame: Frame, len: usize) -> bool {
-        let (peer, request) = (&mut self.state.peers[peer], &mut self.state.requests[send]);
+    fn transmit_data(&mut self, id: PeerId, send: RequestId, frame: Frame, len: usize) -> bool {
+        let (peer, request) = (&self.state.peers[id], &mut self.state.requests[send]);
         let transport = self.links[peer.link].transport();
         let mut fill = |room: &mut [u8]| request.memory.read(request.protocol.moved, room);
         let sent = transport.try_send_with(peer.endpoint, frame.encode(), len, &mut fill);
-        self.state.holding |= sent == Sent::Held;
-        peer.sent += u64::from(sent != Sent::Busy);
         if sent != Sent::Busy {
             request.protocol.moved += len;
         }
+        self.state.count_frame(id, sent)
+    }
+}
+
+impl State {
+    /// Notes what became of a frame for a peer. Says whether the transport took it.
+    fn count_frame(&mut self, peer: PeerId, sent: Sent) -> bool {
+        self.holding |= sent == Sent::Held;
+        self.peers[peer].sent += u64::from(sent != Sent::Busy);
         sent != Sent::Busy
     }
 }

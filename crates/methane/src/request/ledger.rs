@@ -100,6 +100,7 @@ impl Ledger {
 #[inline(always)]
 fn strike_out(request: &mut Started, device: &Device) -> Result<()> {
     let result = match *request {
+        Started::Transfer(id) if device.collect(id).is_some() => Ok(()),
         Started::Transfer(id) => match device.wait(id).and_then(|ended| ended.fault) {
             None => Ok(()),
             Some(fault) => {
