@@ -67,6 +67,22 @@ pub(super) struct Place<'a> {
     pub datatype: &'a Datatype,
 }
 
+/// Does `$work` [apart], compiled for each kind of action. An errand that is left within some tens
+/// of nanoseconds of the last one's answer finds the hatch still in this core's cache.
+macro_rules! for_each_kind {
+    ($action:ident => $work:expr) => {
+        for_each_kind!($action => $work, Put Get Update)
+    };
+    ($action:ident => $work:expr, $($kind:ident)*) => {
+        match $action {
+            $(Action::$kind(inner) => apart(move || {
+                let $action = Action::$kind(inner);
+                $work
+            }),)*
+        }
+    };
+}
+
 impl Window {
     /// Starts an access, which the call that closes or flushes its epoch completes. One that strays
     /// outside the window touches nothing; a dynamic window may report that only on completion.
@@ -82,15 +98,16 @@ impl Window {
             return apart(move || unsafe { self.issue(access, target, false) }.map(drop));
         };
         let action = access.check(place.datatype, own.len())?;
-        match self.core.memory_at(place) {
-            Some(memory) => self.act(place.rank, action, memory),
+        if !self.epochs.is_open_to(place.rank) {
             // SAFETY: the caller's promise.
-            None => unsafe { self.reach_plainly(action, place) },
+            return for_each_kind!(action => unsafe { self.perform_later(action, place) });
         }
+        // SAFETY: the caller's promise.
+        unsafe { self.perform(action, place) }
     }
 
     /// The place of the commonest target, found with fewer steps: it is like `own`, is not empty,
-    /// has no holes, and may be accessed.
+    /// has no holes, and lies in the window.
     #[inline(always)]
     fn plain_place<'a>(&self, own: Buffer<'a>, target: Target) -> Option<Place<'a>> {
         let Destination::Rank(rank) = target.rank else {
@@ -105,8 +122,7 @@ impl Window {
             && count == target.count
             && datatype.is_contiguous(count)
             && datatype.true_lower_bound() == 0
-            && (1..=peer.size.checked_sub(offset)?).contains(&own.len())
-            && self.epochs.is_open_to(rank);
+            && (1..=peer.size.checked_sub(offset)?).contains(&own.len());
         is_plain.then_some(Place {
             rank,
             offset: offset as isize,
@@ -115,24 +131,31 @@ impl Window {
         })
     }
 
-    /// [`reach`](Self::reach), compiled for each kind of action. An errand that is left within some
-    /// tens of nanoseconds of the last one's answer finds the hatch still in this core's cache.
+    /// Starts an action whose target's gate is open.
     ///
     /// # Safety
     /// As for [`access`](Self::access).
     #[inline(always)]
-    unsafe fn reach_plainly(&self, action: Action, place: Place) -> Result<()> {
-        macro_rules! reach {
-            ($action:expr) => {
-                // SAFETY: the caller's promise.
-                apart(move || unsafe { self.reach($action, place, false) }.map(drop))
-            };
+    pub(super) unsafe fn perform(&self, action: Action, place: Place) -> Result<()> {
+        match self.core.memory_at(place) {
+            Some(memory) => self.act(place.rank, action, memory),
+            // SAFETY: the caller's promise.
+            None => for_each_kind!(action => unsafe { self.reach(action, place, false) }.map(drop)),
         }
-        match action {
-            Action::Put(data) => reach!(Action::Put(data)),
-            Action::Get(room) => reach!(Action::Get(room)),
-            Action::Update(update) => reach!(Action::Update(update)),
+    }
+
+    /// The same while it is shut.
+    ///
+    /// # Safety
+    /// As for [`access`](Self::access).
+    #[inline(always)]
+    unsafe fn perform_later(&self, action: Action, place: Place) -> Result<()> {
+        if self.pack(action, place).is_some() {
+            return Ok(());
         }
+        self.admit(place.rank)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.perform(action, place) }
     }
 
     /// As [`access`](Self::access), with a request that is over once the buffers can be used.
@@ -163,7 +186,7 @@ impl Window {
         };
         let len = target.datatype.packed_size(target.count)?;
         let action = access.check(target.datatype, len)?;
-        self.epochs.check_access(rank)?;
+        self.admit(rank)?;
         if len == 0 {
             return Ok(None);
         }
@@ -190,7 +213,7 @@ impl Window {
 
     /// Does the whole of an action on memory that is mapped here.
     #[inline(always)]
-    fn act(&self, rank: usize, action: Action, memory: BufferMut) -> Result<()> {
+    pub(super) fn act(&self, rank: usize, action: Action, memory: BufferMut) -> Result<()> {
         match action {
             Action::Put(data) => {
                 // SAFETY: whoever puts or gets has promised that no other access meets this one.
@@ -366,7 +389,8 @@ fn check_fit(data: usize, room: usize) -> Result<()> {
 /// Types that differ only in name, as `MPI_LONG` and `MPI_INT64_T` do, may be mixed.
 #[inline(always)]
 fn check_alike(data: Buffer, target: &Datatype) -> Result<()> {
-    if let (Some(ours), Some(theirs)) = (data.datatype().basic(), target.basic())
+    if !std::ptr::eq(data.datatype(), target)
+        && let (Some(ours), Some(theirs)) = (data.datatype().basic(), target.basic())
         && ours != theirs
         && !data.is_empty()
     {

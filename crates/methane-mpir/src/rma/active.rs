@@ -6,12 +6,11 @@
 use std::sync::atomic::Ordering;
 use std::task::Poll;
 
-use super::epoch::Ranks;
 use super::origin::Extent;
 use super::signal::Signal;
 use super::{Flavor, Window};
 use crate::coll::Barrier;
-use crate::{Group, Result, error};
+use crate::{Group, Result};
 
 impl Window {
     /// Completes every rank's accesses, and opens an epoch to all unless this fence `is_last`.
@@ -27,28 +26,26 @@ impl Window {
     /// Opens this process's memory to `origins`. If it `is_known` to them all that this has been
     /// called, and they say so in [`start`](Self::start), they are not told.
     pub fn post(&self, origins: &Group, is_known: bool) -> Result<()> {
-        let origins = self.ranks_of(origins)?;
-        let tell = |rank| self.core.tell(rank, Signal::Posted, 0);
-        self.epochs.post(&origins)?;
+        let origins = self.epochs.post(origins, self.group())?;
         if !is_known {
             // The death of an origin is reported by the wait, which then closes the epoch.
-            drop(each(&origins, tell));
+            drop(origins.each(
+                #[inline(always)]
+                |rank| self.post_to(rank),
+            ));
         }
         Ok(())
     }
 
-    /// Opens an epoch to `targets`, once each has called [`post`](Self::post) or if that `is_known`.
+    /// Opens an epoch to `targets`. This call or an access waits until a target has called
+    /// [`post`](Self::post), unless that `is_known` or the accesses can be left for it.
     pub fn start(&self, targets: &Group, is_known: bool) -> Result<()> {
-        let targets = self.ranks_of(targets)?;
-        self.epochs.start(&targets)?;
-        let hear = |rank| {
-            if !is_known {
-                self.core.hear(rank, Signal::Posted)?;
-                self.origin.confirm(&self.core, rank);
-            }
-            Ok(())
-        };
-        each(&targets, hear).inspect_err(|_| {
+        let targets = self.epochs.start(targets, self.group())?;
+        let started = targets.each(
+            #[inline(always)]
+            |rank| self.start_to(rank, is_known),
+        );
+        started.inspect_err(|_| {
             // The living targets are waiting for this epoch to end.
             drop(self.complete());
         })
@@ -58,45 +55,76 @@ impl Window {
     pub fn complete(&self) -> Result<()> {
         let targets = self.epochs.complete()?;
         // Only a flush would show that a target has refused an access.
-        let is_dynamic = self.flavor() == Flavor::Dynamic;
-        let extent = if is_dynamic {
-            Extent::Remote
-        } else {
-            Extent::Local
+        let flushed = match self.flavor() {
+            Flavor::Dynamic => self.origin.complete_all(&self.core, Extent::Remote),
+            _ => Ok(()),
         };
-        let completed = self.origin.complete_all(&self.core, extent);
-        let tell = |rank| (self.core).tell(rank, Signal::Completed, self.origin.sent(rank));
-        completed.and(each(&targets, tell))
+        flushed.and(targets.each(
+            #[inline(always)]
+            |rank| match self.leave_parcel(rank) {
+                Ok(true) => Ok(()),
+                unpacked => self.complete_to(rank).and(unpacked.map(drop)),
+            },
+        ))
     }
 
     /// Closes the epoch of [`post`](Self::post), once each origin has completed.
     pub fn wait(&self) -> Result<()> {
-        each(&self.epochs.end_exposure()?, |rank| self.await_origin(rank))
+        self.epochs.exposure(true)?.each(
+            #[inline(always)]
+            |rank| match self.forget_parcel(rank) {
+                true => Ok(()),
+                false => self.await_origin(rank),
+            },
+        )
     }
 
     /// As [`wait`](Self::wait) if that would not block. Returns whether the epoch was closed.
     pub fn test(&self) -> Result<bool> {
-        let origins = self.epochs.end_exposure()?;
-        let has_completed = |&rank: &usize| self.core.has_news(rank, Signal::Completed);
+        let origins = self.epochs.exposure(false)?;
+        let has_completed =
+            |rank| self.has_had_parcel(rank) || self.core.has_news(rank, Signal::Completed);
         let check = || match origins.iter().all(has_completed) {
             true => Poll::Ready(()),
             false => Poll::Pending,
         };
         match self.core.device().test(check) {
-            Poll::Ready(()) => each(&origins, |rank| self.await_origin(rank)).map(|()| true),
-            Poll::Pending => self.epochs.post(&origins).map(|()| false),
+            Poll::Ready(()) => self.wait().map(|()| true),
+            Poll::Pending => Ok(false),
         }
     }
 
     #[inline(always)]
-    fn ranks_of(&self, group: &Group) -> Result<Ranks> {
-        let mut ranks = Ranks::new();
-        for rank in 0..group.size() {
-            let found = group.translate(rank, self.group())?;
-            let missing = || error!(Group, "rank {rank} of the group is not in the window");
-            ranks.push(found.ok_or_else(missing)?);
+    fn start_to(&self, rank: usize, is_known: bool) -> Result<()> {
+        if !is_known {
+            if self.begin_parcel(rank).is_some() {
+                return Ok(());
+            }
+            self.await_target(rank)?;
         }
-        Ok(ranks)
+        self.epochs.open(rank);
+        Ok(())
+    }
+
+    fn complete_to(&self, rank: usize) -> Result<()> {
+        let completed = self.finish(rank, Extent::Local);
+        let sent = self.origin.sent(rank) as u32;
+        completed.and(self.core.tell(rank, Signal::Completed, sent))
+    }
+
+    #[inline(always)]
+    fn post_to(&self, rank: usize) -> Result<()> {
+        match self.core.peers[rank].mate {
+            Some(mate) => self.open_door(rank, mate.seat),
+            None => self.core.send_post(rank),
+        }
+    }
+
+    /// Waits until a target has posted.
+    pub(super) fn await_target(&self, rank: usize) -> Result<()> {
+        self.core.hear_post(rank)?;
+        self.origin.confirm(&self.core, rank);
+        Ok(())
     }
 
     /// Waits until an origin has completed, and its errand and requests have been served.
@@ -108,7 +136,8 @@ impl Window {
         {
             device.watch_until(|| core.empty_hatch(mate.seat));
         }
-        let is_served = || match core.served[rank].load(Ordering::Acquire) >= sent {
+        let unserved = || sent.wrapping_sub(core.served[rank].load(Ordering::Acquire) as u32);
+        let is_served = || match unserved() as i32 <= 0 {
             true => Poll::Ready(()),
             false => Poll::Pending,
         };
@@ -117,9 +146,4 @@ impl Window {
         }
         Ok(())
     }
-}
-
-/// Takes a step for every rank, even after a failure.
-fn each(ranks: &[usize], step: impl FnMut(usize) -> Result<()>) -> Result<()> {
-    ranks.iter().copied().map(step).fold(Ok(()), Result::and)
 }

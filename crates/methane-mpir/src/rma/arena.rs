@@ -1,4 +1,5 @@
-//! The memory that a window makes for itself: control blocks, hatches, then the parts that it allocates.
+//! The memory that a window makes for itself: control blocks, hatches, porches, then the parts that
+//! it allocates.
 //!
 //! The ranks of a node share one arena. A rank that cannot has a private one with a single seat.
 
@@ -9,6 +10,7 @@ use methane_device::Segment;
 
 use super::control::Control;
 use super::hatch::Hatches;
+use super::porch::Porches;
 use crate::{Result, error};
 
 /// The least that the start of a shared segment is aligned to.
@@ -101,7 +103,7 @@ pub(super) struct Plan {
 impl Plan {
     /// The plan for some of the `ranks` of a window.
     pub fn new(ranks: usize, needs: &[Need]) -> Self {
-        let mut len = needs.len() * Control::len(ranks, needs.len()) + Hatches::len(needs.len());
+        let mut len = first_porch(ranks, needs.len()) + Porches::len(needs.len());
         let place = |need: &Need| {
             let start = len.checked_next_multiple_of(need.alignment.min(PAGE));
             let start = start.unwrap_or(usize::MAX);
@@ -132,4 +134,16 @@ impl Plan {
         // SAFETY: as above. The control blocks are whole pairs of lines, so it is aligned.
         unsafe { Hatches::at(start, seats) }
     }
+
+    /// # Safety
+    /// As for [`control`](Self::control).
+    pub unsafe fn porches(&self, arena: &Arena) -> Porches {
+        let seats = self.parts.len();
+        // SAFETY: as above.
+        unsafe { Porches::at(arena.at(first_porch(self.ranks, seats)), seats) }
+    }
+}
+
+fn first_porch(ranks: usize, seats: usize) -> usize {
+    (seats * Control::len(ranks, seats) + Hatches::len(seats)).next_multiple_of(PAGE)
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::allocator::alignment_hint;
 use super::arena::{Arena, Need, PAGE, Plan, Private, SPACING, could_back};
 use super::cross_memory::CrossMemory;
-use super::{Core, Epochs, Flavor, Mate, Origin, Peer, Regions, Running, Window, hints};
+use super::{Core, Epochs, Flavor, Mate, Origin, Parcels, Peer, Regions, Running, Window, hints};
 use crate::coll::Allgather;
 use crate::{Comm, Info, Result, ensure, error};
 
@@ -91,7 +91,11 @@ impl Window {
         let allocated = matches!(flavor, Flavor::Allocate | Flavor::Shared);
         let ranks = core.peers.len();
         let is_served = ranks > 1 && !(allocated && core.mates.len() == ranks);
+        // A refusal and a death are reported by the origin's calls, so those have to wait.
+        let may_run_ahead =
+            matches!(flavor, Flavor::Create | Flavor::Allocate) && !comm.process().expects_deaths();
         Ok(Self {
+            parcels: Parcels::new(core.seats, may_run_ahead),
             server: is_served.then(|| Running::start(&core)),
             origin: Origin::new(if is_served { ranks } else { 0 }),
             epochs: Epochs::new(ranks),
@@ -220,6 +224,9 @@ impl<'a> Builder<'a> {
                 || self.offers.iter().any(|offer| offer.needs_barrier),
             // SAFETY: as for the control blocks.
             hatches: unsafe { home.plan.hatches(&home.arena) },
+            // SAFETY: likewise.
+            porches: unsafe { home.plan.porches(&home.arena) },
+            seats: home.seated.len(),
             comm,
             flavor: self.flavor,
             peers,

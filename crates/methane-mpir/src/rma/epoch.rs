@@ -1,15 +1,54 @@
 //! Which epochs a process has open on a window, and the rules for opening and closing them.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use methane_device::BiasedLock;
-use smallvec::SmallVec;
 
 use super::Lock;
-use crate::{Error, Result, ensure, error};
+use crate::{Error, Group, Result, ensure, error};
 
-/// Ranks of a window. An epoch with a few neighbours allocates nothing.
-pub(super) type Ranks = SmallVec<[usize; 6]>;
+/// The other ranks of an epoch. They are set under the state's lock as it opens, and read without.
+pub(super) struct Partners {
+    len: AtomicUsize,
+    ranks: Box<[AtomicU32]>,
+}
+
+impl Partners {
+    fn new(ranks: usize) -> Self {
+        let (len, ranks) = (0.into(), (0..ranks).map(|_| 0.into()).collect());
+        Self { len, ranks }
+    }
+
+    #[inline(always)]
+    fn set(&self, group: &Group, window: &Group) -> Result<()> {
+        for (index, member) in group.map().iter().enumerate() {
+            let missing = || error!(Group, "rank {index} of the group is not in the window");
+            let rank = window.rank_of(member.id()).ok_or_else(missing)?;
+            self.ranks[index].store(rank as u32, Relaxed);
+        }
+        self.len.store(group.size(), Relaxed);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        let ranks = self.ranks[..self.len.load(Relaxed)].iter();
+        ranks.map(|rank| rank.load(Relaxed) as usize)
+    }
+
+    /// Takes a step for every rank, even after a failure.
+    #[inline(always)]
+    pub fn each(&self, mut step: impl FnMut(usize) -> Result<()>) -> Result<()> {
+        let mut result = Ok(());
+        for rank in self.iter() {
+            if let Err(error) = step(rank) {
+                result = result.and(Err(error));
+            }
+        }
+        result
+    }
+}
 
 /// The kind of access epoch.
 #[derive(Clone, Copy)]
@@ -17,7 +56,7 @@ enum Mode {
     Closed,
     /// After a fence. Any other kind may take its place, since a last fence looks like any other.
     Fence,
-    /// To the state's `targets`.
+    /// To the `targets`.
     Started,
     /// To this many targets.
     Locked(usize),
@@ -35,10 +74,9 @@ pub(super) struct Held {
 
 struct State {
     mode: Mode,
-    targets: Ranks,
     held: Box<[Option<Held>]>,
-    /// In an exposure epoch, the origins that have not completed.
-    exposed_to: Option<Ranks>,
+    /// Whether an epoch from the `origins` is open.
+    is_exposed: bool,
 }
 
 /// The flags repeat what an access needs to know of the state, so that it takes no lock.
@@ -47,6 +85,8 @@ pub(super) struct Epochs {
     open_to_all: AtomicBool,
     open_to: Box<[AtomicBool]>,
     passive: AtomicBool,
+    targets: Partners,
+    origins: Partners,
 }
 
 impl Epochs {
@@ -54,19 +94,20 @@ impl Epochs {
         Self {
             state: BiasedLock::new(State {
                 mode: Mode::Closed,
-                targets: Ranks::new(),
                 held: vec![None; ranks].into(),
-                exposed_to: None,
+                is_exposed: false,
             }),
             open_to_all: false.into(),
             open_to: (0..ranks).map(|_| false.into()).collect(),
             passive: false.into(),
+            targets: Partners::new(ranks),
+            origins: Partners::new(ranks),
         }
     }
 
     #[inline(always)]
     pub fn is_open_to(&self, rank: usize) -> bool {
-        self.open_to_all.load(Relaxed) || self.open_to[rank].load(Relaxed)
+        self.open_to_all.load(Relaxed) || self.open_to[rank].load(Acquire)
     }
 
     #[inline(always)]
@@ -116,47 +157,51 @@ impl Epochs {
         Ok(())
     }
 
-    #[inline]
-    pub fn start(&self, targets: &[usize]) -> Result<()> {
+    /// The gate to each target stays shut until it is [opened](Self::open).
+    #[inline(always)]
+    pub fn start(&self, targets: &Group, window: &Group) -> Result<&Partners> {
         let mut state = self.state.lock();
         state.check_no_access()?;
-        self.open(targets, true);
-        state.targets = Ranks::from_slice(targets);
+        self.targets.set(targets, window)?;
         self.enter(&mut state, Mode::Started);
-        Ok(())
+        Ok(&self.targets)
     }
 
     /// Gives the targets of the epoch that it closes.
-    #[inline]
-    pub fn complete(&self) -> Result<Ranks> {
+    #[inline(always)]
+    pub fn complete(&self) -> Result<&Partners> {
         let mut state = self.state.lock();
         let is_started = matches!(state.mode, Mode::Started);
         ensure!(is_started, RmaSync, "MPI_Win_start has not opened an epoch");
-        let targets = std::mem::take(&mut state.targets);
-        self.open(&targets, false);
-        self.enter(&mut state, Mode::Closed);
-        Ok(targets)
-    }
-
-    fn open(&self, targets: &[usize], is_open: bool) {
-        for &rank in targets {
-            self.open_to[rank].store(is_open, Relaxed);
+        for rank in self.targets.iter() {
+            self.open_to[rank].store(false, Relaxed);
         }
+        self.enter(&mut state, Mode::Closed);
+        Ok(&self.targets)
     }
 
-    #[inline]
-    pub fn post(&self, origins: &[usize]) -> Result<()> {
+    /// Lets accesses through to a target of the epoch.
+    #[inline(always)]
+    pub fn open(&self, rank: usize) {
+        self.open_to[rank].store(true, Release);
+    }
+
+    #[inline(always)]
+    pub fn post(&self, origins: &Group, window: &Group) -> Result<&Partners> {
         let mut state = self.state.lock();
         state.check_unexposed()?;
-        state.exposed_to = Some(Ranks::from_slice(origins));
-        Ok(())
+        self.origins.set(origins, window)?;
+        state.is_exposed = true;
+        Ok(&self.origins)
     }
 
-    /// Takes the origins that have not completed, and closes the exposure epoch.
-    #[inline]
-    pub fn end_exposure(&self) -> Result<Ranks> {
-        let origins = self.state.lock().exposed_to.take();
-        origins.ok_or_else(|| error!(RmaSync, "MPI_Win_post has not opened an epoch"))
+    /// Gives the origins of the exposure epoch, and closes that if it `is_over`.
+    #[inline(always)]
+    pub fn exposure(&self, is_over: bool) -> Result<&Partners> {
+        let is_open = &mut self.state.lock().is_exposed;
+        ensure!(*is_open, RmaSync, "MPI_Win_post has not opened an epoch");
+        *is_open = !is_over;
+        Ok(&self.origins)
     }
 
     #[inline(always)]
@@ -222,10 +267,10 @@ impl State {
         ))
     }
 
+    #[inline]
     fn check_unexposed(&self) -> Result<()> {
-        let is_closed = self.exposed_to.is_none();
         ensure!(
-            is_closed,
+            !self.is_exposed,
             RmaSync,
             "an epoch that MPI_Win_post opened is still open"
         );

@@ -13,7 +13,6 @@ use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
 use methane_device::{Region, Vigil, cache};
 
 use super::Core;
-use super::access::Place;
 use super::hatch::{Found, Hatch, Note, SHELF, TRAY};
 use super::update::Update;
 use super::wire::{self, Header, Kind, Parts};
@@ -53,12 +52,7 @@ impl Errand {
                 false => 0,
             },
         };
-        let note = Note {
-            offset: header.offset,
-            tag: header.tag(),
-            count: header.count.try_into().ok()?,
-            len: len.try_into().ok()?,
-        };
+        let note = Note::of(header, len)?;
         let own = core.own.seat;
         let tray = match len + room.len {
             0..=SHELF => None,
@@ -164,14 +158,9 @@ impl Core {
     /// a request, a note is not trusted.
     #[inline(always)]
     fn run_errand(&self, note: Note, area: &mut [u8]) -> Option<Result<usize, usize>> {
-        let header = Header::of(note.tag, [note.offset as usize, note.count.into(), 0])?;
-        let rank = self.comm.rank();
-        let memory = self.checked_memory(Place {
-            rank,
-            offset: header.offset,
-            count: header.count,
-            datatype: Datatype::of(header.datatype.ok()?),
-        })?;
+        let (header, rank) = (note.header()?, self.comm.rank());
+        let place = header.place(rank, Datatype::of(header.datatype.ok()?));
+        let memory = self.checked_memory(place)?;
         let (data, rest) = area.split_at_mut_checked(note.len.into())?;
         let fetches = header.kind.is_answered();
         let fetched = if fetches { memory.len() } else { 0 };

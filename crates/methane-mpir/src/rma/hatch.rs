@@ -7,9 +7,13 @@
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI8, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI8, AtomicU8, AtomicU32};
 
+use bytemuck::{Pod, Zeroable};
 use methane_device::{Region, cache};
+
+use super::porch::Door;
+use super::wire::Header;
 
 /// The bytes of operands and results that fit in the line.
 pub(super) const SHELF: usize = 32;
@@ -27,7 +31,7 @@ const LEFT: u8 = 2;
 const TAKEN: u8 = 3;
 
 /// What an origin asks for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Note {
     pub offset: isize,
@@ -36,6 +40,24 @@ pub(super) struct Note {
     pub count: u16,
     /// The bytes of the operands, which the results follow.
     pub len: u16,
+}
+
+impl Note {
+    /// The note for an access with `len` bytes of operands, if its numbers are small enough.
+    #[inline(always)]
+    pub fn of(header: Header, len: usize) -> Option<Self> {
+        Some(Self {
+            offset: header.offset,
+            tag: header.tag(),
+            count: header.count.try_into().ok()?,
+            len: len.try_into().ok()?,
+        })
+    }
+
+    #[inline(always)]
+    pub fn header(self) -> Option<Header> {
+        Header::of(self.tag, [self.offset as usize, self.count.into(), 0])
+    }
 }
 
 /// What a target finds in a hatch.
@@ -55,9 +77,10 @@ pub(super) struct Hatch {
     is_watched: AtomicBool,
     /// The number of the tray, or one that is out of range.
     tray: AtomicU8,
-    pub signals: [Semaphore; 4],
-    /// How many requests the origin had sent when it last completed an epoch.
-    pub sent: AtomicU64,
+    pub signals: [Semaphore; 3],
+    /// How many requests the origin had sent when it last completed an epoch, wrapped round.
+    pub sent: AtomicU32,
+    pub door: Door,
     note: UnsafeCell<Note>,
     shelf: UnsafeCell<[u8; SHELF]>,
 }

@@ -7,6 +7,8 @@
 //! 3. An errand, if the target is on its node, the access is short, and no other is outstanding.
 //! 4. A request to the target's server, a task that the helper thread runs if the program does not.
 //!
+//! A short access whose target has not posted yet may wait for it in a [parcel].
+//!
 //! Every route takes the same locks, which are words in the target's control block. The calls here
 //! block, so they are not for a simulated rank.
 
@@ -22,7 +24,9 @@ mod errand;
 mod hatch;
 mod hints;
 mod origin;
+mod parcel;
 mod passive;
+mod porch;
 mod regions;
 mod route;
 mod server;
@@ -34,6 +38,7 @@ mod wire;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use methane_device::{Device, Region, Segment};
 use parking_lot::Mutex;
@@ -49,6 +54,8 @@ use cross_memory::CrossMemory;
 use epoch::Epochs;
 use hatch::Hatches;
 use origin::{Extent, Origin};
+use parcel::Parcels;
+use porch::Porches;
 use regions::Regions;
 use server::Running;
 
@@ -82,6 +89,7 @@ pub struct Window {
     server: Option<Running>,
     origin: Origin,
     epochs: Epochs,
+    parcels: Parcels,
     hints: Mutex<Info>,
     /// Counts calls that a program may be polling with. Threads may lose each other's counts.
     ticks: AtomicU32,
@@ -102,6 +110,9 @@ struct Core {
     /// This process's own seat and control block.
     own: Mate,
     hatches: Hatches,
+    porches: Porches,
+    /// The ranks that the arena was planned for.
+    seats: usize,
     /// Whether a fence is a barrier of messages rather than of signals. Every rank says the same.
     needs_barrier: bool,
     /// By rank, how many of its requests the server has served.
@@ -162,7 +173,12 @@ impl Window {
         let peers = &self.core.peers;
         let rank = self.core.check_rank(rank)?;
         let rank = rank.or_else(|| peers.iter().position(|peer| peer.size > 0));
-        Ok(peers[rank.unwrap_or(0)].memory())
+        let memory = peers[rank.unwrap_or(0)].memory();
+        if memory.region.len > 0 && rank != Some(self.rank()) {
+            // The program may now load and store there as soon as an epoch has started.
+            self.parcels.forbid();
+        }
+        Ok(memory)
     }
 
     /// Waits until the buffers of every access so far can be used, in any epoch or none.
@@ -236,6 +252,15 @@ impl Core {
             std::hint::spin_loop();
         }
         false
+    }
+
+    /// Leaves a mate in peace for a moment, but runs any errand that it is waiting for.
+    #[inline(always)]
+    fn pause(&self, length: Duration) {
+        let start = Instant::now();
+        while start.elapsed() < length {
+            self.device().keep_vigils();
+        }
     }
 
     /// Repeats `attempt` until it works. When it does not, it names a rank that is in its way, and

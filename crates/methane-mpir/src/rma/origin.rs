@@ -1,8 +1,7 @@
 //! The origin's side of errands and requests: starting them, and knowing when they are complete.
 
-use std::sync::atomic::{Ordering, fence};
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use methane_datatype::Buffer;
 use methane_device::{BiasedLock, SendOptions};
@@ -150,7 +149,6 @@ impl Origin {
 
     /// Completes the accesses to every rank, even after a failure.
     pub fn complete_all(&self, core: &Core, extent: Extent) -> Result<()> {
-        fence(Ordering::SeqCst);
         let mut state = self.0.lock();
         if state.active.is_empty() {
             return Ok(());
@@ -239,10 +237,7 @@ impl State {
             return;
         }
         if std::mem::take(&mut self.has_new_errand) {
-            let start = Instant::now();
-            while start.elapsed() < HEAD_START {
-                core.device().keep_vigils();
-            }
+            core.pause(HEAD_START);
         }
         core.glance(
             LOOKS,

@@ -134,12 +134,12 @@ impl Window {
 
     fn flush_to_all(&self, extent: Extent) -> Result<()> {
         self.epochs.check_passive()?;
-        self.tick();
+        self.sync();
         self.origin.complete_all(&self.core, extent)
     }
 
     #[inline(always)]
-    fn finish(&self, rank: usize, extent: Extent) -> Result<()> {
+    pub(super) fn finish(&self, rank: usize, extent: Extent) -> Result<()> {
         if self.core.peers[rank].mapped.is_none() {
             return self.origin.complete(&self.core, rank, extent);
         }
@@ -225,6 +225,7 @@ impl Window {
         ranks
             .clone()
             .for_each(|rank| self.begin_release(rank, lock));
+        fence(Ordering::SeqCst);
         let completed = self.origin.complete_all(&self.core, Extent::Remote);
         ranks.for_each(|rank| self.end_release(rank, lock));
         self.tick();

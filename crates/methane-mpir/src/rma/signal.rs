@@ -27,17 +27,19 @@ const ROUNDS_PER_LOOK: u32 = 64;
 /// What one rank tells another. It is also the tag of the message.
 #[derive(Clone, Copy)]
 pub(super) enum Signal {
-    /// A target has opened its memory.
-    Posted,
     /// An origin has closed its epoch.
     Completed,
     /// A round of a fence.
     Fenced,
 }
 
+/// The tag of the message that says that a target has opened its memory.
+const POSTED: u32 = Signal::Fenced as u32 + 1;
+
 impl Core {
     /// Gives a signal. [`Signal::Completed`] carries how many requests have been `sent`.
-    pub(super) fn tell(&self, rank: usize, signal: Signal, sent: u64) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn tell(&self, rank: usize, signal: Signal, sent: u32) -> Result<()> {
         if let Some(mate) = self.peers[rank].mate {
             let (hatch, semaphore) = self.semaphore(signal, self.own.seat, mate.seat);
             if let Signal::Completed = signal {
@@ -47,25 +49,39 @@ impl Core {
                 return Ok(());
             }
         }
-        let (channel, sent) = (self.comm.channel(Plane::PointToPoint), [sent]);
-        let (data, options) = (Buffer::from_slice(&sent), SendOptions::default());
-        Outcome::from(channel.send(rank, signal as u32, data, options).wait()).result
+        self.send(rank, signal as u32, sent)
     }
 
     /// Waits for a signal, and gives the number that [`Signal::Completed`] carries.
-    pub(super) fn hear(&self, rank: usize, signal: Signal) -> Result<u64> {
+    #[inline(always)]
+    pub(super) fn hear(&self, rank: usize, signal: Signal) -> Result<u32> {
         let Some(mate) = self.peers[rank].mate else {
-            return self.receive(rank, signal);
+            return self.receive(rank, signal as u32);
         };
         let (hatch, semaphore) = self.semaphore(signal, mate.seat, self.own.seat);
-        if !self.device().node().crowded && !self.glance(LOOKS, || semaphore.is_raised()) {
-            self.watch(semaphore);
-        }
+        self.expect(|| semaphore.is_raised());
         match semaphore.lower() {
             true => Ok(hatch.sent.load(Relaxed)),
             // No signal will come to restore the count.
-            false => (self.receive(rank, signal)).inspect_err(|_| _ = semaphore.raise()),
+            false => (self.receive(rank, signal as u32)).inspect_err(|_| _ = semaphore.raise()),
         }
+    }
+
+    /// Tells an origin that will not see it at a door that this process has posted.
+    pub(super) fn send_post(&self, rank: usize) -> Result<()> {
+        self.send(rank, POSTED, 0)
+    }
+
+    /// Waits until a target has posted.
+    pub(super) fn hear_post(&self, rank: usize) -> Result<()> {
+        if let Some(mate) = self.peers[rank].mate {
+            let door = &self.hatches.between(self.own.seat, mate.seat).door;
+            self.expect(|| door.sign().is_posted());
+            if door.enter() {
+                return Ok(());
+            }
+        }
+        self.receive(rank, POSTED).map(drop)
     }
 
     /// Whether [`hear`](Self::hear) would return at once.
@@ -82,42 +98,56 @@ impl Core {
     pub(super) fn meet(&self) -> Result<()> {
         let (me, ranks) = (self.comm.rank(), self.peers.len());
         let distances = (0..).map(|round| 1 << round);
+        let wrap = |rank| if rank < ranks { rank } else { rank - ranks };
         for distance in distances.take_while(|&distance| distance < ranks) {
-            self.tell((me + distance) % ranks, Signal::Fenced, 0)?;
-            self.hear((me + ranks - distance) % ranks, Signal::Fenced)?;
+            self.tell(wrap(me + distance), Signal::Fenced, 0)?;
+            self.hear(wrap(me + ranks - distance), Signal::Fenced)?;
         }
         Ok(())
     }
 
-    /// Makes progress until a signal has come, or for a short while.
-    fn watch(&self, semaphore: &Semaphore) {
+    /// Waits for what a mate is about to do, for as long as that is quicker than a message.
+    #[inline(always)]
+    pub(super) fn expect(&self, has_come: impl Fn() -> bool) {
+        if !self.device().node().crowded && !self.glance(LOOKS, &has_come) {
+            self.watch(&has_come);
+        }
+    }
+
+    /// Makes progress until it has come, or for a short while.
+    fn watch(&self, has_come: &dyn Fn() -> bool) {
         let (mut rounds, mut since) = (0, None);
         self.device().watch_until(|| {
             rounds += 1;
             let is_late = rounds % ROUNDS_PER_LOOK == 0
                 && since.get_or_insert_with(Instant::now).elapsed() > WATCH;
-            match is_late || semaphore.is_raised() {
+            match is_late || has_come() {
                 true => Poll::Ready(()),
                 false => Poll::Pending,
             }
         });
     }
 
-    fn receive(&self, rank: usize, signal: Signal) -> Result<u64> {
+    fn send(&self, rank: usize, tag: u32, sent: u32) -> Result<()> {
+        let (channel, sent) = (self.comm.channel(Plane::PointToPoint), [sent]);
+        let (data, options) = (Buffer::from_slice(&sent), SendOptions::default());
+        Outcome::from(channel.send(rank, tag, data, options).wait()).result
+    }
+
+    fn receive(&self, rank: usize, tag: u32) -> Result<u32> {
         let (channel, mut sent) = (self.comm.channel(Plane::PointToPoint), [0]);
         let room = BufferMut::from_slice(&mut sent);
-        let arrival = channel.receive(Some(rank), Some(signal as u32), room, 0);
+        let arrival = channel.receive(Some(rank), Some(tag), room, 0);
         Outcome::from(arrival.wait()).result.map(|()| sent[0])
     }
 
-    /// Signals that answer each other share a line, with each other and with the epoch's errand.
+    /// Signals that answer each other share a line, with each other, the door and the epoch's errand.
     #[inline(always)]
     fn semaphore(&self, signal: Signal, from: u32, to: u32) -> (&Hatch, &Semaphore) {
         let (origin, target, index) = match signal {
-            Signal::Posted => (to, from, 0),
-            Signal::Completed => (from, to, 1),
-            Signal::Fenced if from < to => (from, to, 2),
-            Signal::Fenced => (to, from, 3),
+            Signal::Completed => (from, to, 0),
+            Signal::Fenced if from < to => (from, to, 1),
+            Signal::Fenced => (to, from, 2),
         };
         let hatch = self.hatches.between(origin, target);
         (hatch, &hatch.signals[index])

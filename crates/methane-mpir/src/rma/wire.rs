@@ -165,6 +165,17 @@ impl Header {
         Some((Self::of(tag, bytemuck::cast(*numbers))?, data))
     }
 
+    /// Its elements, in the memory of `rank`.
+    #[inline(always)]
+    pub fn place<'a>(&self, rank: usize, datatype: &'a Datatype) -> Place<'a> {
+        Place {
+            rank,
+            offset: self.offset,
+            count: self.count,
+            datatype,
+        }
+    }
+
     /// What an update with this data does to `memory`, if that makes sense.
     #[inline(always)]
     pub fn change<'a>(&self, data: &'a [u8], memory: BufferMut) -> Option<Change<'a>> {

@@ -24,8 +24,8 @@ fn spread(program: &Program, hosts: &str, options: &[&str]) -> Command {
 }
 
 fn ranks_on_and_off_the_node_share_locks_and_atomics() {
-    for source in ["c/rma/atomics.c", "c/rma/transfers.c", "c/rma/short.c"] {
-        let program = Program::compile(source, Abi::Mpich);
+    for source in ["atomics", "transfers", "short", "ahead"] {
+        let program = Program::compile(format!("c/rma/{source}.c"), Abi::Mpich);
         spread(&program, "a:2,b:2", &["-n", "4"]).run().succeeds();
     }
 }
@@ -37,7 +37,7 @@ fn many_ranks_with_cores_of_their_own_use_shared_lines() {
     compiler.args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o"]);
     let source = sources().join("programs/many_cpus.c");
     compiler.arg(&library).arg(source).run().succeeds();
-    for source in ["c/rma/short.c", "c/rma/atomics.c"] {
+    for source in ["c/rma/short.c", "c/rma/atomics.c", "c/rma/ahead.c"] {
         let program = Program::compile(source, Abi::Mpich);
         let mut job = spread(&program, "localhost:5", &["-bind-to", "none", "-n", "5"]);
         job.env("LD_PRELOAD", &library).run().succeeds();
