@@ -8,11 +8,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::Poll;
 
-use methane_datatype::{Buffer, BufferMut, Datatype};
-use methane_device::{Completion, Fault, Runs, SendOptions, Service, Task};
+use methane_datatype::{Buffer, BufferMut, Datatype, Op};
+use methane_device::{Completion, Fault, Fold, Runs, SendOptions, Service, Task};
 use rustc_hash::FxHashSet;
 
-use super::access::Place;
 use super::update::Update;
 use super::waiters::Waiters;
 use super::wire::{HEADER, Header, IN_ORDER, INLINE, Kind, REFUSED};
@@ -165,13 +164,7 @@ impl Server {
                 derived.as_ref()
             }
         };
-        let (rank, offset, count) = (core.comm.rank(), header.offset, header.count);
-        let place = datatype.map(|datatype| Place {
-            rank,
-            offset,
-            count,
-            datatype,
-        });
+        let place = datatype.map(|datatype| header.place(core.comm.rank(), datatype));
         let Some(memory) = place.and_then(|place| core.checked_memory(place)) else {
             job.skip_data().await;
             return None;
@@ -201,6 +194,9 @@ impl Server {
     }
 
     async fn update(&mut self, job: Job<'_>, memory: BufferMut<'_>) -> Option<()> {
+        if let Some(fold) = job.fold_into(memory) {
+            return job.receive_folding(fold).await;
+        }
         let (mut operands, mut results) = (
             std::mem::take(&mut self.operands),
             std::mem::take(&mut self.results),
@@ -215,10 +211,9 @@ impl Server {
             change: job.header.change(data, memory)?,
             result: fetches.then_some(BufferMut::from_bytes(room)),
         };
-        while let Err(obstacle) = job.core.try_update(job.core.comm.rank(), memory, &update) {
-            job.core.check_alive(obstacle).ok()?;
-            give_way().await;
-        }
+        let rank = job.core.comm.rank();
+        job.persist(|| job.core.try_update(rank, memory, &update))
+            .await?;
         if let Some(result) = update.result {
             self.reply(job, result.as_buffer()).await;
         }
@@ -247,6 +242,38 @@ impl Job<'_> {
         if let Some(mate) = self.core.peers[self.origin].mate {
             self.core.own.control.count_served(mate.seat, is_refused);
         }
+    }
+
+    /// Repeats `attempt` until it works, or the rank that is in its way has died.
+    async fn persist<T>(self, mut attempt: impl FnMut() -> Result<T, usize>) -> Option<T> {
+        loop {
+            match attempt() {
+                Ok(done) => return Some(done),
+                Err(obstacle) => self.core.check_alive(obstacle).ok()?,
+            }
+            give_way().await;
+        }
+    }
+
+    /// The way to combine a long accumulate as it arrives, which saves a pass over it. Other updates
+    /// wait meanwhile, so it is not for data that has a network to cross.
+    fn fold_into(self, memory: BufferMut<'_>) -> Option<Fold<'_>> {
+        let (header, is_mate) = (self.header, self.core.peers[self.origin].mate.is_some());
+        let op = Op::of(header.op);
+        let is_fit = header.is_apart && header.kind == Kind::Accumulate && is_mate;
+        (is_fit && op.check(memory.datatype()).is_ok())
+            .then(|| Fold::new(op, memory.as_buffer(), memory, true))?
+    }
+
+    async fn receive_folding(self, fold: Fold<'_>) -> Option<()> {
+        let (core, payloads) = (self.core, self.core.comm.channel(Plane::Payloads));
+        let Some(_claim) = self.persist(|| core.try_claim(core.comm.rank())).await else {
+            self.skip_data().await;
+            return None;
+        };
+        let (process, pattern) = payloads.pattern(Some(self.origin), Some(IN_ORDER));
+        let arrival = core.device().receive_folding(process, pattern, fold).await;
+        arrival.fault.is_none().then_some(())
     }
 
     /// Receives the next payload, and gives its length.
