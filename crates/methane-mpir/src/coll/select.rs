@@ -135,7 +135,8 @@ fn table(collective: Collective, Facts { ranks, bytes, crowded, board, nodes, co
 
         Allreduce if crowded && bytes < 256 * KIB               => Star,
         Allreduce if small_crowd                                => Shares,
-        Allreduce if bytes < 8 * KIB                            => RecursiveDoubling,
+        Allreduce if bytes < 8 * KIB
+            || total.saturating_mul(ranks) <= 192 * KIB         => RecursiveDoubling,
         Allreduce if commutes && !ranks.is_power_of_two()
             && bytes >= ranks * 64 * KIB                        => Ring,
         Allreduce                                               => Rabenseifner,
