@@ -18,7 +18,7 @@ const PIECE: usize = 64 << 10;
 #[derive(Default)]
 pub(super) struct Batch<'a> {
     /// Each with the least that it must bring.
-    transfers: SmallVec<[(Transfer<'a>, usize); 4]>,
+    transfers: SmallVec<[(Transfer<'a>, usize); 2]>,
     /// Bytes to copy, and room for just as many.
     copy: Option<(Buffer<'a>, BufferMut<'a>)>,
     /// Whether a long receive is to come, which no short one may hold up by deferring.

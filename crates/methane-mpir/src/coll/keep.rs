@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Root;
 
-/// Owns the datatypes, operations and lists of a call. Predefined ones need no keeping.
+/// Owns the datatypes and operations of a call. Predefined ones need no keeping.
 #[derive(Default)]
 pub struct Keeper(SmallVec<[NonNull<dyn Send + Sync>; 2]>);
 
@@ -38,22 +38,27 @@ impl Drop for Keeper {
 
 /// A part of a call that can be freed from its borrows.
 pub trait Keep: Copy + Send + Sync {
-    /// The same, borrowing only from a keeper.
+    /// The same, borrowing only from a keeper and its lists.
     type Kept: Copy + Send + Sync + 'static;
 
+    /// Room for its lists, so that short ones need no allocation of their own.
+    type Lists: Default + Send + Sync + 'static;
+
     /// # Safety
-    /// The result is used only while the keeper lives and the memory of its buffers is valid.
-    unsafe fn keep(self, keeper: &mut Keeper) -> Self::Kept;
+    /// The result is used only while the keeper lives, the lists lie untouched where they are, and
+    /// the memory of its buffers is valid.
+    unsafe fn keep(self, keeper: &mut Keeper, lists: &mut Self::Lists) -> Self::Kept;
 }
 
 macro_rules! keep {
-    ($(impl$(<$part:ident>)? for $type:ty => $kept:ty, |$value:ident, $keeper:pat_param| $how:expr;)*) => {$(
-        impl$(<$part: Keep>)? Keep for $type {
+    ($(impl for $type:ty => $kept:ty, |$value:ident, $keeper:pat_param| $how:expr;)*) => {$(
+        impl Keep for $type {
             type Kept = $kept;
+            type Lists = ();
 
             #[inline(always)]
             #[allow(unused_unsafe)]
-            unsafe fn keep(self, $keeper: &mut Keeper) -> Self::Kept {
+            unsafe fn keep(self, $keeper: &mut Keeper, (): &mut ()) -> Self::Kept {
                 let $value = self;
                 // SAFETY: the caller's promise covers every part.
                 unsafe { $how }
@@ -74,20 +79,42 @@ keep! {
         None => keeper.hold(op.clone()),
     };
     impl for Buffer<'_> => Buffer<'static>, |data, keeper| {
-        Buffer::new(data.base(), data.count(), data.datatype().keep(keeper))
+        Buffer::new(data.base(), data.count(), data.datatype().keep(keeper, &mut ()))
     };
     impl for BufferMut<'_> => BufferMut<'static>, |room, keeper| {
-        BufferMut::new(room.base(), room.count(), room.datatype().keep(keeper))
+        BufferMut::new(room.base(), room.count(), room.datatype().keep(keeper, &mut ()))
     };
-    impl<T> for Option<T> => Option<T::Kept>, |part, keeper| part.map(|part| part.keep(keeper));
-    impl<T> for &[T] => &'static [T::Kept], |list, keeper| {
-        if list.is_empty() {
-            return &[];
+}
+
+impl<T: Keep> Keep for Option<T> {
+    type Kept = Option<T::Kept>;
+    type Lists = T::Lists;
+
+    #[inline(always)]
+    unsafe fn keep(self, keeper: &mut Keeper, lists: &mut T::Lists) -> Self::Kept {
+        // SAFETY: the caller's promise.
+        Some(unsafe { self?.keep(keeper, lists) })
+    }
+}
+
+impl<T: Keep<Lists = ()>> Keep for &[T] {
+    type Kept = &'static [T::Kept];
+    type Lists = SmallVec<[T::Kept; 4]>;
+
+    #[inline(always)]
+    unsafe fn keep(self, keeper: &mut Keeper, list: &mut Self::Lists) -> Self::Kept {
+        if self.len() > list.capacity() {
+            list.grow(self.len());
         }
-        let kept = keeper.hold(SmallVec::<[_; 4]>::new());
-        list.iter().for_each(|part| kept.push(part.keep(keeper)));
-        kept
-    };
+        let first = list.as_mut_ptr();
+        // SAFETY: there is room for every part, and the caller's promise covers them and the list.
+        unsafe {
+            for (at, part) in self.iter().enumerate() {
+                first.add(at).write(part.keep(keeper, &mut ()));
+            }
+            std::slice::from_raw_parts(first, self.len())
+        }
+    }
 }
 
 /// Declares the struct that describes a call, and how to keep it.
@@ -99,13 +126,18 @@ macro_rules! description {
             $($(#[$field_doc])* pub $field: $type,)*
         }
 
-        impl $crate::coll::keep::Keep for $name<'_> {
+        impl<'a> $crate::coll::keep::Keep for $name<'a> {
             type Kept = $name<'static>;
+            type Lists = ($(<$type as $crate::coll::keep::Keep>::Lists,)*);
 
             #[inline(always)]
-            unsafe fn keep(self, keeper: &mut $crate::coll::keep::Keeper) -> Self::Kept {
+            unsafe fn keep(
+                self,
+                keeper: &mut $crate::coll::keep::Keeper,
+                ($($field,)*): &mut Self::Lists,
+            ) -> Self::Kept {
                 // SAFETY: the caller's promise covers every field.
-                unsafe { $name { $($field: self.$field.keep(keeper),)* } }
+                unsafe { $name { $($field: self.$field.keep(keeper, $field),)* } }
             }
         }
     };

@@ -1,5 +1,6 @@
 //! The step of every reduction: to receive an operand and combine it with one's own.
 
+use std::borrow::Borrow;
 use std::ops::Range;
 use std::task::{Context, Poll};
 
@@ -90,8 +91,8 @@ impl<'a> Reduction<'a> {
 
     /// The same, with its result in `scratch` if there is any.
     #[inline(always)]
-    pub fn or_into(self, scratch: &'a Option<Scratch>) -> Self {
-        let result = scratch.as_ref().map_or(self.result, Scratch::buffer);
+    pub fn or_into(self, scratch: &'a Option<impl Borrow<Scratch>>) -> Self {
+        let result = (scratch.as_ref()).map_or(self.result, |it| it.borrow().buffer());
         Self { result, ..self }
     }
 

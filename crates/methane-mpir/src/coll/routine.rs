@@ -1,6 +1,7 @@
 //! A call that outlasts its caller, as a routine of the device.
 
 use std::marker::PhantomPinned;
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -13,18 +14,21 @@ use super::{Call, Ticket};
 use crate::Comm;
 
 /// A call that owns all that it needs but the memory of its buffers.
-struct Owned<C> {
+struct Owned<C, L> {
     comm: Comm,
     ticket: Ticket,
-    call: C,
-    _keeper: Keeper,
+    /// It borrows from the lists, and so is written once they are in their place, before any run.
+    call: MaybeUninit<C>,
+    keeper: Keeper,
+    lists: L,
 }
 
-impl<C: Call> Owned<C> {
+impl<C: Call, L> Owned<C, L> {
     #[inline_async]
     async fn run(&self) -> Option<Box<Fault>> {
         let mut steps = Steps::new(self.comm.team_for(self.ticket));
-        self.call.run(&mut steps).await;
+        // SAFETY: see the field.
+        unsafe { self.call.assume_init_ref() }.run(&mut steps).await;
         steps.result().err().map(Box::from)
     }
 }
@@ -57,6 +61,8 @@ impl<T: 'static, S: Fn(&'static T) -> F, F: Future> Future for Again<T, S, F> {
 
 /// The routine of a checked call, which can be run any number of times.
 ///
+/// It is one allocation, which costs least up to 1 KiB: the C library keeps those for each thread.
+///
 /// # Safety
 /// The memory of the call's buffers is valid whenever the routine runs.
 #[inline(always)]
@@ -66,13 +72,13 @@ pub(super) unsafe fn routine_for<C: Call<Kept: Call>>(
     ticket: Ticket,
 ) -> Routine {
     // With the box made first, the routine is built in it. `Box::pin` would copy it there.
-    let (room, mut keeper) = (Box::new_uninit(), Keeper::default());
+    let room = Box::new_uninit();
     let subject = Owned {
         comm: comm.clone(),
         ticket,
-        // SAFETY: the keeper goes with the call, and the caller vouches for the memory.
-        call: unsafe { call.keep(&mut keeper) },
-        _keeper: keeper,
+        call: MaybeUninit::uninit(),
+        keeper: Keeper::default(),
+        lists: C::Lists::default(),
     };
     let again = Again {
         run: None,
@@ -80,7 +86,13 @@ pub(super) unsafe fn routine_for<C: Call<Kept: Call>>(
         subject,
         _pinned: PhantomPinned,
     };
-    Box::into_pin(Box::write(room, again) as Box<dyn Future<Output = _> + Send>)
+    let mut routine = Box::write(room, again);
+    let owned = &mut routine.subject;
+    // SAFETY: the keeper and the lists stay in the box with the call, and the caller vouches for the memory.
+    owned
+        .call
+        .write(unsafe { call.keep(&mut owned.keeper, &mut owned.lists) });
+    Box::into_pin(routine as Box<dyn Future<Output = _> + Send>)
 }
 
 /// Which threads may run a call.

@@ -105,6 +105,12 @@ impl<'a> Steps<'a> {
         self.scratch(model.count(), model.datatype())
     }
 
+    /// The same, where it is seldom needed. Unboxed, it would swell every call's future.
+    #[cold]
+    pub(super) fn rare_scratch_like(&mut self, model: Buffer<'_>) -> Box<Scratch> {
+        Box::new(self.scratch_like(model))
+    }
+
     #[cold]
     fn no_scratch(&mut self, count: usize, cause: Error) -> Scratch {
         self.spoil(cause);

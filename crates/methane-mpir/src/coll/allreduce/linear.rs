@@ -10,8 +10,8 @@ use crate::coll::merge::Reduction;
 use crate::coll::steps::Steps;
 
 #[inline_async]
-pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
-    let copy = steps.copy_if_in_place(&reduction);
+pub async fn allreduce(steps: &mut Steps<'_>, reduction: &Reduction<'_>) {
+    let copy = steps.copy_if_in_place(reduction);
     let own = reduction.or_from(&copy);
     let mut batch = Batch::default();
     steps.send_to_all_in(&mut batch, own.data);

@@ -47,7 +47,7 @@ impl Call for Allreduce<'_> {
                 recursive_doubling::allreduce(steps, &reduction).await;
             }
             Algorithm::Linear if !steps.team.is_inter() => {
-                linear::allreduce(steps, reduction).await
+                linear::allreduce(steps, &reduction).await
             }
             _ => step(steps, reduction).await,
         }
@@ -62,7 +62,7 @@ impl Call for Allreduce<'_> {
 fn step<'a>(steps: &'a mut Steps<'_>, reduction: Reduction<'a>) -> Boxed<'a> {
     match reduction.select(steps, Collective::Allreduce) {
         _ if steps.team.is_inter() => Box::pin(inter::allreduce(steps, reduction)),
-        Algorithm::Linear => Box::pin(linear::allreduce(steps, reduction)),
+        Algorithm::Linear => Box::pin(async move { linear::allreduce(steps, &reduction).await }),
         Algorithm::NodeAware => Box::pin(node_aware::allreduce(steps, reduction)),
         Algorithm::Pooled => {
             let all = move |_| 0..reduction.data.count();

@@ -20,8 +20,9 @@ pub struct Barrier;
 
 impl Keep for Barrier {
     type Kept = Self;
+    type Lists = ();
 
-    unsafe fn keep(self, _: &mut Keeper) -> Self {
+    unsafe fn keep(self, _: &mut Keeper, (): &mut ()) -> Self {
         self
     }
 }

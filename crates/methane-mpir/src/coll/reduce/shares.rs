@@ -30,6 +30,6 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: usize
 pub async fn own_share(steps: &mut Steps<'_>, whole: Reduction<'_>, result: BufferMut<'_>) {
     let blocks = whole.data.shares(steps.team.size());
     let own = Reduction { result, ..whole };
-    reduce_scatter::linear::reduce_scatter(steps, own, Sources::Listed(&blocks)).await;
+    reduce_scatter::linear::reduce_scatter(steps, &own, &Sources::Listed(&blocks)).await;
     steps.next_round();
 }

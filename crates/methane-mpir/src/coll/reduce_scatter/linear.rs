@@ -14,15 +14,15 @@ use crate::coll::steps::{Steps, overwrite};
 const PIECE: usize = 64 << 10;
 
 #[inline_async]
-pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks: Sources<'_>) {
+pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: &Reduction<'_>, blocks: &Sources<'_>) {
     let data = blocks.of(steps.team.rank());
     // In place, the result lies on blocks that are still needed.
     let is_in_place = whole.is_in_place() || data.base() == whole.result.base();
-    let aside = is_in_place.then(|| steps.scratch_like(data));
-    let own = Reduction { data, ..whole }.or_into(&aside);
+    let aside = is_in_place.then(|| steps.rare_scratch_like(data));
+    let own = Reduction { data, ..*whole }.or_into(&aside);
     match whole.data.len() {
         len if steps.board.is_some() && len >= 4 * PIECE * steps.team.size() => {
-            Box::pin(in_rounds(steps, own, blocks, len)).await
+            Box::pin(in_rounds(steps, own, *blocks, len)).await
         }
         _ => round(steps, &own, blocks).await,
     }
@@ -32,9 +32,9 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks:
 }
 
 #[inline_async]
-async fn round(steps: &mut Steps<'_>, own: &Reduction<'_>, blocks: Sources<'_>) {
+async fn round(steps: &mut Steps<'_>, own: &Reduction<'_>, blocks: &Sources<'_>) {
     let mut batch = Batch::default();
-    steps.send_to_each_in(&mut batch, blocks);
+    steps.send_to_each_in(&mut batch, *blocks);
     steps.merge_all(own, 0..steps.team.size()).await;
     steps.finish(&mut batch).await;
 }
@@ -48,7 +48,7 @@ async fn in_rounds(steps: &mut Steps<'_>, own: Reduction<'_>, blocks: Sources<'_
         let part_of = |owner| blocks.of(owner).share(rounds, turn);
         let parts: Vec<_> = (0..steps.team.size()).map(part_of).collect();
         let own = own.part(share(own.data.count(), rounds, turn));
-        round(steps, &own, Sources::Listed(&parts)).await;
+        round(steps, &own, &Sources::Listed(&parts)).await;
         steps.next_round();
     }
 }

@@ -101,8 +101,11 @@ impl Call for ReduceScatter<'_> {
 }
 
 #[inline(always)]
-fn cut(vector: Buffer<'_>, counts: impl Iterator<Item = usize>) -> SmallVec<[Buffer<'_>; 8]> {
-    let (mut blocks, mut start) = (SmallVec::new(), 0);
+fn cut(
+    vector: Buffer<'_>,
+    counts: impl ExactSizeIterator<Item = usize>,
+) -> SmallVec<[Buffer<'_>; 4]> {
+    let (mut blocks, mut start) = (SmallVec::with_capacity(counts.len()), 0);
     for count in counts {
         blocks.push(vector.slice(start, count));
         start += count;
@@ -121,7 +124,7 @@ async fn by_blocks(steps: &mut Steps<'_>, mut reduction: Reduction<'_>, blocks: 
             pairwise::reduce_scatter(steps, &reduction, &blocks).await;
         }
         Algorithm::Linear if !steps.team.is_inter() => {
-            linear::reduce_scatter(steps, reduction, blocks).await;
+            linear::reduce_scatter(steps, &reduction, &blocks).await;
         }
         Algorithm::Pooled if !steps.team.is_inter() => {
             let part_of = |rank| blocks.elements_of(rank);

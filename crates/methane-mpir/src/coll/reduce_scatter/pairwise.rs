@@ -17,8 +17,9 @@ pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: &Reduction<'_>, blocks
     let (rank, size) = steps.place();
     let data = blocks.of(rank);
     // In place, the result lies on blocks that are still to be sent.
-    let aside = whole.is_in_place().then(|| steps.scratch_like(data));
-    let above = (!whole.op.is_commutative() && rank + 1 < size).then(|| steps.scratch_like(data));
+    let aside = whole.is_in_place().then(|| steps.rare_scratch_like(data));
+    let above =
+        (!whole.op.is_commutative() && rank + 1 < size).then(|| steps.rare_scratch_like(data));
     let mut own = Reduction { data, ..*whole }.or_into(&aside);
     let continued = own.continued();
 
