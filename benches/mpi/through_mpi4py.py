@@ -9,6 +9,8 @@ from collections.abc import Callable
 from mpi4py import MPI
 
 SAMPLES = 5
+LAST_WARM_BATCH = 512
+WARM_SECONDS = 0.2
 WORLD = MPI.COMM_WORLD
 RANK = WORLD.Get_rank()
 PEER = 1 - RANK
@@ -22,10 +24,18 @@ def time_batch(step: Callable[[], None], iterations: int) -> float:
     return float(WORLD.allreduce(time.perf_counter() - start, MPI.MAX))
 
 
+def warm_up(step: Callable[[], None]) -> None:
+    seconds, batch = 0.0, 1
+    while batch <= LAST_WARM_BATCH and seconds < WARM_SECONDS:
+        seconds += time_batch(step, batch)
+        batch *= 2
+
+
 def measure(name: str, step: Callable[[], None], correct: Callable[[], bool]) -> None:
     seconds, wanted = float(sys.argv[2]), "".join(sys.argv[3:])
     if wanted not in name:
         return
+    warm_up(step)
     iterations = 1
     while time_batch(step, iterations) < seconds / SAMPLES / 2:
         iterations *= 2
