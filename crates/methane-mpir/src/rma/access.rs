@@ -92,13 +92,18 @@ impl Window {
     /// A put or a get meets no other access to the same bytes, unless both only read.
     #[inline(always)]
     pub unsafe fn access(&self, access: Access<'_>, target: Target<'_>) -> Result<()> {
+        // The compiler repeats every load that it had made before an atomic one.
+        let is_open =
+            matches!(target.rank, Destination::Rank(rank) if self.epochs.is_open_to(rank));
         let own = access.own_buffer();
         let Some(place) = self.plain_place(own, target) else {
+            std::hint::cold_path();
             // SAFETY: the caller's promise.
             return apart(move || unsafe { self.issue(access, target, false) }.map(drop));
         };
         let action = access.check(place.datatype, own.len())?;
-        if !self.epochs.is_open_to(place.rank) {
+        if !is_open {
+            std::hint::cold_path();
             // SAFETY: the caller's promise.
             return for_each_kind!(action => unsafe { self.perform_later(action, place) });
         }
@@ -344,9 +349,10 @@ impl<'a> Access<'a> {
                 if len > 0 {
                     op.check(datatype)?;
                 }
-                let data = if only_reads { Buffer::empty() } else { data };
-                check_fit(data.len(), len)?;
-                check_alike(data, datatype)?;
+                if !only_reads {
+                    check_fit(data.len(), len)?;
+                    check_alike(data, datatype)?;
+                }
                 result.map_or(Ok(()), |result| check_fit(len, result.len()))?;
                 let change = Change::Combine(predefined, data);
                 Action::Update(Update { change, result })

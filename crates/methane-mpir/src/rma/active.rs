@@ -107,7 +107,7 @@ impl Window {
     }
 
     fn complete_to(&self, rank: usize) -> Result<()> {
-        let completed = self.finish(rank, Extent::Local);
+        let completed = self.finish(rank, &self.core.peers[rank], Extent::Local);
         let sent = self.origin.sent(rank) as u32;
         completed.and(self.core.tell(rank, Signal::Completed, sent))
     }

@@ -120,11 +120,14 @@ impl Control {
 
     #[inline]
     fn check_no_readers(&self) -> Result<(), usize> {
-        for first in (0..self.ranks as usize).step_by(64) {
-            let readers = self.word(READERS + first / 64).load(SeqCst);
+        let mut first = 0;
+        while first < self.ranks as usize {
+            // SAFETY: the block has a bit for each rank.
+            let readers = unsafe { self.words.add(READERS + first / 64).as_ref() }.load(SeqCst);
             if readers != 0 {
                 return Err(self.named(first as u64 + u64::from(readers.trailing_zeros()) + 1));
             }
+            first += 64;
         }
         Ok(())
     }

@@ -22,8 +22,9 @@ impl Partners {
 
     #[inline(always)]
     fn set(&self, group: &Group, window: &Group) -> Result<()> {
-        for (index, member) in group.map().iter().enumerate() {
-            let missing = || error!(Group, "rank {index} of the group is not in the window");
+        for index in 0..group.size() {
+            let member = group.map().member(index);
+            let missing = move || error!(Group, "rank {index} of the group is not in the window");
             let rank = window.rank_of(member.id()).ok_or_else(missing)?;
             self.ranks[index].store(rank as u32, Relaxed);
         }
@@ -107,7 +108,7 @@ impl Epochs {
 
     #[inline(always)]
     pub fn is_open_to(&self, rank: usize) -> bool {
-        self.open_to_all.load(Relaxed) || self.open_to[rank].load(Acquire)
+        self.open_to_all.load(Relaxed) || self.open_to.get(rank).is_some_and(|it| it.load(Acquire))
     }
 
     #[inline(always)]

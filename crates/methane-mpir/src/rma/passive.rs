@@ -12,7 +12,7 @@ use super::control::Control;
 use super::epoch::Held;
 use super::origin::Extent;
 use super::wire::{self, Kind};
-use super::{Flavor, Lock, Window};
+use super::{Flavor, Lock, Peer, Window};
 use crate::{Destination, Plane, Result};
 
 /// A program may be polling a window in a loop, so one call in this many makes progress.
@@ -32,9 +32,9 @@ impl Window {
         let Some(rank) = self.core.check_rank(rank)? else {
             return Ok(());
         };
-        let is_taken = !is_uncontested;
+        let (mate, is_taken) = (self.core.peers[rank].mate, !is_uncontested);
         self.epochs.lock(rank, Held { lock, is_taken })?;
-        let taken = match self.core.peers[rank].mate {
+        let taken = match mate {
             _ if is_uncontested => Ok(()),
             Some(mate) => self.take(rank, mate.control, lock),
             None => wire::granted(self.ask_for(rank, lock).wait(), rank),
@@ -48,16 +48,17 @@ impl Window {
         let Some(rank) = self.core.check_rank(rank)? else {
             return Ok(());
         };
+        let peer = &self.core.peers[rank];
         let held = self.epochs.unlock(rank)?;
         let lock = held.is_taken.then_some(held.lock);
-        self.begin_release(rank, lock);
+        self.begin_release(rank, peer, lock);
         // To give back a mapped rank's lock makes the lighter fence a full one.
-        let extent = match (self.core.peers[rank].mapped, lock) {
+        let extent = match (peer.mapped, lock) {
             (Some(_), Some(_)) => Extent::Local,
             _ => Extent::Remote,
         };
-        let completed = self.finish(rank, extent);
-        self.end_release(rank, lock);
+        let completed = self.finish(rank, peer, extent);
+        self.end_release(rank, peer, lock);
         self.tick();
         completed
     }
@@ -125,9 +126,10 @@ impl Window {
         let Some(rank) = self.core.check_rank(rank)? else {
             return Ok(());
         };
+        let peer = &self.core.peers[rank];
         self.epochs.check_passive()?;
         self.epochs.check_access(rank)?;
-        let finished = self.finish(rank, extent);
+        let finished = self.finish(rank, peer, extent);
         self.tick();
         finished
     }
@@ -139,8 +141,8 @@ impl Window {
     }
 
     #[inline(always)]
-    pub(super) fn finish(&self, rank: usize, extent: Extent) -> Result<()> {
-        if self.core.peers[rank].mapped.is_none() {
+    pub(super) fn finish(&self, rank: usize, peer: &Peer, extent: Extent) -> Result<()> {
+        if peer.mapped.is_none() {
             return self.origin.complete(&self.core, rank, extent);
         }
         match extent {
@@ -222,27 +224,26 @@ impl Window {
         ranks: impl Iterator<Item = usize> + Clone,
         lock: Option<Lock>,
     ) -> Result<()> {
-        ranks
-            .clone()
-            .for_each(|rank| self.begin_release(rank, lock));
+        let peers = ranks.map(|rank| (rank, &self.core.peers[rank]));
+        (peers.clone()).for_each(|(rank, peer)| self.begin_release(rank, peer, lock));
         fence(Ordering::SeqCst);
         let completed = self.origin.complete_all(&self.core, Extent::Remote);
-        ranks.for_each(|rank| self.end_release(rank, lock));
+        peers.for_each(|(rank, peer)| self.end_release(rank, peer, lock));
         self.tick();
         completed
     }
 
     /// A server takes requests in order, so it can be asked before the accesses are complete.
     #[inline(always)]
-    fn begin_release(&self, rank: usize, lock: Option<Lock>) {
-        if let (None, Some(lock)) = (self.core.peers[rank].mate, lock) {
+    fn begin_release(&self, rank: usize, peer: &Peer, lock: Option<Lock>) {
+        if let (None, Some(lock)) = (peer.mate, lock) {
             self.origin.order(&self.core, rank, Kind::unlock(lock));
         }
     }
 
     #[inline(always)]
-    fn end_release(&self, rank: usize, lock: Option<Lock>) {
-        if let (Some(mate), Some(lock)) = (self.core.peers[rank].mate, lock) {
+    fn end_release(&self, rank: usize, peer: &Peer, lock: Option<Lock>) {
+        if let (Some(mate), Some(lock)) = (peer.mate, lock) {
             mate.control.unlock(self.rank(), lock);
             self.nudge(rank, mate.control);
         }

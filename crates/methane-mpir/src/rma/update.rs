@@ -7,7 +7,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use methane_datatype::{Buffer, BufferMut, Category, Op, PredefinedOp};
+use methane_datatype::{Buffer, BufferMut, Category, Op, Predefined, PredefinedOp};
 
 use super::control::Control;
 use super::{Core, apart};
@@ -22,7 +22,7 @@ const SPINS: u32 = 256;
 /// What becomes of the target's elements.
 #[derive(Clone, Copy)]
 pub(super) enum Change<'a> {
-    /// They are combined with these.
+    /// They are combined with these, which `MPI_NO_OP` ignores.
     Combine(PredefinedOp, Buffer<'a>),
     /// The one element becomes `value` if it equals `compare`.
     Swap {
@@ -36,6 +36,13 @@ pub(super) enum Change<'a> {
 pub(super) struct Update<'a> {
     pub change: Change<'a>,
     pub result: Option<BufferMut<'a>>,
+}
+
+/// An element that a hardware atomic can update.
+#[derive(Clone, Copy)]
+struct Word {
+    len: usize,
+    predefined: Predefined,
 }
 
 /// The whole of a rank's memory, until this is dropped.
@@ -82,14 +89,16 @@ impl Core {
         target: BufferMut,
         update: &Update,
     ) -> Option<Result<(), usize>> {
-        let own = self.own.control;
-        if !update.is_on_one_word(target) || !own.begin_visit(rank) {
+        let (own, control) = (self.own.control, self.control_of(rank));
+        let word = update.word(target)?;
+        if !own.begin_visit(rank) {
+            std::hint::cold_path();
             return None;
         }
-        let visited = self.control_of(rank).check_no_updater();
+        let visited = control.check_no_updater();
         if visited.is_ok() {
             // SAFETY: it is on one word, and no claimant is at work.
-            unsafe { update.apply_to_word(target) };
+            unsafe { update.apply_to_word(target, word) };
         }
         own.end_visit();
         Some(visited)
@@ -152,30 +161,31 @@ impl Update<'_> {
         }
     }
 
-    /// Whether the target is one aligned element of a word, and each buffer is a word too.
+    /// What the target is, if that is one aligned element of a word, and each buffer is a word too.
     #[inline(always)]
-    fn is_on_one_word(&self, target: BufferMut) -> bool {
+    fn word(&self, target: BufferMut) -> Option<Word> {
         let len = target.len();
         let is_word = |it: Buffer| it.len() == len && it.contiguous() == Some(it.base());
         let has_operands = match self.change {
             Change::Combine(op, data) => op == PredefinedOp::NoOp || is_word(data),
             Change::Swap { value, compare } => is_word(value) && is_word(compare),
         };
-        matches!(len, 4 | 8)
-            && target.count() == 1
+        let is_on_one_word = target.count() == 1
+            && matches!(len, 4 | 8)
             && target.base().addr() & (len - 1) == 0
-            && target.datatype().predefined().is_some()
             && is_word(target.as_buffer())
             && has_operands
-            && self.result.is_none_or(|it| is_word(it.as_buffer()))
+            && self.result.is_none_or(|it| is_word(it.as_buffer()));
+        let predefined = target.datatype().predefined().filter(|_| is_on_one_word)?;
+        Some(Word { len, predefined })
     }
 
     /// # Safety
-    /// It [is on one word](Self::is_on_one_word), whose other updates are all atomic.
+    /// The target is that [`word`](Self::word), whose other updates are all atomic.
     #[inline(always)]
-    unsafe fn apply_to_word(&self, target: BufferMut) {
+    unsafe fn apply_to_word(&self, target: BufferMut, word: Word) {
         let datatype = target.datatype();
-        let is_integer = datatype.basic().map(|it| it.category()) == Some(Category::Integer);
+        let is_integer = word.predefined.category() == Category::Integer;
         macro_rules! apply {
             ($Atomic:ty, $Word:ty) => {{
                 // SAFETY: the caller's promise.
@@ -211,7 +221,7 @@ impl Update<'_> {
                 }
             }};
         }
-        match target.len() {
+        match word.len {
             4 => apply!(AtomicU32, u32),
             _ => apply!(AtomicU64, u64),
         }

@@ -218,6 +218,9 @@ impl<'a> Parts<'a> {
             Action::Put(data) => (Kind::Put, no_op, [data, none], None),
             Action::Get(room) => (Kind::Get, no_op, [none, none], Some(room)),
             Action::Update(Update { change, result }) => match (change, result) {
+                (Change::Combine(PredefinedOp::NoOp, _), room) => {
+                    (Kind::GetAccumulate, no_op, [none, none], room)
+                }
                 (Change::Combine(op, data), None) => (Kind::Accumulate, op, [data, none], None),
                 (Change::Combine(op, data), room) => (Kind::GetAccumulate, op, [data, none], room),
                 (Change::Swap { value, compare }, room) => {

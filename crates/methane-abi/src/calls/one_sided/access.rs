@@ -177,7 +177,8 @@ fn fetching<'a>(
     result: BufferMut<'a>,
 ) -> Result<Access<'a>> {
     let data = match op.predefined() {
-        Some(PredefinedOp::NoOp) => Buffer::empty(),
+        // Any buffer would do, and this one is of the same shape as in most other calls.
+        Some(PredefinedOp::NoOp) => result.as_buffer(),
         _ => data()?,
     };
     let result = Some(result);
