@@ -12,6 +12,7 @@ use super::Team;
 use super::board::Adder;
 use super::messages::Step;
 use super::pools::Pools;
+use super::reduce::pooled;
 use super::select::{Algorithm, Collective};
 use super::steps::{Steps, overwrite};
 
@@ -74,8 +75,8 @@ impl<'a> Reduction<'a> {
     #[inline(always)]
     pub fn select(&self, steps: &Steps<'_>, collective: Collective) -> Algorithm {
         let commutes = self.op.is_commutative();
-        let pools =
-            (steps.team.locality.pools.as_ref()).filter(|_| commutes && self.adder().is_some());
+        let pools = (steps.team.locality.pools.as_ref())
+            .filter(|_| commutes && self.adder().is_some() && pooled::can_cut(self.data));
         steps.select_reduction(
             collective,
             self.data.len(),

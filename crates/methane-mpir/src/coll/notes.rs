@@ -11,7 +11,7 @@ use super::board::{Board, Unfinished, bits_of, ranks_in};
 use super::merge::Reduction;
 use super::messages::{failure_of, fits};
 use super::steps::{Steps, overwrite};
-use crate::Error;
+use crate::{Comm, Error};
 
 /// What a pass over a board has left to receive: a bit for each rank, unless there was no board.
 #[derive(Clone, Copy)]
@@ -104,9 +104,21 @@ impl Steps<'_> {
         end_for: impl Fn(usize) -> usize,
     ) -> Option<usize> {
         let board = self.board.as_mut()?;
-        let (end, sequel) = board.nearest_sequel(&self.team, room.len(), end_for)?;
-        overwrite(room, Buffer::from_bytes(sequel));
-        Some(end)
+        let nearest = board.nearest_sequel(&self.team, room.len(), end_for);
+        let end = nearest.map(|(end, sequel)| {
+            overwrite(room, Buffer::from_bytes(sequel));
+            end
+        });
+        self.spoil_if_revoked();
+        end
+    }
+
+    /// A revocation ends the wait for a note, which may then come nonetheless, and be a sum where
+    /// an operand is expected.
+    pub(super) fn spoil_if_revoked(&mut self) {
+        if let Some(Err(revoked)) = self.team.comm.map(Comm::check_not_revoked) {
+            self.spoil(revoked);
+        }
     }
 
     /// Says that about `len` bytes are to be received from each of the other ranks.

@@ -61,7 +61,8 @@ impl<T: 'static, S: Fn(&'static T) -> F, F: Future> Future for Again<T, S, F> {
 
 /// The routine of a checked call, which can be run any number of times.
 ///
-/// It is one allocation, which costs least up to 1 KiB: the C library keeps those for each thread.
+/// With predefined types and operations and short lists, it is one allocation. That costs least up
+/// to 1 KiB, since the C library keeps those for each thread.
 ///
 /// # Safety
 /// The memory of the call's buffers is valid whenever the routine runs.

@@ -18,14 +18,17 @@ use crate::coll::board::LONGEST;
 use crate::coll::merge::{Operand, Reduction};
 use crate::coll::pools::Pool;
 use crate::coll::steps::Steps;
-use crate::{Comm, error};
+use crate::error;
 
 /// A rank waits for its turn if it has this much to add for each rank of its pool. Each turn is then
 /// sought by half a round of context switches, which costs less than another copy.
 const WORTH_WAITING: usize = 16 << 10;
 
-/// A piece is as long as a board allows, less the element that an uneven cut may add.
-const PIECE: usize = LONGEST - 64;
+/// Whether a vector can be cut into pieces that a board holds.
+#[inline(always)]
+pub fn can_cut(data: Buffer<'_>) -> bool {
+    (1..=LONGEST).contains(&data.datatype().size())
+}
 
 /// A rank gets the elements that `part_of` gives it, at the start of its result. A `root` is the only
 /// one that gets any, so it comes last in its pool, and holds nobody up by waiting for its turn.
@@ -37,7 +40,7 @@ pub async fn reduce(
 ) {
     let pools = steps.team.locality.pools().ending_with(root.unwrap_or(0));
     let (count, own) = (whole.data.count(), part_of(steps.team.rank()));
-    let rounds = whole.data.len().div_ceil(PIECE);
+    let rounds = count.div_ceil(LONGEST / whole.data.datatype().size());
     let is_root = root == Some(steps.team.rank());
     if rounds > 1 && !Box::pin(steps.agree_on_rounds(whole.data.len())).await {
         return;
@@ -130,11 +133,9 @@ fn combine_all<'a>(
     Ok(())
 }
 
-/// Only a failure keeps a note off the board, and empty messages then pass that on.
+/// Tells the others that this rank has left no note.
 async fn excuse(steps: &mut Steps<'_>) {
-    let mut batch = Batch::default();
-    steps.send_to_all_in(&mut batch, Buffer::empty());
-    steps.finish(&mut batch).await;
+    steps.round_of_notes(false, |_, _| true).await;
     steps.spoil(error!(Other, "the board had no room for an operand"));
 }
 
@@ -142,10 +143,7 @@ async fn excuse(steps: &mut Steps<'_>) {
 async fn blame(steps: &mut Steps<'_>, from: usize, own: Buffer<'_>) {
     let room = steps.scratch_like(own);
     steps.receive(from, room.buffer()).await;
-    // A revocation ends the wait for a note, which may have come nonetheless.
-    if let Some(Err(revoked)) = steps.team.comm.map(Comm::check_not_revoked) {
-        steps.spoil(revoked);
-    }
+    steps.spoil_if_revoked();
     steps.spoil(error!(Other, "rank {from} has chosen another algorithm"));
 }
 

@@ -22,7 +22,7 @@ pub fn continued(
     prefix: Prefix,
     is_patient: bool,
 ) -> bool {
-    steps.board.is_some() && !steps.is_spoiled() && add(steps, own, prefix, is_patient)
+    steps.board.is_some() && add(steps, own, prefix, is_patient)
 }
 
 #[inline(never)]
@@ -32,7 +32,9 @@ fn add(steps: &mut Steps<'_>, own: &Reduction<'_>, prefix: Prefix, is_patient: b
         Prefix::Exclusive if own.is_in_place() => steps.copy_if_in_place(own),
         _ => None,
     };
-    let (Some(board), Some(adder)) = (&mut steps.board, own.adder()) else {
+    // A lack of memory for that copy spoils the steps too.
+    let (false, Some(board), Some(adder)) = (steps.is_spoiled(), &mut steps.board, own.adder())
+    else {
         return false;
     };
     let data = own.or_from(&copy).data;

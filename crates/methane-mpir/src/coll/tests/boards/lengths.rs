@@ -26,8 +26,8 @@ fn lengths_that_take_different_rounds_are_an_error_and_the_next_call_is_right() 
     let calls = [
         (Kind::Scan, 256 * KIB, 512 * KIB),
         (Kind::Exscan, 8, 768 * KIB),
-        (Kind::Reduce, 4 * KIB, board::LONGEST),
-        (Kind::Allreduce, 4 * KIB, board::LONGEST),
+        (Kind::Reduce, 4 * KIB, board::LONGEST + KIB),
+        (Kind::Allreduce, 4 * KIB, board::LONGEST + KIB),
         (Kind::ReduceScatterBlock, KIB, 256 * KIB),
     ];
     run(3, Settings::default(), move |world| {

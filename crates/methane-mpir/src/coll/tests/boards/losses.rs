@@ -1,5 +1,8 @@
 //! Deaths and revocations.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use super::*;
 use crate::Class;
 
@@ -58,5 +61,33 @@ fn a_revocation_ends_the_waits_for_notes() {
             comm.revoke();
         }
         assert_eq!(comm.perform(Barrier).unwrap_err().class(), Class::Revoked);
+    });
+}
+
+/// Rank 1 comes just after the revocation, of which it has not heard.
+#[test]
+fn a_scan_that_a_revocation_overtakes_is_right_or_fails() {
+    let revoked = Arc::new(AtomicU32::new(0));
+    run(3, linear_scans(), move |world| {
+        for round in 1..=30 {
+            let comm = world.dup().unwrap();
+            warm_up(&comm);
+            world.perform(Barrier).unwrap();
+            if world.rank() == 1 {
+                while revoked.load(Ordering::Acquire) < round {
+                    thread::yield_now();
+                }
+                thread::sleep(Duration::from_micros(5) * round);
+            }
+            if let Err(error) = scan(&comm, round.into(), 5, false) {
+                assert_eq!(error.class(), Class::Revoked);
+            }
+            if world.rank() == 0 {
+                thread::sleep(NAP / 4);
+                comm.revoke();
+                revoked.store(round, Ordering::Release);
+            }
+            world.perform(Barrier).unwrap();
+        }
     });
 }

@@ -1,5 +1,6 @@
 //! Reductions that go pool by pool. The even ranks make one pool, and the odd ranks the other.
 
+use methane_datatype::{Datatype, Predefined};
 use methane_settings::COLL_REDUCE_SCATTER;
 
 use super::*;
@@ -71,6 +72,28 @@ fn a_vector_that_outgrows_the_board_goes_in_pieces() {
                 };
                 world.process().block_on(case.check(world)).unwrap();
             }
+        }
+    });
+}
+
+#[test]
+fn elements_of_any_size_are_reduced() {
+    run(4, Settings::default(), |world| {
+        let most = board::LONGEST / 8;
+        for (count, numbers) in [(1, 2 * most), (3, most * 5 / 8), (2 * most / 1001, 1001)] {
+            let element = Datatype::contiguous(numbers, Datatype::of(Predefined::Uint64)).unwrap();
+            let own = vec![1_u64 << world.rank(); count * numbers];
+            let mut sums = vec![0_u64; own.len()];
+            // SAFETY: each vector holds that many elements.
+            let (data, result) = unsafe {
+                (
+                    Some(Buffer::new(own.as_ptr().cast(), count, &element)),
+                    BufferMut::new(sums.as_mut_ptr().cast(), count, &element),
+                )
+            };
+            let op = &Op::SUM;
+            world.perform(Allreduce { data, result, op }).unwrap();
+            assert!(sums.iter().all(|&sum| sum == 0b1111));
         }
     });
 }
