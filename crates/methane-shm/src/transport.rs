@@ -229,7 +229,7 @@ impl Transport for SharedMemory {
     }
 
     fn page(&mut self, peer: Endpoint) {
-        if let Some(process) = &self.peers[peer].process {
+        if let Some(process) = self.peers.get_mut(peer).and_then(|it| it.process.as_ref()) {
             process.home.pager().page();
         }
     }

@@ -29,10 +29,10 @@ impl Line {
 
     fn call(&self, why: u32) {
         // Pairs with `Pager::wait`.
-        if self.calls.fetch_or(why, Ordering::Release) == 0 {
-            // It fails only for an address that is not mapped.
-            let _ = futex::wake(&self.calls, Flags::empty(), 1);
-        }
+        self.calls.fetch_or(why, Ordering::Release);
+        // An earlier caller may have been killed before its own wake. This fails only for an
+        // address that is not mapped.
+        let _ = futex::wake(&self.calls, Flags::empty(), 1);
     }
 }
 
@@ -106,5 +106,16 @@ mod tests {
         pager.set_on_call(true);
         assert!(is_paged());
         assert!(!is_paged());
+    }
+
+    #[test]
+    fn a_caller_that_died_halfway_does_not_keep_the_thread_asleep() {
+        let (pager, (done, finished)) = (Pager::default(), std::sync::mpsc::channel());
+        let sleeper = pager.clone();
+        std::thread::spawn(move || done.send(sleeper.wait(None)));
+        std::thread::sleep(Duration::from_millis(20));
+        pager.line().calls.store(PAGED, Ordering::Release);
+        pager.wake();
+        assert_eq!(finished.recv_timeout(Duration::from_secs(30)), Ok(true));
     }
 }

@@ -1,7 +1,8 @@
 //! Which peers a long wait is worth interrupting for.
 //!
 //! A page costs a peer that computes two context switches. So it is sent only for a transfer that
-//! stands still, and never for a message that the peer's program may simply not have sent yet.
+//! stands still. A posted receive may wait for a send that the peer's program has yet to make, so
+//! it counts only if it is large and a routine is under way.
 
 use super::request::{Phase, Request};
 use super::{Engine, Need, PeerId};
