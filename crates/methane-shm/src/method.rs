@@ -72,6 +72,8 @@ pub struct Passage {
 struct Class {
     favourite: Method,
     is_on_trial: bool,
+    /// The messages of that trial, in any lap.
+    tried: u32,
     lap: Lap,
     /// When the last message had come.
     last: Option<Instant>,
@@ -101,7 +103,8 @@ impl Class {
         } = passage;
         let began = self.last.replace(now).map_or(began, |last| last.max(began));
         let is_hopeless = (now - began).as_secs_f32() > HOPELESS * self.cost * len as f32;
-        if self.is_on_trial && self.lap.messages > 1 && is_hopeless {
+        self.tried = self.tried.saturating_add(self.is_on_trial.into());
+        if self.tried > 2 && is_hopeless {
             return self.end_trial(None);
         }
         let lap = &mut self.lap;
@@ -140,7 +143,8 @@ impl Class {
         }
         self.gap = (4 * self.gap).clamp(*GAPS.start(), *GAPS.end());
         (self.proven, self.latest) = (Some(self.cost), None);
-        (self.lap, self.laps, self.is_on_trial) = (Lap::default(), 0, false);
+        (self.lap, self.laps) = (Lap::default(), 0);
+        (self.is_on_trial, self.tried) = (false, 0);
     }
 }
 
@@ -272,6 +276,27 @@ mod tests {
     fn a_hopeless_trial_takes_three_messages() {
         let relayed = relayed_with(&mut Experience::default(), [37, 20], |_| [37, 20]);
         assert_eq!(relayed, 2000 - 4 * 3);
+    }
+
+    #[test]
+    fn a_hopeless_trial_ends_despite_untimed_messages() {
+        let mut experience = Experience::default();
+        let mut now = Instant::now();
+        let class = experience.class(LEN);
+        (class.is_on_trial, class.cost) = (true, 20e-6 / LEN as f32);
+        for _ in 0..3 {
+            let (method, began) = (experience.choose(LEN), now);
+            assert_eq!(method, Method::Split);
+            now += Duration::from_micros(100);
+            experience.learn(Passage {
+                len: LEN,
+                method,
+                began,
+                ended: now,
+            });
+            experience.interrupt(LEN);
+        }
+        assert_eq!(experience.choose(LEN), Method::Relay);
     }
 
     #[test]
