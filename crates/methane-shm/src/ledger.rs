@@ -1,7 +1,7 @@
 //! The shared record of one direct transfer, from which both processes claim pages to copy.
 //!
 //! One starts at the front and the other at the back. Each has half to itself while the other keeps
-//! up, and either can do it all.
+//! up, and either can do it all, as a receiver does that is sending too.
 
 use std::ops::Range;
 

@@ -6,9 +6,12 @@ use crate::SharedMemory;
 use crate::inbound::{Inbound, Payloads};
 use crate::outbound::Room;
 use crate::peer::{Fate, Peer};
-use crate::ring::INLINE;
+use crate::ring::{INLINE, PARCEL};
 use crate::shuttle;
 use crate::transport::{LIMITS, LONGEST_WHOLE, enlist};
+
+// A ring would take an uncut frame that long for a parcel.
+const _: () = assert!(LIMITS.eager < PARCEL);
 
 impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.

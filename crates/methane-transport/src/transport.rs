@@ -136,7 +136,8 @@ pub trait Transport: Send {
     }
 
     /// The same for a message beyond [`longest_whole`](Self::longest_whole), if the peer would gain
-    /// nothing by getting it in pieces. After [`Sent::Busy`] it is to be cut, and not tried again.
+    /// nothing by getting it in pieces. It may be of any length. [`Sent::Busy`] promises no later
+    /// room, so the caller cuts the message rather than wait.
     fn try_send_uncut(&mut self, _to: Endpoint, _header: &Header, _payload: &[u8]) -> Sent {
         Sent::Busy
     }
