@@ -41,8 +41,7 @@ pub unsafe fn launch(
     let place = place_in_crowd(client);
     let node = Node {
         id: methane_hw::host_id(),
-        crowded: place.is_some(),
-        cpus: place.map_or(0, |it| it.cpus as u32),
+        crowded_cpus: place.map_or(0, |it| it.cpus as u32),
     };
     let shm = transports::open_shm(me, client, settings, node)?;
     let exposure = if placement.nodes() > 1 || client.parent() == Some(Parent::Far) {
@@ -76,7 +75,7 @@ pub unsafe fn launch(
     }
     let card = device.card();
     let transports: Vec<_> = card.addresses.iter().map(|(name, _)| name).collect();
-    tracing::info!(%me, launcher = client.launcher(), ?transports, node.crowded, "joining");
+    tracing::info!(%me, launcher = client.launcher(), ?transports, crowded = node.is_crowded(), "joining");
     client.exchange(&card.to_bytes())?;
     Ok(device)
 }

@@ -93,7 +93,7 @@ fn shm(
     let options = methane_shm::Options {
         single_copy: settings.is_on(&methane_settings::SINGLE_COPY),
         huge_pages: settings.is_on(&methane_settings::HUGE_PAGES),
-        crowded: node.crowded,
+        crowded: node.is_crowded(),
         tracer: client.launcher_pid(),
         ..Default::default()
     };

@@ -68,8 +68,7 @@ impl Simulation {
     pub fn node(&self, id: usize) -> Node {
         Node {
             id: id as u64,
-            crowded: self.crowded,
-            cpus: if self.crowded { 3 } else { 0 },
+            crowded_cpus: if self.crowded { 3 } else { 0 },
         }
     }
 

@@ -10,10 +10,16 @@ use serde::{Deserialize, Serialize};
 pub struct Node {
     /// Equal for processes on one host, whichever world they are in.
     pub id: u64,
+    /// The usable cores, if the process's world has more ranks there than that. Otherwise zero.
+    pub crowded_cpus: u32,
+}
+
+impl Node {
     /// Whether the process's world has more ranks there than usable cores.
-    pub crowded: bool,
-    /// How many cores those ranks are dealt out to, if so. Otherwise zero.
-    pub cpus: u32,
+    #[inline(always)]
+    pub fn is_crowded(self) -> bool {
+        self.crowded_cpus > 0
+    }
 }
 
 /// One process's node and addresses.

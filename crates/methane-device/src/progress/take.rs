@@ -27,7 +27,7 @@ impl Device {
             let from =
                 from.filter(|_| !(self.tasks.has_ready(Runs::OnUserThreads) | self.vigils.any()))?;
             // To wait could keep other threads from the lock, or other ranks from the core.
-            let may_wait = manner == Manner::Block && is_uncontested && !self.node.crowded;
+            let may_wait = manner == Manner::Block && is_uncontested && !self.node.is_crowded();
             let awaited = may_wait.then_some(len);
             Some(Glance { from, awaited })
         };

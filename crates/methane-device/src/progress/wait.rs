@@ -141,7 +141,7 @@ impl Device {
         if first.is_ready() {
             return first;
         }
-        if !self.progress() && self.node.crowded {
+        if !self.progress() && self.node.is_crowded() {
             std::thread::yield_now();
         }
         self.leave();
@@ -208,7 +208,7 @@ impl Device {
             #[inline(always)]
             |engine| {
                 let early = if just_run { over(engine) } else { None };
-                let moved = early.is_some() || engine.progress(self.node.crowded);
+                let moved = early.is_some() || engine.progress(self.node.is_crowded());
                 let result = early.or_else(|| over(engine));
                 if result.is_some() {
                     self.helper.ask_if_running(engine.need());
@@ -232,8 +232,8 @@ impl Device {
             *patience = Patience::default();
             return None;
         }
-        let idle = patience.next(self.node.crowded);
-        if idle != Idle::Spin && !self.node.crowded && patience.is_time_to_page() {
+        let idle = patience.next(self.node.is_crowded());
+        if idle != Idle::Spin && !self.node.is_crowded() && patience.is_time_to_page() {
             self.with(Engine::page_absent_peers);
         }
         Some(self.courtesy.apply(idle))

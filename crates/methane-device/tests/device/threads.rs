@@ -35,8 +35,7 @@ fn with_pair_on(
 ) {
     let node = Node {
         id: 0,
-        crowded,
-        cpus: 2,
+        crowded_cpus: if crowded { 2 } else { 0 },
     };
     // SAFETY: the tests leak no transfer, and share no buffer.
     let devices = unsafe { simulation::neighbours(WorldId(fastrand::u64(..)), 2, node, wrap) };

@@ -45,18 +45,18 @@ impl Locality {
     pub(crate) fn of(group: &RankMap, rank: usize) -> Self {
         if let Some(node) = only_node(group) {
             return Self {
-                pools: Pools::of(group, node.cpus),
-                ..Self::one_level(node.crowded)
+                pools: Pools::of(group, node.crowded_cpus),
+                ..Self::one_level(node.is_crowded())
             };
         }
         let nodes = Nodes::of(group, rank);
         let has_two_levels = (2..group.len()).contains(&nodes.sizes.len());
         let is_together = nodes.sizes.len() == 1 && group.tables().len() == 1;
         Self {
-            crowded: group.iter().any(|member| member.node().crowded),
+            crowded: group.iter().any(|member| member.node().is_crowded()),
             nodes: has_two_levels.then(|| Box::new(nodes)),
             pools: is_together
-                .then(|| Pools::of(group, group.member(0).node().cpus))
+                .then(|| Pools::of(group, group.member(0).node().crowded_cpus))
                 .flatten(),
         }
     }
@@ -75,7 +75,7 @@ impl Locality {
 
     pub(super) fn is_one_crowded_node(group: &RankMap) -> bool {
         let node = group.member(0).node();
-        node.crowded && (only_node(group).is_some() || group.iter().all(|m| m.node() == node))
+        node.is_crowded() && (only_node(group).is_some() || group.iter().all(|m| m.node() == node))
     }
 
     #[inline(always)]

@@ -175,7 +175,7 @@ impl<'a> Builder<'a> {
             alignment: alignment_hint(info),
             may_have_gaps: flavor != Flavor::Shared
                 || info.flag(hints::NONCONTIGUOUS) == Some(true),
-            needs_barrier: comm.device().node().crowded || comm.process().expects_deaths(),
+            needs_barrier: comm.device().node().is_crowded() || comm.process().expects_deaths(),
             node: node_memory.as_ref().map(|_| comm.device().node().id),
             process: node_memory.iter().flat_map(|it| it.ticket()).collect(),
             block: node_memory.as_ref().and_then(|it| it.find(memory)),

@@ -95,7 +95,7 @@ impl Window {
         let backlog = move || self.origin.sent(rank).saturating_sub(control.served(seat));
         let is_long = place.count * place.datatype.size() > INLINE;
         let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
-        if will_serve && keeps_up() && !self.core.device().node().crowded
+        if will_serve && keeps_up() && !self.core.device().node().is_crowded()
             || !place.datatype.is_contiguous(place.count)
         {
             return None;

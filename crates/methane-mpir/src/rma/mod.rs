@@ -173,10 +173,10 @@ impl Window {
         let peers = &self.core.peers;
         let rank = self.core.check_rank(rank)?;
         let rank = rank.or_else(|| peers.iter().position(|peer| peer.size > 0));
-        let memory = peers[rank.unwrap_or(0)].memory();
-        if memory.region.len > 0 && rank != Some(self.rank()) {
-            // The program may now load and store there as soon as an epoch has started.
-            self.parcels.forbid();
+        let rank = rank.unwrap_or(0);
+        let memory = peers[rank].memory();
+        if memory.region.len > 0 && rank != self.rank() {
+            self.forgo_parcels(rank)?;
         }
         Ok(memory)
     }
@@ -267,19 +267,23 @@ impl Core {
     /// that rank's death ends the wait.
     #[inline(always)]
     fn insist<T>(&self, mut attempt: impl FnMut() -> Result<T, usize>) -> Result<T> {
-        attempt().or_else(|_| {
-            self.device().watch_until(|| match attempt() {
-                Ok(done) => Poll::Ready(Ok(done)),
-                Err(obstacle) => match self.check_alive(obstacle) {
-                    Ok(()) => Poll::Pending,
-                    // It may have got out of the way just before it died.
-                    Err(failed) => match attempt() {
-                        Err(rank) if rank != obstacle => Poll::Pending,
-                        last => Poll::Ready(last.map_err(|_| failed)),
-                    },
-                },
-            })
-        })
+        attempt().or_else(|_| self.device().watch_until(|| self.try_past(&mut attempt)))
+    }
+
+    /// Makes an attempt, which fails for good if the rank that is in its way has died.
+    fn try_past<T>(&self, mut attempt: impl FnMut() -> Result<T, usize>) -> Poll<Result<T>> {
+        let obstacle = match attempt() {
+            Ok(done) => return Poll::Ready(Ok(done)),
+            Err(obstacle) => obstacle,
+        };
+        let Err(failed) = self.check_alive(obstacle) else {
+            return Poll::Pending;
+        };
+        // It may have got out of the way just before it died.
+        match attempt() {
+            Err(rank) if rank != obstacle => Poll::Pending,
+            last => Poll::Ready(last.map_err(|_| failed)),
+        }
     }
 }
 

@@ -214,7 +214,7 @@ impl State {
     unsafe fn leave_errand(&mut self, core: &Core, parts: &Parts, place: Place) -> Option<()> {
         let rank = place.rank;
         let seat = core.peers[rank].mate?.seat;
-        if core.device().node().crowded || !self.routes[rank].is_complete(Extent::Remote) {
+        if core.device().node().is_crowded() || !self.routes[rank].is_complete(Extent::Remote) {
             return None;
         }
         let header = Header::plain(parts, place)?;

@@ -61,11 +61,6 @@ impl Parcels {
         }
     }
 
-    /// Makes every later epoch wait for its targets as it starts.
-    pub fn forbid(&self) {
-        self.is_allowed.store(false, Relaxed);
-    }
-
     /// Gives the number of the parcel for the mate in `seat`, which takes no more.
     #[inline(always)]
     fn seal(&self, seat: u32) -> Option<u8> {
@@ -129,15 +124,26 @@ impl Window {
         Ok(true)
     }
 
+    /// Lets the program load and store at `rank` as soon as an epoch has started. Later epochs wait
+    /// for their targets as they start, and one that is open waits for this target now.
+    pub(super) fn forgo_parcels(&self, rank: usize) -> Result<()> {
+        self.parcels.is_allowed.store(false, Relaxed);
+        self.open_gate(rank)
+    }
+
     /// Fails unless an epoch is open to `rank`. If its gate is shut, this waits until it can be opened.
     #[inline(always)]
     pub(super) fn admit(&self, rank: usize) -> Result<()> {
         match self.epochs.is_open_to(rank) {
             true => Ok(()),
-            false => apart(move || self.open_gate(rank)),
+            false => apart(move || {
+                self.open_gate(rank)?;
+                self.epochs.check_access(rank)
+            }),
         }
     }
 
+    /// Opens the gate to `rank`, if it is shut for a parcel.
     fn open_gate(&self, rank: usize) -> Result<()> {
         let attempt = || (self.parcels.opening.try_lock()).map_or(Poll::Pending, Poll::Ready);
         let _opening = match attempt() {
@@ -150,7 +156,7 @@ impl Window {
             self.take_back(rank, mate.seat, number)?;
             self.epochs.open(rank);
         }
-        self.epochs.check_access(rank)
+        Ok(())
     }
 
     /// Starts the accesses of a sealed parcel in the usual way, once its target has posted.
@@ -199,7 +205,9 @@ impl Window {
     /// It claims at most half of a porch, so that the origin can fill the other half meanwhile.
     fn look_for_parcels(&self, seat: u32, intake: &Intake) -> Opening {
         let (core, taken) = (&*self.core, intake.taken.load(Relaxed));
-        if (2..PLACES / 2).contains(&intake.found.load(Relaxed)) && !core.device().node().crowded {
+        if (2..PLACES / 2).contains(&intake.found.load(Relaxed))
+            && !core.device().node().is_crowded()
+        {
             core.pause(BREATHER);
         }
         let opening = core.hatches.between(seat, core.own.seat).door.open(taken);

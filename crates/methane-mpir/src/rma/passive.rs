@@ -178,7 +178,7 @@ impl Window {
         let ticks = self.ticks.load(Ordering::Relaxed).wrapping_add(1);
         self.ticks.store(ticks, Ordering::Relaxed);
         if ticks.is_multiple_of(CROWDED_TICKS_PER_POLL)
-            && (ticks.is_multiple_of(TICKS_PER_POLL) || self.core.device().node().crowded)
+            && (ticks.is_multiple_of(TICKS_PER_POLL) || self.core.device().node().is_crowded())
         {
             self.give_way();
         }

@@ -247,9 +247,8 @@ impl Job<'_> {
     /// Repeats `attempt` until it works, or the rank that is in its way has died.
     async fn persist<T>(self, mut attempt: impl FnMut() -> Result<T, usize>) -> Option<T> {
         loop {
-            match attempt() {
-                Ok(done) => return Some(done),
-                Err(obstacle) => self.core.check_alive(obstacle).ok()?,
+            if let Poll::Ready(outcome) = self.core.try_past(&mut attempt) {
+                return outcome.ok();
             }
             give_way().await;
         }

@@ -109,7 +109,7 @@ impl Core {
     /// Waits for what a mate is about to do, for as long as that is quicker than a message.
     #[inline(always)]
     pub(super) fn expect(&self, has_come: impl Fn() -> bool) {
-        if !self.device().node().crowded && !self.glance(LOOKS, &has_come) {
+        if !self.device().node().is_crowded() && !self.glance(LOOKS, &has_come) {
             self.watch(&has_come);
         }
     }

@@ -6,6 +6,7 @@
 
 #define _POSIX_C_SOURCE 200809L
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <time.h>
 
@@ -24,8 +25,9 @@ static void pause_for(long microseconds) {
 
 static MPI_Group origins(void) {
     MPI_Group world, group;
+    int target = TARGET;
     MPI_Comm_group(MPI_COMM_WORLD, &world);
-    MPI_Group_excl(world, 1, &(int){TARGET}, &group);
+    MPI_Group_excl(world, 1, &target, &group);
     MPI_Group_free(&world);
     return group;
 }
@@ -111,12 +113,14 @@ static void a_target_that_has_posted_may_leave(const Window *window) {
 }
 
 // A program that can store to the target itself may do so as soon as the epoch has started.
-static void a_start_waits_once_memory_has_been_queried(void) {
+static void queried_memory_is_reached_only_after_the_post(bool is_queried_early) {
     MPI_Group group = group_of(1 - neighbour(0) % 2);
     Window window = open_window(ALLOCATED, sizeof(int));
-    int *theirs, unit;
-    MPI_Aint size;
-    MPI_Win_shared_query(window.win, TARGET, &size, &unit, &theirs);
+    int *theirs = NULL, unit;
+    MPI_Aint size = 0;
+    if (is_queried_early) {
+        MPI_Win_shared_query(window.win, TARGET, &size, &unit, &theirs);
+    }
     if (neighbour(0) == TARGET) {
         pause_for(10000);
         *(int *)window.memory = 1;
@@ -124,6 +128,9 @@ static void a_start_waits_once_memory_has_been_queried(void) {
         CHECK_OK(MPI_Win_wait(window.win));
     } else if (neighbour(0) == 1) {
         CHECK_OK(MPI_Win_start(group, 0, window.win));
+        if (!is_queried_early) {
+            MPI_Win_shared_query(window.win, TARGET, &size, &unit, &theirs);
+        }
         CHECK(size == 0 || *theirs == 1);
         CHECK_OK(MPI_Win_complete(window.win));
     }
@@ -135,6 +142,7 @@ int main(void) {
     MPI_Init(NULL, NULL);
     on_each_kind(each_epoch_has_its_own_accesses, size_of(MPI_COMM_WORLD) * sizeof(Part));
     on_each_kind(a_target_that_has_posted_may_leave, sizeof(int));
-    a_start_waits_once_memory_has_been_queried();
+    queried_memory_is_reached_only_after_the_post(true);
+    queried_memory_is_reached_only_after_the_post(false);
     return MPI_Finalize();
 }

@@ -30,8 +30,7 @@ fn run_with(
 ) {
     let node = Node {
         id: 0,
-        crowded: true,
-        cpus: 2,
+        crowded_cpus: 2,
     };
     // SAFETY: the tests leak no future, and share no buffer.
     let devices = unsafe {
