@@ -109,7 +109,8 @@ impl File {
         Ok(Access::new(self, at, coordination, data)?.run(data))
     }
 
-    /// The nonblocking form of [`access`](Self::access).
+    /// The nonblocking form of [`access`](Self::access). An independent access moves the shared
+    /// pointer before this returns, and blocks for that, so it is not for a simulated rank.
     ///
     /// # Safety
     /// The memory stays valid, and for a read otherwise unused, until the request is over.
@@ -119,7 +120,15 @@ impl File {
         coordination: Coordination,
         data: Data<'_>,
     ) -> Result<Request> {
-        let access = Access::new(self, at, coordination, data)?;
+        let mut access = Access::new(self, at, coordination, data)?;
+        let device = self.0.comm.device();
+        if (at, coordination) == (At::Shared, Coordination::Independent) {
+            match device.block_on(self.0.shared.advance(access.len / access.view.unit)) {
+                Ok(offset) => access.offset = Some(offset),
+                // A death is reported by the call that completes a request.
+                Err(error) => return Ok(Request::finished(Outcome::from(Err::<Status, _>(error)))),
+            }
+        }
         let runs = match access.view.representation {
             Representation::Custom(_) => Runs::OnUserThreads,
             _ => Runs::Anywhere,
@@ -131,7 +140,7 @@ impl File {
                 Data::Write(data) => (Lent::new(data), None),
             }
         };
-        Ok(Request::spawn(self.0.comm.device(), runs, async move {
+        Ok(Request::spawn(device, runs, async move {
             let data = room
                 .as_ref()
                 .map_or(Data::Write(source.get()), |room| Data::Read(room.get()));

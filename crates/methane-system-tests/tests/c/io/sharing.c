@@ -1,5 +1,5 @@
-// The shared pointer gives each write its own place, even while rank 0 stays outside MPI, and in
-// atomic mode a read never sees part of a write.
+// The shared pointer gives each write its own place, even while rank 0 stays outside MPI, and is
+// moved by the call that starts an access. In atomic mode a read never sees part of a write.
 //
 // ranks: 3
 
@@ -52,6 +52,44 @@ static void append_while_rank_0_is_away(int rank, int ranks) {
     free(seen);
 }
 
+// Rank 0 hears of the start through the file system, since an MPI call would run its keeper.
+static void check_position_after_rank_1(MPI_File file, int rank, MPI_Offset expected) {
+    if (rank == 1) {
+        CHECK_EQ(mkdir("started", 0700), 0);
+    } else if (rank == 0) {
+        for (int waited = 0; rmdir("started") != 0; waited++) {
+            CHECK(waited < 10 * PATIENCE_MS);
+            usleep(100);
+        }
+        MPI_Offset position;
+        CHECK_OK(MPI_File_get_position_shared(file, &position));
+        CHECK_EQ(position, expected);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void starting_moves_the_pointer(int rank, int ranks) {
+    int value = 0, position = 0;
+    MPI_File file = scratch_file();
+    view_ints(file);
+    for (int round = 0; round < WRITES; round++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (rank == 1 && round % 2 == 0) {
+            CHECK_OK(MPI_File_iwrite_shared(file, &value, 1, MPI_INT, &request));
+        } else if (rank == 1) {
+            CHECK_OK(MPI_File_iread_shared(file, &value, 1, MPI_INT, &request));
+        }
+        check_position_after_rank_1(file, rank, ++position);
+        CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+
+        CHECK_OK(MPI_File_write_ordered_begin(file, &value, 1, MPI_INT));
+        position += ranks;
+        check_position_after_rank_1(file, rank, position);
+        CHECK_OK(MPI_File_write_ordered_end(file, &value, MPI_STATUS_IGNORE));
+    }
+    CHECK_OK(MPI_File_close(&file));
+}
+
 static void overwrite_atomically(int rank) {
     int cells[CELLS];
     MPI_Datatype spaced;
@@ -75,6 +113,7 @@ static void overwrite_atomically(int rank) {
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     append_while_rank_0_is_away(rank_in(MPI_COMM_WORLD), size_of(MPI_COMM_WORLD));
+    starting_moves_the_pointer(rank_in(MPI_COMM_WORLD), size_of(MPI_COMM_WORLD));
     overwrite_atomically(rank_in(MPI_COMM_WORLD));
     return MPI_Finalize();
 }
