@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use methane_datatype::{Buffer, BufferMut, Category, Datatype, Op, PredefinedOp};
+use methane_datatype::{Buffer, BufferMut, Category, Datatype, Op, PredefinedOp, Recipe};
 
 use super::update::{Change, Update};
 use super::{Core, Flavor, Window, apart};
@@ -414,7 +414,14 @@ fn check_alike(data: Buffer, target: &Datatype) -> Result<()> {
 #[inline(always)]
 fn check_comparable(datatype: &Datatype) -> Result<()> {
     use Category::{Byte, Integer, Logical};
-    let predefined = datatype.predefined();
+    // The type of a Fortran kind has a recipe, and yet counts as predefined.
+    let predefined = datatype.basic().filter(|_| {
+        use Recipe::{F90Complex, F90Integer, F90Real};
+        matches!(
+            datatype.recipe(),
+            None | Some(F90Integer { .. } | F90Real { .. } | F90Complex { .. })
+        )
+    });
     ensure!(
         predefined.is_some_and(|it| matches!(it.category(), Integer | Logical | Byte)),
         Type,
