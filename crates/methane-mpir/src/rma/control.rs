@@ -98,19 +98,34 @@ impl Control {
         }
     }
 
-    /// Takes a lock for `rank`. Readers and writers each make their mark and then look for the
-    /// other's, so at least one of them sees a clash.
+    /// Takes a lock for `rank`. Looking first keeps a waiter from disturbing anybody.
     #[inline]
     pub fn try_lock(&self, rank: usize, lock: Lock) -> Result<(), usize> {
-        // Looking first keeps a waiter from disturbing anybody.
+        self.check_available(lock)?;
+        self.mark(rank, lock)
+    }
+
+    /// Looks whether a lock could be taken.
+    #[inline(always)]
+    pub fn check_available(&self, lock: Lock) -> Result<(), usize> {
         self.check_free(WRITER)?;
+        match lock {
+            Lock::Shared => Ok(()),
+            Lock::Exclusive => self.check_no_readers(),
+        }
+    }
+
+    /// Takes a lock without looking first. Readers and writers each make their mark and then look
+    /// for the other's, so at least one of them sees a clash. It withdraws its mark, which may have
+    /// turned others away meanwhile.
+    #[inline(always)]
+    pub fn mark(&self, rank: usize, lock: Lock) -> Result<(), usize> {
         let clash = match lock {
             Lock::Shared => {
                 self.word(READERS + rank / 64).fetch_or(bit(rank), SeqCst);
                 self.check_free(WRITER)
             }
             Lock::Exclusive => {
-                self.check_no_readers()?;
                 self.claim(WRITER, rank)?;
                 self.check_no_readers()
             }
@@ -303,7 +318,11 @@ mod tests {
             }
             let clashes = |held| held == Lock::Exclusive || lock == Lock::Exclusive;
             let mut obstacles = holders.iter().filter(|&&(_, held)| clashes(held));
-            match control.try_lock(rank, lock) {
+            let is_available = control.check_available(lock).is_ok();
+            assert_eq!(is_available, obstacles.clone().next().is_none());
+            // To mark without looking is what a rank does that has lost a race.
+            let attempt = [Control::try_lock, Control::mark][random.usize(..2)];
+            match attempt(&control, rank, lock) {
                 Ok(()) => {
                     assert_eq!(obstacles.next(), None);
                     holders.push((rank, lock));

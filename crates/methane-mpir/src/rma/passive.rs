@@ -201,14 +201,22 @@ impl Window {
     /// the waiters may be waiting for a lock that this rank holds.
     #[cold]
     fn take_in_turn(&self, rank: usize, control: Control, lock: Lock) -> Result<()> {
+        // The attempt before this may have left a mark in the server's way for a moment.
+        self.nudge(rank, control);
         for _ in (0..DEFERENCE).take_while(|_| control.is_contended()) {
             self.give_way();
         }
-        let attempt = || control.try_lock(self.rank(), lock);
-        let taken = control.contend(|| self.core.insist(attempt));
-        // An attempt that was withdrawn may have been in the server's way.
-        self.nudge(rank, control);
-        taken
+        let attempt = || {
+            control.check_available(lock)?;
+            Ok(control.mark(self.rank(), lock).is_ok())
+        };
+        control.contend(|| {
+            while !self.core.insist(attempt)? {
+                // So may this one, and the lock may wait for a rank that the server turned away.
+                self.nudge(rank, control);
+            }
+            Ok(())
+        })
     }
 
     /// Starts to receive the grant of a lock.
