@@ -26,8 +26,13 @@ const WRITER: usize = 3 * LINE;
 const WAITING: usize = WRITER + 1;
 /// Whether the owner's server has requests for a lock in its queue.
 const QUEUED: usize = WRITER + 2;
+/// One rank of the node that waits for the exclusive lock, and above [`NAME`] how many have before.
+const NEXT_WRITER: usize = WRITER + 3;
 /// From here, a bit for each rank that holds a shared lock. Then comes a tally for each mate.
-const READERS: usize = WRITER + 3;
+const READERS: usize = WRITER + 4;
+
+/// The bits of [`NEXT_WRITER`] that name a rank.
+const NAME: u64 = u32::MAX as u64;
 
 /// Set in a tally when the server has refused a request.
 const REFUSED: u64 = 1 << 63;
@@ -39,6 +44,14 @@ pub enum Lock {
     Shared,
     /// No other rank holds any.
     Exclusive,
+}
+
+/// One wait of one rank for the exclusive lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Writer {
+    pub rank: usize,
+    /// Tells it from the rank's other waits.
+    pub turn: u32,
 }
 
 /// Where a control block lies. A word that names a rank holds that rank plus one.
@@ -170,6 +183,27 @@ impl Control {
         self.word(WAITING).load(Relaxed) != 0 || self.has_queue()
     }
 
+    /// Tells the server that `rank` waits for the exclusive lock, unless another mate has.
+    pub fn announce_writer(&self, rank: usize) {
+        let name = |word| (word & NAME == 0).then(|| word + rank as u64 + 1);
+        let _ = self.word(NEXT_WRITER).fetch_update(Relaxed, Relaxed, name);
+    }
+
+    /// Ends the announcement of `rank`, if it has made one.
+    pub fn retire_writer(&self, rank: usize) {
+        let next =
+            |word: u64| (word & NAME == rank as u64 + 1).then(|| (word | NAME).wrapping_add(1));
+        let _ = self.word(NEXT_WRITER).fetch_update(Relaxed, Relaxed, next);
+    }
+
+    pub fn next_writer(&self) -> Option<Writer> {
+        let word = self.word(NEXT_WRITER).load(Relaxed);
+        (word & NAME != 0).then(|| Writer {
+            rank: self.named(word & NAME),
+            turn: (word >> NAME.count_ones()) as u32,
+        })
+    }
+
     /// The server sets this before it tries a lock, and a mate reads it after unlocking: so either
     /// the server gets the lock, or the mate knows to tell it.
     pub fn set_queue(&self, has_queue: bool) {
@@ -298,6 +332,21 @@ mod tests {
             assert!(control.is(Presence::Polling) && !control.ask_for_presence());
             control.end_showing();
             assert!(!control.is(Presence::Polling));
+        }
+    }
+
+    #[test]
+    fn one_writer_is_announced_at_a_time_and_each_wait_has_its_own_turn() {
+        let mut block = vec![0_u64; Control::len(2, 2) / 8];
+        // SAFETY: the block is zeroed, long enough, and outlives the test.
+        let control = unsafe { Control::at(NonNull::from(&mut block[..]).cast(), 2, 2) };
+        for turn in 0..2 {
+            assert_eq!(control.next_writer(), None);
+            control.announce_writer(0);
+            control.announce_writer(1);
+            control.retire_writer(1);
+            assert_eq!(control.next_writer(), Some(Writer { rank: 0, turn }));
+            control.retire_writer(0);
         }
     }
 

@@ -206,17 +206,26 @@ impl Window {
         for _ in (0..DEFERENCE).take_while(|_| control.is_contended()) {
             self.give_way();
         }
+        let has_strangers = self.core.mates.len() < self.core.peers.len();
+        let announces = lock == Lock::Exclusive && has_strangers;
         let attempt = || {
+            if announces {
+                control.announce_writer(self.rank());
+            }
             control.check_available(lock)?;
             Ok(control.mark(self.rank(), lock).is_ok())
         };
-        control.contend(|| {
+        let taken = control.contend(|| {
             while !self.core.insist(attempt)? {
                 // So may this one, and the lock may wait for a rank that the server turned away.
                 self.nudge(rank, control);
             }
             Ok(())
-        })
+        });
+        if announces {
+            control.retire_writer(self.rank());
+        }
+        taken
     }
 
     /// Starts to receive the grant of a lock.
