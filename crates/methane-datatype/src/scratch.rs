@@ -2,6 +2,7 @@
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::cell::{RefCell, UnsafeCell};
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use crate::{BufferMut, Datatype, Error, Result};
@@ -9,6 +10,8 @@ use crate::{BufferMut, Datatype, Error, Result};
 /// The strictest alignment of any predefined type.
 const ALIGNMENT: usize = 16;
 const INLINE: usize = 128;
+/// The most room beyond the data at each end. Bounds that are further out belong to no structure.
+const PADDING: isize = 1 << 20;
 /// What a thread keeps of the blocks that it has finished with.
 const SPARE_BLOCKS: usize = 8;
 const SPARE_BYTES: usize = 64 << 20;
@@ -31,7 +34,7 @@ impl Scratch {
     /// Makes room, without allocating if the elements span at most 128 bytes.
     #[inline]
     pub fn new(count: usize, datatype: &Datatype) -> Result<Self> {
-        let span = datatype.span(count)?;
+        let span = padded_span(count, datatype)?;
         // The base is aligned, so that each field is as aligned as in the user's own array.
         let start = span.start & !(ALIGNMENT as isize - 1);
         let len = span.end.abs_diff(start);
@@ -64,6 +67,19 @@ impl Scratch {
             )
         }
     }
+}
+
+/// A program's operation may assign whole structures, and so touch all that lies within their bounds.
+#[inline]
+fn padded_span(count: usize, datatype: &Datatype) -> Result<Range<isize>> {
+    let data = datatype.span(count)?;
+    if data.is_empty() {
+        return Ok(data);
+    }
+    let lower = datatype.lower_bound();
+    let upper = lower.saturating_add((count as isize).saturating_mul(datatype.extent()));
+    let start = lower.clamp(data.start.saturating_sub(PADDING), data.start);
+    Ok(start..upper.clamp(data.end, data.end.saturating_add(PADDING)))
 }
 
 impl Drop for Scratch {
@@ -139,5 +155,24 @@ impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: `allocate` got this memory with this layout.
         unsafe { dealloc(self.start.as_ptr(), self.layout) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Predefined;
+
+    #[test]
+    fn there_is_room_for_whole_structures_but_not_for_distant_bounds() {
+        let int = Datatype::of(Predefined::Int32);
+        let span = |lower, extent, count| {
+            padded_span(count, &Datatype::resized(int, lower, extent).unwrap()).unwrap()
+        };
+        assert_eq!(span(0, 32, 8), 0..256);
+        assert_eq!(span(-24, 32, 8), -24..232);
+        assert_eq!(span(0, -8, 3), -16..4);
+        assert_eq!(span(0, 32, 0), 0..0);
+        assert_eq!(span(-1 << 40, 1 << 41, 1), -PADDING..PADDING + 4);
     }
 }
