@@ -109,10 +109,10 @@ impl Engine {
         let _ = self.route(member);
     }
 
-    /// Watches the source of every posted receive. Done only before a sleep, off the message path.
-    /// The launcher watches those of this process's own world, unless `own_world`.
+    /// Watches the source of every posted receive, and of a probe. Done only before a sleep, off the
+    /// message path. The launcher watches those of this process's own world, unless `own_world`.
     pub fn watch_sources(&mut self, own_world: bool) {
-        if self.state.posted.is_empty() || !own_world && self.routes.tables.len() == 1 {
+        if !own_world && self.routes.tables.len() == 1 {
             return;
         }
         let posted = self
@@ -122,6 +122,7 @@ impl Engine {
             .filter(|r| r.phase == Phase::Posted);
         let unwatched = posted
             .filter_map(|request| request.source)
+            .chain(self.state.vain_probe.and_then(|(source, _)| source))
             .filter(|&source| {
                 (own_world || source.world != self.me.world)
                     && self.state.peers.find(source).is_none()

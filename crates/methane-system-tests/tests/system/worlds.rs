@@ -22,6 +22,7 @@ pub fn tests() -> Vec<Trial> {
         ranks_spawn_under_slurm,
         jobs_on_one_machine_meet_with_no_ip_socket,
         jobs_on_two_hosts_meet_only_at_a_port_that_admits_them,
+        a_probe_ends_with_the_death_of_another_job,
         a_solver_replaces_its_dead_ranks,
     ]
 }
@@ -200,6 +201,15 @@ fn jobs_on_one_machine_meet_with_no_ip_socket() {
         &names,
     );
     assert_eq!(said, "met 1 without IP\n");
+}
+
+fn a_probe_ends_with_the_death_of_another_job() {
+    let names = scratch_directory("worlds/probe");
+    let run = |role| with_names(&mut service().on(6), &names).arg(role).run();
+    std::thread::scope(|scope| {
+        scope.spawn(|| run("vanish").exits_with(137));
+        run("probe").succeeds();
+    });
 }
 
 fn jobs_on_two_hosts_meet_only_at_a_port_that_admits_them() {
