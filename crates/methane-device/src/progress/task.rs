@@ -148,6 +148,11 @@ impl<T: Clone> Task<T> {
         self.0.flags.load(Ordering::Acquire) & FINISHED != 0
     }
 
+    /// Whether it is being polled or is about to be, perhaps by another thread.
+    pub fn is_due(&self) -> bool {
+        matches!(self.0.flags.load(Ordering::Acquire), 1..FINISHED)
+    }
+
     /// The task's output, if it has finished.
     #[inline]
     pub fn output(&self) -> Option<T> {

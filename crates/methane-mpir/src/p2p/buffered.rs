@@ -4,15 +4,14 @@
 //! count it. The copies themselves live on the heap, which cannot fragment the program's buffer.
 
 use std::collections::VecDeque;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::Waker;
+use std::task::{Poll, Waker};
 
 use methane_datatype::Buffer;
-use methane_device::{Completion, Device, Runs, SendOptions, Task, Transfer};
+use methane_device::{Device, SendOptions, Task};
 use parking_lot::Mutex;
 
+use super::recall::Recallable;
 use crate::request::{Operation, State};
 use crate::{Comm, Outcome, Plane, Request, Result, Session, Status, Tag, ensure, error};
 
@@ -37,7 +36,7 @@ pub struct SendBuffer(Mutex<Option<Box<Attached>>>);
 struct Attached {
     attachment: Attachment,
     used: usize,
-    pending: VecDeque<(Task<Completion>, usize)>,
+    pending: VecDeque<(Task<Outcome>, usize)>,
 }
 
 impl SendBuffer {
@@ -60,7 +59,7 @@ impl SendBuffer {
         let tasks: Vec<_> = pending.map(|(task, _)| task.clone()).collect();
         async move {
             for task in tasks {
-                task.await;
+                let _ = task.await;
             }
         }
     }
@@ -102,6 +101,16 @@ impl SendBuffer {
         Ok(())
     }
 
+    /// Ready unless a message has been sent, and the helper thread has yet to give its room back.
+    fn settled(&self) -> Poll<()> {
+        let attached = self.0.lock();
+        let mut pending = attached.iter().flat_map(|attached| &attached.pending);
+        match pending.any(|(task, _)| task.is_due()) {
+            true => Poll::Pending,
+            false => Poll::Ready(()),
+        }
+    }
+
     /// Gives back room that no message has come to use.
     fn release(&self, len: usize) {
         if let Some(attached) = &mut *self.0.lock() {
@@ -134,71 +143,50 @@ impl Comm {
         let own = nearer.find(|buffer| buffer.is_attached());
         let buffer = own.unwrap_or(self.process().send_buffer());
         buffer.reserve(data.len()).or_else(|_| {
-            self.device().progress();
+            self.device().watch_until(|| buffer.settled());
             buffer.reserve(data.len())
         })?;
 
         let copy = (data.try_to_vec()).inspect_err(|_| buffer.release(data.len()))?;
-        let recalled = Arc::<AtomicBool>::default();
-        let (comm, flag) = (self.clone(), recalled.clone());
-        let send = async move {
+        let comm = self.clone();
+        let send = Recallable::spawn(self.device(), |recall| async move {
             let (channel, copy) = (comm.channel(Plane::PointToPoint), Buffer::from_bytes(&copy));
             let transfer = channel.send(to, tag.0, copy, SendOptions::default());
-            cancelling_if(&flag, transfer).await
-        };
-        let task = self.device().spawn(Runs::Anywhere, Box::pin(send));
+            recall.watch(transfer).await.into()
+        });
         if let Some(attached) = &mut *buffer.0.lock() {
-            attached.pending.push_back((task.clone(), data.len()));
+            attached.pending.push_back((send.task.clone(), data.len()));
         }
-        Ok(match task.output() {
-            Some(completion) => completion.fault.is_none().then_some(Request::Sent),
-            None => Some(Request::Other(Arc::new(Buffered { task, recalled }))),
+        Ok(match send.task.output() {
+            Some(outcome) => outcome.result.is_ok().then_some(Request::Sent),
+            None => Some(Request::Other(Arc::new(Buffered(send)))),
         })
     }
 }
 
-/// Awaits a transfer, and cancels it at the first poll that finds `recalled` set.
-async fn cancelling_if(recalled: &AtomicBool, mut transfer: Transfer<'_>) -> Completion {
-    let mut has_asked = false;
-    std::future::poll_fn(|context| {
-        if recalled.load(Relaxed) && !std::mem::replace(&mut has_asked, true) {
-            transfer.cancel();
-        }
-        Pin::new(&mut transfer).poll(context)
-    })
-    .await
-}
-
 /// A send whose message is still in the buffer. It is complete from the start, but a cancellation
 /// makes it pending until the receiver has answered.
-struct Buffered {
-    task: Task<Completion>,
-    recalled: Arc<AtomicBool>,
-}
+struct Buffered(Recallable);
 
 impl Operation for Buffered {
     fn state(&self, _: &Device) -> State {
-        State::of(!self.recalled.load(Relaxed) || self.task.is_finished())
+        State::of(!self.0.recall.is_made() || self.0.task.is_finished())
     }
 
     /// A receiver that was lost after the send had started is reported by the next operation.
-    fn outcome(&self, _: &Device) -> Outcome {
-        let cancelled = self.task.output().is_some_and(|it| it.cancelled);
+    fn outcome(&self, device: &Device) -> Outcome {
         Status {
-            cancelled,
+            cancelled: self.0.outcome(device).status.cancelled,
             ..Status::EMPTY
         }
         .into()
     }
 
     fn cancel(&self, device: &Device) -> Result<()> {
-        self.recalled.store(true, Relaxed);
-        self.task.wake();
-        device.progress();
-        Ok(())
+        self.0.cancel(device)
     }
 
-    fn wake_when_complete(&self, _: &Device, waker: &Waker) {
-        self.task.wake_when_finished(waker);
+    fn wake_when_complete(&self, device: &Device, waker: &Waker) {
+        self.0.wake_when_complete(device, waker);
     }
 }

@@ -1,8 +1,11 @@
 //! A send and a receive at once.
 
-use methane_datatype::{Buffer, BufferMut};
-use methane_device::{Runs, Transfer};
+use std::sync::Arc;
 
+use methane_datatype::{Buffer, BufferMut};
+use methane_device::Transfer;
+
+use super::recall::{Recall, Recallable};
 use crate::{
     Comm, Destination, Lent, LentMut, Mode, Outcome, Request, Result, Source, Status, Tag,
 };
@@ -14,6 +17,16 @@ impl Comm {
     /// Sends and receives, in whichever order the two can go. With no data to send, what is in the
     /// room is sent, and then replaced.
     pub async fn sendreceive(&self, send: Outgoing<'_>, receive: Incoming<'_>) -> Outcome {
+        self.exchange(send, receive, &Recall::NONE).await
+    }
+
+    /// A recall cancels the send only with the receive, since one status reports on both.
+    async fn exchange(
+        &self,
+        send: Outgoing<'_>,
+        receive: Incoming<'_>,
+        recall: &Recall,
+    ) -> Outcome {
         let (mut copy, (room, from, tag)) = (Vec::new(), receive);
         let started = self.start_exchange(send, receive, &mut copy);
         let started = started.and_then(|send| Ok((send, self.start_receive(room, from, tag)?)));
@@ -21,11 +34,21 @@ impl Comm {
             Ok(both) => both,
             Err(error) => return Err::<(), _>(error).into(),
         };
-        let received = match receive {
-            Some(receive) => Outcome::from(receive.await),
-            None => Status::FROM_NULL.into(),
+        let Some(receive) = receive else {
+            let sent = recall.watch(send).await;
+            let status = Status {
+                cancelled: sent.cancelled,
+                ..Status::FROM_NULL
+            };
+            return both(status.into(), sent.into());
         };
-        both(received, send.await.into())
+        let received = recall.watch(receive).await;
+        let recall = if received.cancelled {
+            recall
+        } else {
+            &Recall::NONE
+        };
+        both(received.into(), recall.watch(send).await.into())
     }
 
     /// The same, blocking.
@@ -66,11 +89,12 @@ impl Comm {
         self.check_destination(to)?;
         self.check_source(from)?;
         let comm = self.clone();
-        Ok(Request::spawn(self.device(), Runs::Anywhere, async move {
+        let exchange = Recallable::spawn(self.device(), |recall| async move {
             let send = (data.as_ref().map(Lent::get), to, send_tag);
-            comm.sendreceive(send, (room.get(), from, receive_tag))
+            comm.exchange(send, (room.get(), from, receive_tag), &recall)
                 .await
-        }))
+        });
+        Ok(Request::Other(Arc::new(exchange)))
     }
 }
 

@@ -4,6 +4,7 @@ mod buffered;
 mod envelope;
 mod exchange;
 mod probe;
+mod recall;
 mod receive;
 mod send;
 

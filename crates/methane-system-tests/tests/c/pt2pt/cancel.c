@@ -73,6 +73,22 @@ static void with_a_receive(struct Mode mode, int count) {
     free(room);
 }
 
+// The receive is cancelled, and the send with it.
+static void exchange_with_nobody(int to, int from) {
+    int *data = pattern(LONG, me()), cancelled, has_come;
+    MPI_Request request;
+    MPI_Status status;
+    MPI_Isendrecv_replace(data, LONG, MPI_INT, to, 2, from, 3, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK(of_previous(cancelled));
+    MPI_Iprobe(previous(), 2, WORLD, &has_come, MPI_STATUS_IGNORE);
+    CHECK(!has_come);
+    MPI_Barrier(WORLD);
+    free(data);
+}
+
 int main(void) {
     // It has room for one long message, so a cancelled one must give its room back.
     char *room = allocate(ROOM, 1);
@@ -84,6 +100,9 @@ int main(void) {
         with_a_receive(MODES[which], SHORT);
         with_a_receive(MODES[which], LONG);
     }
+    exchange_with_nobody(next(), previous());
+    exchange_with_nobody(MPI_PROC_NULL, previous());
+    exchange_with_nobody(next(), MPI_PROC_NULL);
     // A receiver that is finalising still answers.
     if (me() == 0) {
         CHECK(send_and_cancel(MODES[1], LONG));
