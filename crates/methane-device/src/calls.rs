@@ -9,7 +9,7 @@ use methane_transport::ProcessId;
 use crate::engine::{Engine, Message, Need, Started, Whole};
 use crate::{
     Completion, Context, Device, Envelope, Fault, Fold, Manner, Member, Pattern, Probed, RequestId,
-    SendOptions, Transfer,
+    SendOptions, Transfer, UnfinishedSend,
 };
 
 impl Device {
@@ -229,6 +229,11 @@ impl Device {
     /// Lets a request run to its end unobserved.
     pub fn detach(&self, id: RequestId) {
         self.with(|engine| engine.detach(id));
+    }
+
+    /// The sends that still need their buffers, whoever holds their requests.
+    pub fn unfinished_sends(&self) -> Vec<UnfinishedSend> {
+        self.with(|engine| engine.unfinished_sends())
     }
 
     /// Waits until the transfers in a context that were [detached](Self::detach) are over.

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod attributes;
+mod closing;
 pub mod coll;
 mod comm;
 pub mod dynamic;

@@ -8,6 +8,7 @@ use methane_device::{Context, Device, OwnNetmod, RankMap};
 use methane_pmi::Client;
 use methane_settings::Settings;
 
+use crate::closing::Leftovers;
 use crate::coll::{Boards, Forced};
 use crate::dynamic::{Dynamic, Parting};
 use crate::hardware::Hardware;
@@ -44,6 +45,7 @@ struct Inner {
     stalls: Stalls,
     recorder: Option<Recorder>,
     send_buffer: SendBuffer,
+    leftovers: Leftovers,
     hardware: OnceLock<Box<Hardware>>,
     allocator: Allocator,
     partitions: AtomicU64,
@@ -98,6 +100,7 @@ impl Process {
             dynamic: Dynamic::default(),
             stalls: Stalls::default(),
             send_buffer: SendBuffer::default(),
+            leftovers: Leftovers::default(),
             hardware: OnceLock::new(),
             minted: AtomicU64::new(0),
             worlds_opened: AtomicU64::new(0),
@@ -214,6 +217,10 @@ impl Process {
         Context::UNIVERSAL.derive(("minted", self.device().me(), serial))
     }
 
+    pub(crate) fn leftovers(&self) -> &Leftovers {
+        &self.0.leftovers
+    }
+
     /// The context of the next world communicator, the same in every process of the world.
     pub(crate) fn next_world_context(&self) -> Context {
         let serial = self.0.worlds_opened.fetch_add(1, Ordering::Relaxed);
@@ -253,6 +260,7 @@ impl Process {
     pub fn leave(&self) {
         self.block_on(self.part_from_worlds(Parting::All));
         self.withdraw_names();
+        self.device().clear_backlog();
         self.device().close();
         self.testify_to_leaving();
         self.await_children();

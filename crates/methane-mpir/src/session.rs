@@ -83,6 +83,10 @@ impl Session {
         &self.0.process
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// The hints in use.
     pub fn info(&self) -> Info {
         Info::from_iter([("thread_level", self.0.thread_level), MEMORY_KINDS])
@@ -116,6 +120,7 @@ impl Session {
     /// Waits until what this process has sent no longer needs it.
     pub async fn close(&self) {
         self.send_buffer().detach().await;
+        self.process().finish_sends_of(self);
         self.process().device().flush();
     }
 }

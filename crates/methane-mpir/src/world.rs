@@ -32,11 +32,17 @@ impl World {
         let process = self.comm.process();
         process.send_buffer().flush().await;
         process.part_from_worlds(Parting::WorldModel).await;
-        if process.expects_deaths() {
+        self.meet().await;
+        process.settle_world_sends();
+        self.meet().await;
+        process.device().flush();
+    }
+
+    async fn meet(&self) {
+        if self.comm.process().expects_deaths() {
             self.comm.agree(0).await;
         } else if let Err(error) = self.comm.team_for(Ticket::CLOSING).barrier().await {
             tracing::info!(%error, "closing the world without every process");
         }
-        process.device().flush();
     }
 }

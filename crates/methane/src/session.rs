@@ -35,9 +35,7 @@ impl Session {
 
     fn close(&self) {
         crate::watch::call!("Session::drop");
-        let process = self.0.process();
-        process.block_on(process.send_buffer().flush());
-        process.block_on(self.0.close());
+        self.0.process().block_on(self.0.close());
     }
 }
 

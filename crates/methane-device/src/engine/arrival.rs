@@ -86,6 +86,12 @@ impl Sink for Arrivals<'_> {
         }
     }
 
+    fn closed(&mut self, endpoint: Endpoint) {
+        if let Some(peer) = self.peer(endpoint) {
+            self.state.peers[peer].has_closed = true;
+        }
+    }
+
     fn parts(&mut self) -> Option<&mut dyn Parts> {
         Some(self)
     }

@@ -25,6 +25,7 @@ mod send;
 mod snapshot;
 mod stored;
 mod take;
+mod unfinished;
 mod wire;
 
 use std::sync::Arc;
@@ -44,6 +45,7 @@ pub(crate) use snapshot::Activity;
 pub use snapshot::{Side, Snapshot, Unmatched};
 pub(crate) use take::Glance;
 pub use take::Taker;
+pub use unfinished::UnfinishedSend;
 pub use wire::Mark;
 pub(crate) use wire::Whole;
 

@@ -76,6 +76,8 @@ pub(super) struct Peer {
     pub uses: usize,
     /// Why nothing more can be sent to it. A lost peer has no credit.
     pub lost: Option<Fault>,
+    /// Whether it has left in order, and so will answer nothing more.
+    pub has_closed: bool,
 }
 
 impl Peer {
@@ -98,6 +100,7 @@ impl Peer {
             arriving: Arriving::Nothing,
             uses: 0,
             lost: None,
+            has_closed: false,
         }
     }
 

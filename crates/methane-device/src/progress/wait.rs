@@ -156,6 +156,14 @@ impl Device {
         }
     }
 
+    /// Blocks until every envelope and answer has found room in its transport.
+    pub fn clear_backlog(&self) {
+        self.watch_until(|| match self.with(|engine| engine.has_backlog()) {
+            true => Poll::Pending,
+            false => Poll::Ready(()),
+        });
+    }
+
     /// Makes every waiting thread check its condition again.
     pub fn notify(&self) {
         self.with(Engine::note_event);

@@ -265,6 +265,9 @@ impl Drop for Inner {
     fn drop(&mut self) {
         let (lookout, recovery) = (self.process.lookout(), std::mem::take(&mut self.recovery));
         let groups = [self.local.as_ref().unwrap_or(&self.peers), &self.peers];
+        if let Some(session) = groups[0].session() {
+            (self.process.leftovers()).add(&self.device, self.context, session);
+        }
         lookout.remove(self.context);
         lookout
             .remains

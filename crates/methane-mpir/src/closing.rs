@@ -1,0 +1,71 @@
+//! The sends that are still under way as a session or the world closes: those whose requests were
+//! freed, and buffered ones. Afterwards the program may free their buffers, or exit.
+
+use std::task::Poll;
+
+use methane_device::{Context, Device, UnfinishedSend};
+use parking_lot::Mutex;
+
+use crate::{Plane, Process, Session};
+
+/// The communicators of sessions that were freed with a send under way.
+#[derive(Default)]
+pub(crate) struct Leftovers(Mutex<Vec<(Context, Session)>>);
+
+impl Leftovers {
+    /// Notes that a communicator of `session` has gone.
+    pub fn add(&self, device: &Device, context: Context, session: &Session) {
+        let sends = device.unfinished_sends();
+        let is_sending = |context| sends.iter().any(|send| send.context == context);
+        let mut leftovers = self.0.lock();
+        leftovers.retain(|(context, _)| is_sending(*context));
+        if is_sending(context) {
+            leftovers.push((context, session.clone()));
+        }
+    }
+}
+
+impl Process {
+    /// Waits for the program's sends in a session.
+    pub(crate) fn finish_sends_of(&self, session: &Session) {
+        self.wait_for_none(|| self.sends_of(Some(session)));
+        let mut leftovers = self.leftovers().0.lock();
+        leftovers.retain(|(_, owner)| !owner.is(session));
+    }
+
+    /// Finishes the program's sends within its world, where every receive has now been posted and
+    /// every process keeps polling. Those that nobody receives are cancelled.
+    pub(crate) fn settle_world_sends(&self) {
+        let (device, world) = (self.device(), self.device().me().world);
+        let sends = || self.sends_of(None).filter(|send| send.to.world == world);
+        // A send that has not left would be cancelled even if its receive is there.
+        device.clear_backlog();
+        sends().for_each(|send| device.cancel(send.id));
+        self.wait_for_none(sends);
+    }
+
+    fn wait_for_none<I: Iterator>(&self, list: impl Fn() -> I) {
+        let check = || list().next().map_or(Poll::Ready(()), |_| Poll::Pending);
+        self.device().watch_until(check);
+    }
+
+    /// No session stands for the world model.
+    fn sends_of(&self, session: Option<&Session>) -> impl Iterator<Item = UnfinishedSend> {
+        let sends = self.device().unfinished_sends().into_iter();
+        sends
+            .filter(|send| send.context == send.context.plane(Plane::PointToPoint as u8))
+            .filter(move |send| match (self.session_of(send.context), session) {
+                (Some(owner), Some(session)) => owner.is(session),
+                (owner, session) => owner.is_none() && session.is_none(),
+            })
+    }
+
+    fn session_of(&self, context: Context) -> Option<Session> {
+        match self.lookout().find(context) {
+            Some(comm) => comm.group().session().cloned(),
+            None => (self.leftovers().0.lock().iter())
+                .find(|(freed, _)| *freed == context)
+                .map(|(_, session)| session.clone()),
+        }
+    }
+}
