@@ -15,9 +15,9 @@ pub(crate) struct Leftovers(Mutex<Vec<(Context, Session)>>);
 impl Leftovers {
     /// Notes that a communicator of `session` has gone.
     pub fn add(&self, device: &Device, context: Context, session: &Session) {
+        let mut leftovers = self.0.lock();
         let sends = device.unfinished_sends();
         let is_sending = |context| sends.iter().any(|send| send.context == context);
-        let mut leftovers = self.0.lock();
         leftovers.retain(|(context, _)| is_sending(*context));
         if is_sending(context) {
             leftovers.push((context, session.clone()));

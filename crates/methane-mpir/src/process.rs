@@ -261,6 +261,7 @@ impl Process {
         self.block_on(self.part_from_worlds(Parting::All));
         self.withdraw_names();
         self.device().clear_backlog();
+        self.device().flush();
         self.device().close();
         self.testify_to_leaving();
         self.await_children();

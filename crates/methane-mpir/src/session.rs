@@ -121,6 +121,7 @@ impl Session {
     pub async fn close(&self) {
         self.send_buffer().detach().await;
         self.process().finish_sends_of(self);
+        self.process().device().finish_detached_receives();
         self.process().device().flush();
     }
 }

@@ -35,6 +35,7 @@ impl World {
         self.meet().await;
         process.settle_world_sends();
         self.meet().await;
+        process.device().finish_detached_receives();
         process.device().flush();
     }
 

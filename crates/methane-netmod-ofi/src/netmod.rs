@@ -303,6 +303,10 @@ impl Transport for Ofi {
         self.listed_peers().any(Peer::has_pending_work) || self.lifeline.has_pending_work()
     }
 
+    fn is_holding(&self) -> bool {
+        self.listed_peers().any(Peer::is_holding) || self.lifeline.is_holding()
+    }
+
     fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
         Some(self.alarm.handle())
     }

@@ -103,8 +103,13 @@ impl Peer {
 
     /// Whether this process can neither leave nor stop polling.
     pub fn has_pending_work(&self) -> bool {
+        self.is_holding() || self.is_running() && self.loans.has_offers()
+    }
+
+    /// The same, apart from offers.
+    pub fn is_holding(&self) -> bool {
         match self.state {
-            State::Running => !self.outbox.is_settled() || self.loans.has_offers(),
+            State::Running => !self.outbox.is_settled(),
             _ => !self.is_gone(),
         }
     }
@@ -219,7 +224,10 @@ impl Peer {
     ) -> Result<(), Error> {
         match sequel {
             Sequel::Start(next) if self.is_running() => self.outbox.start(operations, next)?,
-            Sequel::Say(remark) if self.is_running() => self.outbox.say(operations, remark)?,
+            Sequel::Say(remark) if self.is_running() => {
+                self.outbox.say(operations, remark)?;
+                sink.holding();
+            }
             Sequel::Confirm(len) => self.owe_receipt(sink, Item::Push(len)),
             _ => {}
         }
@@ -391,8 +399,10 @@ impl Peer {
         let cause = cause.take();
         self.state = cause.as_ref().map_or(State::Closed, |_| State::Lost);
         self.loans.fail(sink);
-        if let Some(cause) = cause.filter(|_| self.in_use) {
-            sink.lost(self.endpoint(), cause);
+        match cause {
+            _ if !self.in_use => {}
+            Some(cause) => sink.lost(self.endpoint(), cause),
+            None => sink.closed(self.endpoint()),
         }
         End::Reported
     }

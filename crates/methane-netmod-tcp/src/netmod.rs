@@ -265,6 +265,10 @@ impl Transport for Tcp {
         self.listed_peers().any(Peer::is_busy) || self.is_backed_up()
     }
 
+    fn is_holding(&self) -> bool {
+        self.listed_peers().any(Peer::is_holding) || self.is_backed_up()
+    }
+
     fn wake_handle(&self) -> Option<BorrowedFd<'_>> {
         Some(self.context.poller.handle())
     }

@@ -105,9 +105,12 @@ impl Peer {
 
     /// Whether frames or transfers need polls.
     pub fn is_busy(&self) -> bool {
-        !self.held.bytes.is_empty()
-            || !self.offers.is_empty()
-            || self.connection().is_some_and(Connection::is_busy)
+        self.is_holding() || !self.offers.is_empty()
+    }
+
+    /// Whether bytes have yet to be written.
+    pub fn is_holding(&self) -> bool {
+        !self.held.bytes.is_empty() || self.connection().is_some_and(Connection::is_busy)
     }
 
     fn is_wanted(&self) -> bool {

@@ -160,6 +160,11 @@ pub trait Transport: Send {
     /// Whether frames or transfers that it has accepted still need polls from this process.
     fn has_pending_work(&self) -> bool;
 
+    /// Whether it has such work besides offers that wait for their receivers, which may be for ever.
+    fn is_holding(&self) -> bool {
+        self.has_pending_work()
+    }
+
     /// The descriptor to sleep on, the same for the transport's whole life. `None` for one that
     /// only this process's own calls can give work to.
     fn wake_handle(&self) -> Option<BorrowedFd<'_>>;
@@ -179,7 +184,7 @@ pub trait Transport: Send {
     /// see a loss, and either side may connect again.
     fn disconnect(&mut self, endpoint: Endpoint);
 
-    /// Leaves in order, when [`has_pending_work`](Self::has_pending_work) is false: frames already
+    /// Leaves in order, when [`is_holding`](Self::is_holding) is false: frames already
     /// accepted still arrive, and no peer sees a loss. To be dropped without this is to die.
     fn close(&mut self);
 

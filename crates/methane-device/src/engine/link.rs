@@ -181,8 +181,7 @@ impl Engine {
     #[inline(never)]
     fn catch_up(&mut self) -> bool {
         if self.state.holding {
-            let holding = self.transports().any(|link| link.has_pending_work());
-            self.state.holding = holding;
+            self.state.holding = self.is_holding();
         }
         let moved = self.flush();
         self.drop_leavers();

@@ -36,6 +36,21 @@ impl Engine {
             .collect()
     }
 
+    /// Whether data is on its way into the buffer of a receive that was detached.
+    pub fn is_filling_detached(&self) -> bool {
+        self.state.requests.pending().any(|receive| {
+            let is_open = |peer| !self.state.peers[peer].has_closed;
+            receive.detached
+                && matches!(receive.phase, Phase::Reading | Phase::Fetching)
+                && receive.protocol.peer.is_some_and(is_open)
+        })
+    }
+
+    /// Whether a transport has taken something that would not arrive without more polls.
+    pub fn is_holding(&mut self) -> bool {
+        self.transports().any(|link| link.is_holding())
+    }
+
     /// Whether a frame waits for room on the way to a process that has not closed.
     pub fn has_backlog(&self) -> bool {
         let mut peers = self.state.sending.iter().map(|&id| &self.state.peers[id]);

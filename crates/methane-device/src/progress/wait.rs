@@ -150,18 +150,28 @@ impl Device {
 
     /// Blocks until every send that is over for its caller has left this process.
     pub fn flush(&self) {
-        while self.with(|engine| engine.need()) == Need::Soon {
-            self.progress();
-            std::thread::yield_now();
-        }
+        self.watch_while(Engine::is_holding);
     }
 
     /// Blocks until every envelope and answer has found room in its transport.
     pub fn clear_backlog(&self) {
-        self.watch_until(|| match self.with(|engine| engine.has_backlog()) {
+        self.watch_while(|engine| engine.has_backlog());
+    }
+
+    /// Blocks until the [detached](Self::detach) receives that have matched are over.
+    pub fn finish_detached_receives(&self) {
+        self.watch_while(|engine| engine.is_filling_detached());
+    }
+
+    /// It polls only if it must, since a program that has finalized may have left receives posted.
+    fn watch_while(&self, condition: impl Fn(&mut Engine) -> bool) {
+        let check = || match self.with(&condition) {
             true => Poll::Pending,
             false => Poll::Ready(()),
-        });
+        };
+        if check().is_pending() {
+            self.watch_until(check);
+        }
     }
 
     /// Makes every waiting thread check its condition again.

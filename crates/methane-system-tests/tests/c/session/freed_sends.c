@@ -4,6 +4,7 @@
 // ranks: 2
 // env: METHANE_SINGLE_COPY=off
 // env: METHANE_EAGER=off
+// env: METHANE_SHM=off
 
 #include <string.h>
 #include <unistd.h>
@@ -62,6 +63,10 @@ static void a_session_closes_within_the_world(int me) {
         send_and_free(inner, 0, comm);
     } else {
         receive_late(comm, 1);
+    }
+    // A network holds back the end of a burst.
+    for (int i = 0; i < 20; i++) {
+        CHECK_OK(MPI_Bcast(&i, 1, MPI_INT, 0, comm));
     }
     MPI_Comm_free(&comm);
     MPI_Session_finalize(&session);
