@@ -44,6 +44,7 @@ pub struct Axis {
 /// A section as equal blocks of contiguous bytes.
 pub struct Layout {
     pub base: Word,
+    pub element: usize,
     pub block: usize,
     /// The fastest first.
     pub axes: Vec<Axis>,
@@ -82,6 +83,7 @@ impl Descriptor<'_> {
         Layout {
             axes: axes.collect(),
             base: self.header.base,
+            element: self.header.element_size,
             block,
         }
     }
@@ -113,38 +115,24 @@ impl Layout {
         self.block * self.axes.iter().map(|axis| axis.steps).product::<usize>()
     }
 
-    /// Copies between the section and `packed`, which holds its elements in order.
-    ///
-    /// # Safety
-    /// The section is alive, and writable if `outwards`, and `packed` has room for it.
-    pub unsafe fn copy(&self, packed: *mut u8, outwards: bool) {
-        let mut next = packed;
+    /// Visits each block's address, with the bytes that it has of the elements in a row.
+    pub fn for_each_block(&self, visit: impl Fn(*mut u8, Range<usize>)) {
+        let mut next = 0;
         rows(self.base, &self.axes, &mut |start, axis| {
-            // SAFETY: the caller's promise. The usual sizes are constants, to be copied inline.
-            next = unsafe {
-                match self.block {
-                    4 => copy_row(start, axis, next, 4, outwards),
-                    8 => copy_row(start, axis, next, 8, outwards),
-                    16 => copy_row(start, axis, next, 16, outwards),
-                    block => copy_row(start, axis, next, block, outwards),
-                }
+            // The usual sizes are constants, to be copied inline.
+            next = match self.block {
+                4 => visit_row(start, axis, next, 4, &visit),
+                8 => visit_row(start, axis, next, 8, &visit),
+                16 => visit_row(start, axis, next, 16, &visit),
+                block => visit_row(start, axis, next, block, &visit),
             };
         });
     }
 
-    /// The same for some of the bytes of `packed`.
-    ///
-    /// # Safety
-    /// As for [`copy`](Self::copy), and the bytes are within the section's size.
-    pub unsafe fn copy_part(&self, packed: *mut u8, bytes: Range<usize>, outwards: bool) {
-        let single = Axis {
-            steps: 1,
-            stride: 0,
-        };
+    /// The same for some of those bytes.
+    pub fn for_each_piece(&self, bytes: Range<usize>, visit: impl Fn(*mut u8, Range<usize>)) {
         for (offset, piece) in self.pieces(bytes) {
-            let place = packed.wrapping_add(piece.start);
-            // SAFETY: the caller's promise.
-            unsafe { copy_row(self.base + offset, single, place, piece.len(), outwards) };
+            visit(pointer(self.base + offset), piece);
         }
     }
 
@@ -177,28 +165,18 @@ fn rows(start: Word, axes: &[Axis], visit: &mut dyn FnMut(Word, Axis)) {
     }
 }
 
-/// Gives the end of the row in `packed`.
-///
-/// # Safety
-/// As for [`Layout::copy`].
+/// Gives the end of the run's bytes, which begin at `next`.
 #[inline(always)]
-unsafe fn copy_row(
+fn visit_row(
     start: Word,
     axis: Axis,
-    mut packed: *mut u8,
+    mut next: usize,
     block: usize,
-    outwards: bool,
-) -> *mut u8 {
+    visit: &impl Fn(*mut u8, Range<usize>),
+) -> usize {
     for step in 0..axis.steps as isize {
-        let place = pointer::<u8>(start + step * axis.stride);
-        let (from, to) = if outwards {
-            (packed, place)
-        } else {
-            (place, packed)
-        };
-        // SAFETY: the caller's promise.
-        unsafe { to.copy_from_nonoverlapping(from, block) };
-        packed = packed.wrapping_add(block);
+        visit(pointer(start + step * axis.stride), next..next + block);
+        next += block;
     }
-    packed
+    next
 }

@@ -22,6 +22,11 @@ program sections
     call nonblocking_collectives
     call persistent_collectives
     call partitioned
+    call beside_a_pending_receive
+    call beside_the_program
+    call beside_other_bytes
+    call unchanged_results
+    call interleaved_partitions
     call datatypes_across_gaps
     call one_sided
     call refusals
@@ -177,6 +182,96 @@ contains
         end do
         call MPI_Request_free(requests(1))
         call MPI_Request_free(requests(2))
+    end subroutine
+
+    subroutine beside_a_pending_receive
+        type(MPI_Request) :: request
+
+        call reset
+        call MPI_Irecv(target(1, 3:5, 1), 3, MPI_INTEGER, other, 1, MPI_COMM_WORLD, request)
+        call MPI_Send(source(1:3, 2, 1), 3, MPI_INTEGER, other, 1, MPI_COMM_WORLD)
+        call MPI_Send(source(1:2, 1, 1), 2, MPI_INTEGER, other, 0, MPI_COMM_WORLD)
+        call MPI_Recv(target(1, :, 1), 2, MPI_INTEGER, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+        call MPI_Wait(request, MPI_STATUS_IGNORE)
+        call check(all(target(1, :, 1) == [1, 2, 7, 8, 9]), 'two receives into one section')
+    end subroutine
+
+    subroutine beside_the_program
+        type(MPI_Request) :: requests(2)
+
+        call reset
+        if (rank == 0) target(1, 1:2, 1) = 7
+        call MPI_Ibcast(target(1, :, 1), 2, MPI_INTEGER, 0, MPI_COMM_WORLD, requests(1))
+        call MPI_Ireduce(source(:, 1, 1), target(2, :, 1), 5, MPI_INTEGER, MPI_SUM, 0, &
+            MPI_COMM_WORLD, requests(2))
+        target(1, 3:, 1) = 8
+        if (rank == 1) target(2, :, 1) = 2 * source(1:5, 1, 1)
+        call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+        call check(all(target(1, :, 1) == [7, 7, 8, 8, 8]), 'the rest of a section')
+        call check(all(target(2, :, 1) == 2 * source(1:5, 1, 1)), 'an ignored section')
+    end subroutine
+
+    ! The call receives the first byte of an element, and the program sets the others.
+    subroutine beside_other_bytes
+        character(4), asynchronous :: words(2, 2)
+        character(3), asynchronous :: odd(2, 2)
+        type(MPI_Request) :: requests(2)
+
+        words = merge('a...', '....', rank == 0)
+        odd = words(:, :)(1:3)
+        call MPI_Ibcast(words(1, :), 1, MPI_CHARACTER, 0, MPI_COMM_WORLD, requests(1))
+        call MPI_Ibcast(odd(1, :), 1, MPI_CHARACTER, 0, MPI_COMM_WORLD, requests(2))
+        words(1, 1)(2:) = 'bcd'
+        odd(1, 1)(2:) = 'bc'
+        call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+        call check(words(1, 1) == 'abcd' .and. odd(1, 1) == 'abc', 'part of an element')
+    end subroutine
+
+    ! Each round receives what the one before did, into a section that has changed since.
+    subroutine unchanged_results
+        type(MPI_Request) :: request
+        integer :: round
+
+        call reset
+        call MPI_Allreduce_init(source(1:2, 1, 1), target(1, :, 1), 2, MPI_INTEGER, MPI_SUM, &
+            MPI_COMM_WORLD, MPI_INFO_NULL, request)
+        do round = 1, 3
+            target(1, :, 1) = round
+            call MPI_Start(request)
+            target(1, 3:, 1) = -1
+            call MPI_Wait(request, MPI_STATUS_IGNORE)
+            call check(all(target(1, :, 1) == [2, 4, -1, -1, -1]), 'the same result again')
+        end do
+        call MPI_Request_free(request)
+    end subroutine
+
+    ! One partition is the first and third element, and the other the second and fourth.
+    subroutine interleaved_partitions
+        type(MPI_Datatype) :: strided, narrow
+        type(MPI_Request) :: requests(2)
+        logical :: arrived
+
+        call reset
+        call MPI_Type_vector(2, 1, 2, MPI_INTEGER, strided)
+        call MPI_Type_create_resized(strided, 0_MPI_ADDRESS_KIND, 4_MPI_ADDRESS_KIND, narrow)
+        call MPI_Type_commit(narrow)
+        call MPI_Psend_init(source(:, 1, 1), 2, 2_MPI_COUNT_KIND, MPI_INTEGER, other, 0, &
+            MPI_COMM_WORLD, MPI_INFO_NULL, requests(1))
+        call MPI_Precv_init(target(1, :, 1), 2, 1_MPI_COUNT_KIND, narrow, other, 0, &
+            MPI_COMM_WORLD, MPI_INFO_NULL, requests(2))
+        call MPI_Startall(2, requests)
+        call MPI_Pready_range(0, 1, requests(1))
+        arrived = .false.
+        do while (.not. arrived)
+            call MPI_Parrived(requests(2), 0, arrived)
+        end do
+        target(1, 1:3:2, 1) = -target(1, 1:3:2, 1)
+        call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+        call check(all(target(1, :, 1) == [-1, 3, -2, 4, 0]), 'partitions that interleave')
+        call MPI_Request_free(requests(1))
+        call MPI_Request_free(requests(2))
+        call MPI_Type_free(strided)
+        call MPI_Type_free(narrow)
     end subroutine
 
     subroutine datatypes_across_gaps
