@@ -32,12 +32,6 @@ impl Address {
         self.is(abi().in_place)
     }
 
-    /// The address that is `bytes` further on.
-    #[inline(always)]
-    pub fn offset(self, bytes: isize) -> Self {
-        Self(self.0.wrapping_add_signed(bytes), self.1)
-    }
-
     /// The elements here, to read.
     #[inline(always)]
     pub fn buffer(self, count: usize, datatype: &Datatype) -> Result<Buffer<'_>> {
@@ -47,17 +41,29 @@ impl Address {
     /// The elements here, to write.
     #[inline(always)]
     pub fn buffer_mut(self, count: usize, datatype: &Datatype) -> Result<BufferMut<'_>> {
+        self.displaced(0, count, datatype)
+    }
+
+    /// The elements that are `offset` bytes further on. Only this address can be a sentinel.
+    #[inline(always)]
+    pub fn displaced(
+        self,
+        offset: isize,
+        count: usize,
+        datatype: &Datatype,
+    ) -> Result<BufferMut<'_>> {
         let bytes = datatype.packed_size(count)?;
         // One comparison finds the null pointer and every ABI's sentinels, which lie around it.
         if self.0.wrapping_add(2) <= 4 {
             std::hint::cold_path();
-            let is_bottom = self.0 == 0 && datatype.true_lower_bound() != 0;
+            let is_bottom = self.0 == 0 && datatype.true_lower_bound().wrapping_add(offset) != 0;
             if bytes > 0 && !is_bottom {
                 return Err(no_buffer(self.0, self.1, bytes));
             }
         }
+        let start = Self(self.0.wrapping_add_signed(offset), self.1);
         // SAFETY: the size was checked, and the caller of the call vouches for the memory.
-        Ok(unsafe { BufferMut::new(self.get(), count, datatype) })
+        Ok(unsafe { BufferMut::new(start.get(), count, datatype) })
     }
 }
 

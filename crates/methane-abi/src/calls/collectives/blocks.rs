@@ -90,9 +90,9 @@ impl<'a> Varying<'a> {
                     let bytes = extents.checked_mul(datatype.extent()).ok_or_else(|| {
                         error!(Arg, "a displacement of {extents} extents is too large")
                     })?;
-                    take(self.address.offset(bytes).buffer_mut(count, datatype)?);
+                    take(self.address.displaced(bytes, count, datatype)?);
                 }
-                // A null or misplaced address no longer shows once it is displaced.
+                // Here a null address is `MPI_BOTTOM` only if the datatype holds addresses.
                 self.address.buffer(longest, datatype)?;
             }
             Types::Each(types) => {
@@ -102,11 +102,11 @@ impl<'a> Varying<'a> {
                     "the buffer of the blocks cannot be MPI_IN_PLACE here"
                 );
                 for ((count, displacement), datatype) in places.zip(types.elements(ranks)?) {
-                    let address = self.address.offset(displacement.get()?);
+                    let bytes = displacement.get()?;
                     take(match count.get()? {
                         // Programs pass the null datatype for a block of nothing.
                         Count(0) => BufferMut::empty(),
-                        Count(count) => address.buffer_mut(count, datatype.get()?)?,
+                        Count(count) => self.address.displaced(bytes, count, datatype.get()?)?,
                     });
                 }
             }
