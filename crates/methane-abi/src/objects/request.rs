@@ -219,6 +219,9 @@ impl RequestHandle {
                 }
                 return status.report(outcome);
             }
+            Self::Listed(handle) if handle.program.is_some() => {
+                return wait_for_generalized(handle, device, &{ variable }, status);
+            }
             Self::Listed(handle) => {
                 // Decided here, so that the variable need not be put in memory for the call.
                 let is_persistent = handle.request.is_persistent();
@@ -259,6 +262,21 @@ fn free_generalized(handle: Handle<Listed>, device: &Device) -> Result<()> {
         }
         freed
     })
+}
+
+/// The variable is nulled after the wait, since the thread that completes the request may read it,
+/// and before the callbacks, since it may be in the state that they free.
+#[cold]
+#[inline(never)]
+fn wait_for_generalized(
+    handle: Handle<Listed>,
+    device: &Device,
+    variable: &Out,
+    status: StatusOut,
+) -> Result<()> {
+    handle.request.wait_while_pending(device);
+    variable.set(abi().request_null);
+    wait_for_listed(handle, false, device, status)
 }
 
 #[inline(never)]

@@ -46,6 +46,44 @@ static void *complete_later(void *request) {
     return NULL;
 }
 
+// Stands for a callback that frees the memory that holds the request.
+static int overwrite(void *request) {
+    CHECK(*(MPI_Request *)request == MPI_REQUEST_NULL);
+    memset(request, 0x55, sizeof(MPI_Request));
+    return MPI_SUCCESS;
+}
+
+// cppcheck-suppress constParameter
+static int say_nothing(void *extra, MPI_Status *status) {
+    (void)extra;
+    (void)status;
+    return MPI_SUCCESS;
+}
+
+static void the_variable_is_left_alone_once_the_state_is_freed(void) {
+    MPI_Request request, overwritten;
+    memset(&overwritten, 0x55, sizeof overwritten);
+    for (int call = 0; call < 5; call++) {
+        int answer;
+        pthread_t thread;
+        CHECK_OK(MPI_Grequest_start(say_nothing, overwrite, cancel, &request, &request));
+        if (call == 0) {
+            // The variable holds the handle for as long as the request is pending.
+            CHECK_EQ(pthread_create(&thread, NULL, complete_later, &request), 0);
+            CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+            pthread_join(thread, NULL);
+        } else {
+            CHECK_OK(MPI_Grequest_complete(request));
+            MPI_Status status;
+            CHECK_OK(call == 1   ? MPI_Test(&request, &answer, &status)
+                     : call == 2 ? MPI_Waitall(1, &request, &status)
+                     : call == 3 ? MPI_Waitany(1, &request, &answer, &status)
+                                 : MPI_Request_free(&request));
+        }
+        CHECK(request == overwritten);
+    }
+}
+
 int main(void) {
     int provided, done;
     struct State state;
@@ -82,5 +120,7 @@ int main(void) {
     CHECK_OK(MPI_Grequest_complete(request));
     CHECK_EQ(MPI_Wait(&request, &status), MPI_ERR_IO);
     CHECK_EQ(state.frees, 1);
+
+    the_variable_is_left_alone_once_the_state_is_freed();
     MPI_Finalize();
 }
