@@ -166,10 +166,17 @@ pub(crate) fn bequeath(comm: Raw, handler: Handler) {
 
 /// The handler for a request of a freed communicator, and the handle to tell it of.
 fn bequeathed(Owner(subject, comm): Owner) -> Option<(Handler, Raw)> {
+    if subject != Subject::Comm || comm == Owner::NONE.1 || Kind::Comm.annex(comm).is_ok() {
+        return None;
+    }
     let bequeathed = lock(&BEQUEATHED);
-    let (_, handler) = bequeathed.iter().find(|(freed, _)| *freed == comm)?;
-    let is_freed = subject == Subject::Comm && Kind::Comm.annex(comm).is_err();
-    is_freed.then(|| (handler.clone(), abi().comm_null))
+    let handler = match bequeathed.iter().find(|(freed, _)| *freed == comm) {
+        Some((_, handler)) => handler.clone(),
+        // None has been forgotten, so it had the default, which is not kept.
+        None if bequeathed.len() < MOST_BEQUEATHED => Handler(abi().errors_are_fatal),
+        None => return None,
+    };
+    Some((handler, abi().comm_null))
 }
 
 /// The handler for errors on a handle, and the handle to tell it of.

@@ -8,6 +8,7 @@ use methane_system_tests::{
 pub fn tests() -> Vec<Trial> {
     tests![
         a_fatal_error_names_the_rank_the_call_and_the_values,
+        a_freed_communicator_stays_fatal_to_its_requests,
         calls_outside_init_and_finalize_are_errors,
         the_launcher_chooses_the_initial_handler,
         an_abort_keeps_its_code_and_the_last_output,
@@ -36,6 +37,10 @@ fn a_fatal_error_names_the_rank_the_call_and_the_values() {
     let outcome = outcome.says("12 bytes").says(" 8");
     assert_eq!(outcome.stderr.lines().count(), 1, "{outcome}");
     fatal("null").says("MPI_Comm_size: MPI_ERR_ARG: size is a null pointer");
+}
+
+fn a_freed_communicator_stays_fatal_to_its_requests() {
+    fatal("freed").says("MPI_Wait: MPI_ERR_TRUNCATE");
 }
 
 fn calls_outside_init_and_finalize_are_errors() {

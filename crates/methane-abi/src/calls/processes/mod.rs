@@ -20,5 +20,5 @@ pub fn comm_disconnect(comm: Owned<Comm>) -> Result<()> {
         handle.annex().delete_attributes(handle.raw())?;
         runtime::device().block_on(comm.disconnect())?;
     }
-    comm.free().map(drop)
+    super::communicators::comm_free(comm)
 }

@@ -50,7 +50,7 @@ static void an_error_with_no_object_goes_to_self_or_else_the_world(void) {
     CHECK_EQ(calls, 1);
 }
 
-static void a_request_outlives_its_communicator(void) {
+static void a_request_outlives_its_communicator(int (*end)(MPI_Comm *)) {
     int data[2] = {0}, room;
     MPI_Comm comm;
     MPI_Request request;
@@ -58,7 +58,7 @@ static void a_request_outlives_its_communicator(void) {
     MPI_Irecv(&room, 1, MPI_INT, 0, 0, comm, &request);
     MPI_Send(data, 2, MPI_INT, 0, 0, comm);
     MPI_Comm stale = comm;
-    MPI_Comm_free(&comm);
+    end(&comm);
     calls = 0;
     CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
     CHECK(calls == 1 && last_comm == MPI_COMM_NULL);
@@ -119,7 +119,8 @@ int main(void) {
     MPI_Init(NULL, NULL);
     a_handler_lives_while_an_object_has_it();
     an_error_with_no_object_goes_to_self_or_else_the_world();
-    a_request_outlives_its_communicator();
+    a_request_outlives_its_communicator(MPI_Comm_free);
+    a_request_outlives_its_communicator(MPI_Comm_disconnect);
     a_handler_serves_one_kind();
     old_codes_keep_their_class();
     users_add_and_remove_their_own();
