@@ -65,7 +65,7 @@ unsafe extern "C-unwind" fn methane_fortran_call(
 #[inline(always)]
 fn simple(parameter: &Parameter, argument: Reference) -> Option<Word> {
     match parameter.conversion {
-        Unchanged => Some(argument.word()),
+        Unchanged => (!deferred::may_inherit(parameter)).then(|| argument.word()),
         Integer => Some(argument.integer(true)),
         Handle => Some(handles::to_c(parameter.kind, argument.get())),
         Long => Some(argument.get()),
@@ -104,6 +104,9 @@ unsafe fn call_in_frame(function: Function, mut frame: Frame, mut lengths: *cons
         Ok(()) => unsafe { invoke(function, frame.words) },
         Err(Raised(code)) => code,
     };
+    if code == 0 {
+        deferred::disinherit(&frame);
+    }
     handles::take_back(&frame);
     frame.finish(code == 0);
     code
@@ -113,9 +116,8 @@ unsafe fn call_in_frame(function: Function, mut frame: Frame, mut lengths: *cons
 fn convert(frame: &mut Frame, index: usize, length: usize) -> Result<Word, Raised> {
     let (conversion, argument) = (frame.parameters[index].conversion, frame.given[index]);
     Ok(match conversion {
-        Unchanged | Integer | Handle | Long | Buffer | Status | List | SectionStart => {
-            frame.words[index]
-        }
+        Unchanged => argument.word(),
+        Integer | Handle | Long | Buffer | Status | List | SectionStart => frame.words[index],
         HandleVariable | NewHandle => handles::lend(frame, index),
         Handles | RootHandles | NewHandles | PeerTypes | SourceTypes | DestinationTypes => {
             handles::lend_list(frame, index)?

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use crate::Conversion::*;
 use crate::c;
 use crate::constants::MPI_REQUEST_NULL;
+use crate::conversion::{Kind, Parameter};
 use crate::frame::{Frame, Reference, Word};
 use crate::lock;
 use crate::sections::Packed;
@@ -28,6 +29,9 @@ struct Partition {
 
 type Shared = Arc<Mutex<Kept>>;
 
+/// The handle that the C library gives to every request that is over when its call returns.
+const OVER_AT_ONCE: i32 = i32::MIN;
+
 /// Each copy, with its request.
 static COPIES: Mutex<Vec<(i32, Shared)>> = Mutex::new(Vec::new());
 /// How many there are, for calls to read without the lock.
@@ -39,14 +43,16 @@ pub fn is_empty() -> bool {
 }
 
 /// Keeps a copy for as long as the request in the call's last argument exists.
-pub fn keep(frame: &mut Frame, copy: Packed, is_active: bool, partitions: Vec<Range<usize>>) {
+pub fn keep(frame: &mut Frame, mut copy: Packed, is_active: bool, partitions: Vec<Range<usize>>) {
     let request = frame.given[frame.given.len() - 1];
     let partitions = Vec::from_iter(partitions.into_iter().map(|bytes| Partition {
         bytes,
         is_handed_back: false,
     }));
     frame.afterwards(move |succeeded| {
-        if succeeded {
+        if succeeded && request.get::<i32>() == OVER_AT_ONCE {
+            copy.hand_back();
+        } else if succeeded {
             let kept = Mutex::new(Kept {
                 copy,
                 is_active,
@@ -97,11 +103,28 @@ fn watch(frame: &mut Frame, variable: Reference, kept: Shared) {
             lock(&kept).finish();
         }
         if is_freed {
-            let mut copies = lock(&COPIES);
-            let gone = copies.extract_if(.., |(_, other)| Arc::ptr_eq(other, &kept));
-            COUNT.fetch_sub(gone.count(), Relaxed);
+            forget(|(_, other)| Arc::ptr_eq(other, &kept));
         }
     });
+}
+
+/// Whether a call gives a request whose handle may still have copies, which is so if C completed
+/// the last request that had it.
+#[inline(always)]
+pub fn may_inherit(parameter: &Parameter) -> bool {
+    parameter.kind == Kind::Request && parameter.conversion == Unchanged && !is_empty()
+}
+
+/// Drops such copies after a call that has succeeded, before its own are kept.
+pub fn disinherit(frame: &Frame) {
+    if frame.parameters.last().is_some_and(may_inherit) {
+        let request: i32 = frame.given[frame.given.len() - 1].get();
+        forget(|(owner, _)| *owner == request);
+    }
+}
+
+fn forget(is_gone: impl FnMut(&mut (i32, Shared)) -> bool) {
+    COUNT.fetch_sub(lock(&COPIES).extract_if(.., is_gone).count(), Relaxed);
 }
 
 /// Takes in the partitions that the arguments before the request name. C refuses any others.
