@@ -1,7 +1,8 @@
 //! Handles, and the arguments that use, make and free them.
 //!
-//! A reference to an object lasts until its handle is freed. The standard forbids freeing a handle
-//! while another thread is using it, so a call may borrow; what outlives the call takes a clone.
+//! A reference to an object lasts until its handle is freed. A call borrows, and what outlives the
+//! call takes a clone. So no handle may be freed while another thread is in a call that uses it.
+//! That limit is Methane's: the standard says only that pending operations complete normally.
 
 mod annex;
 mod kind;
