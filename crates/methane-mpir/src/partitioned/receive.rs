@@ -9,12 +9,15 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use methane_datatype::{BufferMut, Datatype, Predefined, Scratch};
-use methane_device::{Device, Runs};
+use methane_device::{Device, Manner, Runs, Service};
 use parking_lot::Mutex;
 
 use super::{Introduction, Round, already_active, check_inactive, check_partition};
 use crate::request::{Operation, State};
 use crate::{Comm, LentMut, Outcome, Plane, Request, Result, Source, Status, Tag, ensure, error};
+
+/// About what a message takes of its sender's credit, besides its data.
+const MESSAGE_COST: usize = 256;
 
 struct Receiver {
     comm: Comm,
@@ -35,6 +38,8 @@ struct Progress {
     /// Which of the sender's partitions have been taken out of the packed copy.
     unpacked: Vec<bool>,
     waker: Option<Waker>,
+    /// Held while it is active and the sender may have to wait for this process.
+    service: Option<Service>,
 }
 
 #[derive(Default)]
@@ -94,6 +99,7 @@ impl Receiver {
         let mut progress = self.progress.lock();
         progress.pairing = Some(pairing);
         self.post(&mut progress);
+        self.arrange_help(&mut progress);
         progress.waker.take().into_iter().for_each(Waker::wake);
     }
 
@@ -149,6 +155,22 @@ impl Receiver {
                 vec![false; pairing.packed.as_ref().map_or(0, |_| round.stages.len())];
         }
         progress.round = Some(round);
+    }
+
+    /// The device brings its helper thread only to a receive that is large by itself, which neither
+    /// an introduction nor one of many short partitions is.
+    fn arrange_help(&self, progress: &mut Progress) {
+        let is_large = |Introduction {
+                            partitions, len, ..
+                        }| {
+            !Manner::may_defer(partitions.saturating_mul(len.saturating_add(MESSAGE_COST)))
+        };
+        let may_hold_up = match &progress.pairing {
+            Some(pairing) => pairing.as_ref().is_ok_and(|it| is_large(it.sender)),
+            None => true,
+        };
+        progress.service =
+            (progress.is_active && may_hold_up).then(|| Service::new(self.comm.process().device()));
     }
 
     fn check_fit(&self, pairing: &Pairing) -> Result<()> {
@@ -274,7 +296,7 @@ impl Operation for Receiver {
     fn finish(&self, _: &Device) -> Outcome {
         let progress = &mut *self.progress.lock();
         let outcome = self.report(progress);
-        (progress.is_active, progress.round) = (false, None);
+        (progress.is_active, progress.round, progress.service) = (false, None, None);
         outcome
     }
 
@@ -288,6 +310,7 @@ impl Operation for Receiver {
             return Err(already_active());
         }
         self.post(progress);
+        self.arrange_help(progress);
         Ok(())
     }
 
