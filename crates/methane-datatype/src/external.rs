@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::predefined::{Form, Scalar};
-use crate::{Buffer, BufferMut, Datatype, Predefined, Result};
+use crate::{Buffer, BufferMut, Category, Datatype, Predefined, Result};
 
 /// The most packed bytes that are converted at a time, however long an element is.
 const BATCH: usize = 64 << 10;
@@ -64,7 +64,7 @@ impl Buffer<'_> {
     pub fn pack_external(&self, mut external: &mut [u8]) {
         // The batch holds a range of the packed form, of which the start has been converted.
         let (mut batch, mut held, mut next) = (vec![0; BATCH.min(self.len())], 0..0, 0);
-        for_each_number(self.datatype(), self.count(), &mut |scalar, width| {
+        for_each_number(self.datatype(), self.count(), &mut |_, scalar, width| {
             if next + scalar.size() > held.end {
                 held = next..self.len().min(next + BATCH);
                 self.pack(next, &mut batch[..held.len()]);
@@ -95,25 +95,35 @@ impl BufferMut<'_> {
             done += batch.len();
             batch.clear();
         };
-        for_each_number(self.datatype(), self.count(), &mut |scalar, width| {
-            if batch.len() + scalar.size() > BATCH {
-                store(&mut batch);
-            }
-            let field = external
-                .split_off(..width)
-                .expect("the whole external form");
-            batch.extend_from_slice(&import(scalar, field).to_le_bytes()[..scalar.size()]);
-        });
+        for_each_number(
+            self.datatype(),
+            self.count(),
+            &mut |category, scalar, width| {
+                if batch.len() + scalar.size() > BATCH {
+                    store(&mut batch);
+                }
+                let field = external
+                    .split_off(..width)
+                    .expect("the whole external form");
+                let bits = import(category, scalar, field);
+                batch.extend_from_slice(&bits.to_le_bytes()[..scalar.size()]);
+            },
+        );
         store(&mut batch);
     }
 }
 
-/// Visits each real number or integer with its external width.
-fn for_each_number(datatype: &Datatype, count: usize, visit: &mut impl FnMut(Scalar, usize)) {
+/// Visits each real number or integer with its category and its external width.
+fn for_each_number(
+    datatype: &Datatype,
+    count: usize,
+    visit: &mut impl FnMut(Category, Scalar, usize),
+) {
     datatype.for_each_basic(count, &mut |basic, repeats| {
         if let Form::One(scalar) | Form::Two(scalar) = basic.form() {
             let parts = basic.size() / scalar.size();
-            (0..repeats * parts).for_each(|_| visit(scalar, basic.external_size() / parts));
+            let (category, width) = (basic.category(), basic.external_size() / parts);
+            (0..repeats * parts).for_each(|_| visit(category, scalar, width));
         }
     });
 }
@@ -137,7 +147,7 @@ fn export(scalar: Scalar, native: &[u8]) -> u128 {
     }
 }
 
-fn import(scalar: Scalar, field: &[u8]) -> u128 {
+fn import(category: Category, scalar: Scalar, field: &[u8]) -> u128 {
     // Of the types that are narrower outside, only `long` is signed.
     let negative = scalar == Scalar::I64 && field[0] >= 0x80;
     let mut bytes = [if negative { 0xff } else { 0 }; 16];
@@ -145,6 +155,9 @@ fn import(scalar: Scalar, field: &[u8]) -> u128 {
     let bits = u128::from_be_bytes(bytes);
     if scalar == Scalar::F80 {
         narrow(bits)
+    } else if category == Category::Logical {
+        // Outside, all but 0 is true. Compilers count on 1.
+        u128::from(bits != 0)
     } else {
         bits
     }

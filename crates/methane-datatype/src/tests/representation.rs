@@ -2,7 +2,7 @@
 
 use super::of;
 use crate::Predefined::{self, *};
-use crate::{Buffer, BufferMut, Datatype, Scratch};
+use crate::{Buffer, BufferMut, Category, Datatype, Scratch};
 
 fn export(datatype: &Datatype, count: usize, native: &[u8]) -> Vec<u8> {
     let mut external = vec![0; count * datatype.external_size()];
@@ -42,6 +42,23 @@ fn numbers_are_big_endian_with_fixed_sizes() {
         &[1, 2, 3, 4, 5, 6, 7, 8],
         &[4, 3, 2, 1, 8, 7, 6, 5],
     );
+}
+
+#[test]
+fn a_logical_is_true_if_any_bit_is_set() {
+    let is_logical = |basic: &&Predefined| basic.category() == Category::Logical;
+    for &basic in Predefined::ALL.iter().filter(is_logical) {
+        let size = basic.size();
+        for bits in (0..8 * size).map(|bit| 1 << bit).chain([0, u128::MAX]) {
+            assert_eq!(
+                import(&of(basic), 1, &bits.to_be_bytes()[16 - size..]),
+                u128::from(bits != 0).to_le_bytes()[..size],
+                "{bits:#x} as {basic:?}"
+            );
+        }
+    }
+    let record = Datatype::structure(&[1, 1], &[0, 1], &[CBool, Uint8].map(of)).unwrap();
+    assert_eq!(import(&record, 2, &[2, 3, 0, 4]), [1, 3, 0, 4]);
 }
 
 #[test]
