@@ -12,6 +12,7 @@ use crate::closing::Leftovers;
 use crate::coll::{Boards, Forced};
 use crate::dynamic::{Dynamic, Parting};
 use crate::hardware::Hardware;
+use crate::partitioned::{Numbering, Numbers};
 use crate::recovery::Lookout;
 use crate::rma::Allocator;
 use crate::stall::Stalls;
@@ -48,7 +49,7 @@ struct Inner {
     leftovers: Leftovers,
     hardware: OnceLock<Box<Hardware>>,
     allocator: Allocator,
-    partitions: AtomicU64,
+    partitions: Numbering,
     minted: AtomicU64,
     worlds_opened: AtomicU64,
 }
@@ -91,7 +92,7 @@ impl Process {
             recorder: launcher.as_ref().and_then(Recorder::start),
             world: Group::new(RankMap::of_world(device.world())),
             allocator: Allocator::new(&device),
-            partitions: AtomicU64::new(0),
+            partitions: Numbering::default(),
             device,
             launcher,
             forced: Forced::new(&settings),
@@ -206,9 +207,9 @@ impl Process {
         &self.0.allocator
     }
 
-    /// The first of `count` new numbers for partitions.
-    pub(crate) fn number_partitions(&self, count: u64) -> u64 {
-        self.0.partitions.fetch_add(count, Ordering::Relaxed)
+    /// Tags for the `count` partitions of a send.
+    pub(crate) fn number_partitions(&self, count: usize) -> Result<Numbers> {
+        self.0.partitions.take(count)
     }
 
     /// A context that no process has had or will have again, for a leader to hand out.

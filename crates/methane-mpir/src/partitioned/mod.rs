@@ -4,6 +4,7 @@
 //! then on each partition is an ordinary message with a tag of its own, which goes straight to its
 //! place in the receiver's buffer, however that is partitioned.
 
+mod numbering;
 mod receive;
 mod send;
 
@@ -13,14 +14,16 @@ use bytemuck::{Pod, Zeroable};
 use methane_datatype::Buffer;
 use methane_device::{Device, RequestId, Transfer};
 
-use crate::{Error, Outcome, Result, Tag, ensure, error};
+use crate::{Error, Outcome, Result, ensure, error};
+
+pub(crate) use numbering::{Numbering, Numbers};
 
 /// What a send tells its receive.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 struct Introduction {
-    /// The number of the first partition, among all that the sending process has had.
-    first: u64,
+    /// The tag of the first partition.
+    first: usize,
     partitions: usize,
     /// The bytes in each.
     len: usize,
@@ -28,7 +31,7 @@ struct Introduction {
 
 impl Introduction {
     fn tag(&self, partition: usize) -> u32 {
-        self.first.wrapping_add(partition as u64) as u32 & Tag::MAX.get()
+        (self.first + partition) as u32
     }
 }
 

@@ -7,7 +7,7 @@ use methane_datatype::Buffer;
 use methane_device::{Device, Runs, SendOptions};
 use parking_lot::Mutex;
 
-use super::{Introduction, Round, Stage, already_active, check_inactive, check_partition};
+use super::{Introduction, Numbers, Round, Stage, already_active, check_inactive, check_partition};
 use crate::request::{Operation, State};
 use crate::{Comm, Destination, Lent, Outcome, Plane, Request, Result, Tag, ensure, error};
 
@@ -16,6 +16,7 @@ struct Sender {
     data: Lent,
     to: Option<usize>,
     introduction: Introduction,
+    _numbers: Numbers,
     /// The elements in each partition.
     elements: usize,
     active: Mutex<Option<Active>>,
@@ -39,8 +40,9 @@ impl Comm {
     ) -> Result<Request> {
         let to = self.check_destination(to)?;
         let elements = super::elements_per_partition(data.get(), partitions)?;
+        let numbers = self.process().number_partitions(partitions)?;
         let introduction = Introduction {
-            first: self.process().number_partitions(partitions as u64),
+            first: numbers.first,
             partitions,
             len: elements * data.get().datatype().size(),
         };
@@ -61,6 +63,7 @@ impl Comm {
             data,
             to,
             introduction,
+            _numbers: numbers,
             elements,
             active: Mutex::new(None),
         })))

@@ -73,6 +73,34 @@ static void pairs_in_order(void) {
     CHECK(room[0] == 1 && room[1] == 2);
 }
 
+enum { MOST_PARTITIONS = 1 << 24, SENDS_PER_LAP = 128 };
+
+// Two sends are 2^31 partitions apart. Their data is received in the other order.
+static void distant_sends_stay_apart(void) {
+    int data[2] = {1, 2}, room[2] = {0};
+    MPI_Request sends[2], receives[2], between;
+    for (int i = 0; i < 2; i++) {
+        MPI_Psend_init(&data[i], 1, 1, MPI_INT, to, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &sends[i]);
+        MPI_Precv_init(&room[i], 1, 1, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &receives[i]);
+        MPI_Start(&sends[i]);
+        MPI_Pready(0, sends[i]);
+        MPI_Wait(&sends[i], MPI_STATUS_IGNORE);
+        for (int made = 0; i == 0 && made < SENDS_PER_LAP; made++) {
+            MPI_Psend_init(NULL, MOST_PARTITIONS - (made == 0), 0, MPI_INT, MPI_PROC_NULL, 0,
+                           MPI_COMM_WORLD, MPI_INFO_NULL, &between);
+            MPI_Request_free(&between);
+        }
+    }
+    for (int i = 1; i >= 0; i--) {
+        MPI_Start(&receives[i]);
+        MPI_Wait(&receives[i], MPI_STATUS_IGNORE);
+        MPI_Request_free(&receives[i]);
+        MPI_Request_free(&sends[i]);
+        CHECK_EQ(room[i], data[i]);
+    }
+}
+
 static void mistakes_are_errors(void) {
     int data[2] = {1, 2}, room = 0;
     MPI_Request send, receive;
@@ -100,6 +128,7 @@ static void mistakes_are_errors(void) {
 int main(void) {
     MPI_Init(NULL, NULL);
     to = from = size_of(MPI_COMM_WORLD) - 1 - rank_in(MPI_COMM_WORLD);
+    distant_sends_stay_apart();
     exchange(12, 4, 3, 1);
     exchange(12, 4, 2, 2);
     exchange(120000, 3, 4, 3);
