@@ -223,19 +223,29 @@ fn try_some(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>> {
 
 /// The requests that are complete: at least one, unless none is active.
 fn all_complete(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>> {
-    let (device, mut found, mut pending) = (runtime::device(), Vec::new(), false);
-    for (index, variable) in requests.elements(count)?.enumerate() {
-        match variable.get::<RequestHandle>()?.state(device) {
-            State::Complete => found.push((index, variable)),
-            State::Pending => pending = true,
-            State::Inactive => {}
+    let (device, mut found) = (runtime::device(), Vec::new());
+    let is_any_pending = |found: &mut Vec<_>| {
+        let mut pending = false;
+        found.clear();
+        for (index, variable) in requests.elements(count)?.enumerate() {
+            match variable.get::<RequestHandle>()?.state(device) {
+                State::Complete => found.push((index, variable)),
+                State::Pending => pending = true,
+                State::Inactive => {}
+            }
+        }
+        Ok::<_, Error>(pending)
+    };
+    if is_any_pending(&mut found)? {
+        if found.is_empty() {
+            return Poll::Pending;
+        }
+        // A program that always has a complete request would otherwise never poll for the rest.
+        if device.progress() {
+            is_any_pending(&mut found)?;
         }
     }
-    if pending && found.is_empty() {
-        Poll::Pending
-    } else {
-        Poll::Ready(Ok(found))
-    }
+    Poll::Ready(Ok(found))
 }
 
 fn conclude_some(

@@ -152,6 +152,23 @@ static void a_send_to_self_is_cancelled_at_once(int count) {
     free(sent);
 }
 
+// The message is sent only after the first look, which finds the other request complete.
+static void a_complete_request_starves_no_other(void) {
+    int sent = 7, received = 0, completed, indices[2];
+    MPI_Request pair[2];
+    MPI_Isend(&sent, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &pair[0]);
+    MPI_Irecv(&received, 1, MPI_INT, previous(), 77, WORLD, &pair[1]);
+    MPI_Request_get_status_some(2, pair, &completed, indices, MPI_STATUSES_IGNORE);
+    CHECK_EQ(completed, 1);
+    MPI_Barrier(WORLD);
+    MPI_Send(&sent, 1, MPI_INT, next(), 77, WORLD);
+    while (completed < 2) {
+        MPI_Request_get_status_some(2, pair, &completed, indices, MPI_STATUSES_IGNORE);
+    }
+    CHECK_EQ(received, sent);
+    MPI_Waitall(2, pair, MPI_STATUSES_IGNORE);
+}
+
 static void a_freed_send_still_arrives(void) {
     enum { COUNT = 100000 };
     int *sent = pattern(COUNT, me()), *received = allocate(COUNT, sizeof(int));
@@ -180,6 +197,7 @@ int main(void) {
     cancelled_receives_take_nothing();
     a_send_to_self_is_cancelled_at_once(1);
     a_send_to_self_is_cancelled_at_once(100000);
+    a_complete_request_starves_no_other();
     a_freed_send_still_arrives();
     CHECK_OK(MPI_Waitall(0, NULL, NULL));
     MPI_Request_free(&requests[INACTIVE]);
