@@ -236,9 +236,11 @@ impl Transfer {
             self.ledger().release(self.serial);
             valgrind::mark_written(self.here);
         }
-        failure.map_or(Ok(()), |errno| {
-            Err(copy_error(Errno::from_raw_os_error(errno.max(1))))
-        })
+        match failure.map(|errno| Errno::from_raw_os_error(errno.max(1))) {
+            None => Ok(()),
+            Some(Errno::FAULT | Errno::PERM) => Err(Error::Uncopyable),
+            Some(errno) => Err(copy_error(errno)),
+        }
     }
 }
 

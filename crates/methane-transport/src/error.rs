@@ -17,6 +17,10 @@ pub enum Error {
     /// The transport cannot run on this machine or with these settings.
     #[error("{0}")]
     Unavailable(String),
+    /// A [direct](crate::Direct) transfer cannot reach one of its buffers, though its owner may.
+    /// Both sides are told so, and the message then goes in frames.
+    #[error("the system cannot copy this memory for another process")]
+    Uncopyable,
     /// The operating system refused something.
     #[error("cannot {action}: {source}")]
     System {

@@ -68,6 +68,9 @@ impl Sink for Arrivals<'_> {
             return;
         };
         let was_fetched = state.requests[id].protocol.exposed.take().is_some();
+        if matches!(result, Err(Error::Uncopyable)) {
+            return state.fall_back_on_frames(peer, id);
+        }
         state.peers[peer].received += u64::from(was_fetched);
         match result {
             Ok(()) => state.complete(id),
@@ -278,6 +281,19 @@ impl State {
         }
         self.peers[peer].streams.push_back((send, receive));
         self.list(peer);
+    }
+
+    /// Undoes a fetch, as if it had been declined. The send may already have heard of that.
+    #[cold]
+    fn fall_back_on_frames(&mut self, peer: PeerId, id: RequestId) {
+        if let Some(fault) = self.peers[peer].lost.clone() {
+            self.fail(id, fault);
+        } else if let Some(send) = self.requests[id].protocol.fetched.take() {
+            self.requests[id].phase = Phase::Reading;
+            self.peers[peer].sent -= 1;
+            let (receive, key) = (id, None);
+            self.enqueue(peer, Outgoing::Fetch { send, receive, key });
+        }
     }
 
     fn on_matched(&mut self, peer: PeerId, send: RequestId) {

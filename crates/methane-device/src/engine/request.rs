@@ -155,6 +155,8 @@ pub(super) struct Protocol {
     pub awaits_match: bool,
     /// A send whose buffer is on offer to the receiver.
     pub exposed: Option<Key>,
+    /// The send that a receive is fetching.
+    pub fetched: Option<RequestId>,
     pub moved: usize,
     pub total: usize,
 }
@@ -165,6 +167,7 @@ impl Protocol {
         envelope: Envelope::BLANK,
         awaits_match: false,
         exposed: None,
+        fetched: None,
         moved: 0,
         total: 0,
     };

@@ -192,6 +192,7 @@ impl Engine {
             }
             Outgoing::Fetch { send, receive, key } => {
                 if key.is_some_and(|key| self.fetch(peer, receive, key)) {
+                    self.state.requests[receive].protocol.fetched = Some(send);
                     return Emitted::Done;
                 }
                 let len = self.state.requests[receive].protocol.total;
