@@ -90,7 +90,9 @@ fn shm(
     settings: &Settings,
     node: Node,
 ) -> Result<Box<dyn Shm>, Error> {
+    let placement = client.placement();
     let options = methane_shm::Options {
+        peers: placement.ranks_on(placement.node_of(me.index)) - 1,
         single_copy: settings.is_on(&methane_settings::SINGLE_COPY),
         huge_pages: settings.is_on(&methane_settings::HUGE_PAGES),
         crowded: node.is_crowded(),

@@ -123,6 +123,7 @@ impl SharedMemory {
                 Err(_) => {}
             }
         }
+        self.listener.restock();
     }
 
     pub(crate) fn accept_callers(&mut self) {

@@ -11,6 +11,7 @@ use rustix::net::{
     self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, Shutdown, SocketAddrUnix, SocketFlags, SocketType,
 };
+use rustix::process::{Resource, getrlimit, setrlimit};
 
 use crate::address::Name;
 use crate::events::{Events, Source, Watched};
@@ -60,6 +61,21 @@ pub enum News {
     Broken,
 }
 
+/// Raises the soft limit on descriptors, as far as it can, if so many peers might leave the program
+/// short of them. Each takes three, and a fourth while its hello waits.
+pub fn allow_descriptors_for(peers: u32) {
+    const FOR_THE_PROGRAM: u64 = 512;
+    let (wanted, mut limit) = (
+        4 * u64::from(peers) + FOR_THE_PROGRAM,
+        getrlimit(Resource::Nofile),
+    );
+    if peers > 0 && limit.current.is_some_and(|current| current < wanted) {
+        limit.current = Some(limit.maximum.unwrap_or(wanted).min(wanted));
+        // Running out is reported when it happens.
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
 pub struct Listener {
     socket: Watched,
     /// Given up when descriptors run out, so that a caller gets an error instead of no answer.
@@ -77,11 +93,16 @@ impl Listener {
         })
     }
 
-    /// The next caller that runs as this user.
-    pub fn accept(&mut self, events: &Events) -> Option<Link> {
+    /// Takes a descriptor into reserve if there is none, before the program can use it.
+    pub fn restock(&mut self) {
         if self.reserve.is_none() {
             self.reserve = stream().ok();
         }
+    }
+
+    /// The next caller that runs as this user.
+    pub fn accept(&mut self, events: &Events) -> Option<Link> {
+        self.restock();
         loop {
             let socket = match net::accept_with(&self.socket, FLAGS) {
                 Ok(socket) => socket,

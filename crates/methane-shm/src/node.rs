@@ -10,6 +10,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use methane_transport::{Error, NodeMemory, PeerMemory, Region, Segment};
 use parking_lot::Mutex;
+use rustix::fs::{FallocateFlags, fallocate};
 
 use crate::address::Name;
 use crate::attach::{Attachment, Beacon};
@@ -180,9 +181,14 @@ impl Segment for Shared {
 
     unsafe fn discard(self: Box<Self>) {
         // A forked child speaks only for itself.
-        if self.ticket.pid == std::process::id() {
-            // SAFETY: the caller's promise.
-            unsafe { self.mapping.discard(0, self.region().len) };
+        if let Some((file, _)) = self
+            .offer
+            .as_ref()
+            .filter(|_| self.ticket.pid == std::process::id())
+        {
+            // Unlike `madvise`, this frees locked pages too. A refusal only leaves them in use.
+            let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            let _ = fallocate(file, hole, 0, self.ticket.len);
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::address::Address;
 use crate::events::Events;
 use crate::home::Home;
 use crate::huge::HugePages;
-use crate::link::{Link, Listener};
+use crate::link::{Link, Listener, allow_descriptors_for};
 use crate::node::Node;
 use crate::outbound::copy_short;
 use crate::peer::Peers;
@@ -46,6 +46,8 @@ pub struct Options {
     /// The launcher's process id. Under Yama, only it and its descendants are then allowed to copy
     /// to and from this process.
     pub tracer: Option<u32>,
+    /// How many peers to allow for in the limit on descriptors.
+    pub peers: u32,
     /// Whether to use `membarrier`, where the system allows it, to spare busy senders a fence.
     pub membarrier: bool,
 }
@@ -57,6 +59,7 @@ impl Default for Options {
             crowded: false,
             huge_pages: true,
             tracer: None,
+            peers: 0,
             membarrier: true,
         }
     }
@@ -110,6 +113,7 @@ impl SharedMemory {
             // This fails where there is no Yama, and so no need.
             let _ = set_ptracer(PTracer::ProcessID(tracer));
         }
+        allow_descriptors_for(options.peers);
         let address = Address::new()?;
         let (home, home_file) = Home::create()?;
         let events = Events::new().map_err(Error::during("make an epoll descriptor"))?;

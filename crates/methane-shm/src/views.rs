@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use rustix::process::{Resource, getrlimit};
+
 use crate::memfd::Mapping;
 use crate::node::{Place, SegmentTicket};
 
@@ -46,7 +48,10 @@ impl Views {
         let at = known.unwrap_or_else(|| {
             self.0.retain(|(old, _)| !segment.succeeds(old));
             self.0.truncate(MOST_VIEWS - 1);
-            self.0.push_front((segment, segment.redeem().ok()));
+            // Under a limit on address space, peers' segments would crowd out the program's own.
+            let is_ample = getrlimit(Resource::As).current.is_none();
+            let view = is_ample.then(|| segment.redeem().ok()).flatten();
+            self.0.push_front((segment, view));
             0
         });
         Some(self.0[at].1.as_ref()?.at(offset as usize).as_ptr())

@@ -34,7 +34,8 @@ pub trait Segment: Send + Sync {
     /// Gives up the descriptor behind the ticket, once every peer has mapped the segment.
     fn expire_ticket(&mut self);
 
-    /// Drops it. In the process that made it, that frees its pages though others have it mapped.
+    /// Drops it. In the process that made it, while its ticket is valid, that frees its pages though
+    /// others have it mapped.
     ///
     /// # Safety
     /// No process uses it any more.

@@ -12,6 +12,7 @@ mod in_a_sandbox {
     use super::*;
 
     const OPTIONS: Options = Options {
+        peers: 0,
         crowded: false,
         single_copy: false,
         huge_pages: false,

@@ -15,6 +15,7 @@ pub fn tests() -> Vec<Trial> {
     tests![
         valgrind_finds_no_error_and_no_leak,
         too_few_descriptors,
+        a_rank_raises_its_soft_limit_on_descriptors,
         too_little_memory,
         a_full_disk,
     ]
@@ -95,6 +96,14 @@ fn too_few_descriptors() {
             &["too many open files", "want of descriptors"],
         );
     }
+}
+
+fn a_rank_raises_its_soft_limit_on_descriptors() {
+    job("12", &["sh", "-c", r#"ulimit -Sn 20; exec "$0""#])
+        .env("METHANE_SHM", "on")
+        .current_dir(scratch_directory("soft-limit"))
+        .run()
+        .succeeds();
 }
 
 fn too_little_memory() {
