@@ -181,9 +181,17 @@ impl Window {
         Ok(memory)
     }
 
-    /// Waits until the buffers of every access so far can be used, in any epoch or none.
-    pub fn settle(&self) -> Result<()> {
-        self.origin.complete_all(&self.core, Extent::Local)
+    /// Waits until the buffers of every access so far can be used, in any epoch or none. Errors are
+    /// left for the epochs that they belong to.
+    pub fn settle(&self) {
+        self.origin.wait_for_all(&self.core, Extent::Local, |_| ());
+    }
+
+    /// As [`flush_local`](Self::flush_local), in any kind of epoch.
+    #[inline]
+    pub fn complete_locally(&self, rank: Destination) -> Result<()> {
+        let finish = |rank: usize| self.finish(rank, &self.core.peers[rank], Extent::Local);
+        self.core.check_rank(rank)?.map_or(Ok(()), finish)
     }
 
     /// Returns once every rank has called it, and no access to the window is left. It is refused
@@ -208,7 +216,7 @@ impl Window {
 impl Drop for Window {
     /// The device has to be done with the bytes of the requests.
     fn drop(&mut self) {
-        drop(self.settle());
+        self.settle();
     }
 }
 

@@ -149,9 +149,21 @@ impl Origin {
 
     /// Completes the accesses to every rank, even after a failure.
     pub fn complete_all(&self, core: &Core, extent: Extent) -> Result<()> {
+        let mut result = Ok(());
+        self.wait_for_all(core, extent, |route| {
+            if let (Some(error), Ok(())) = (route.error.take(), &result) {
+                result = Err(error);
+            }
+        });
+        result
+    }
+
+    /// Waits until every access has got that far, and shows `report` each route that may have
+    /// failed. An error that it does not take stays for the next completion.
+    pub fn wait_for_all(&self, core: &Core, extent: Extent, mut report: impl FnMut(&mut Route)) {
         let mut state = self.0.lock();
         if state.active.is_empty() {
-            return Ok(());
+            return;
         }
         let mut goals = smallvec::SmallVec::<[_; 8]>::new();
         for index in 0..state.active.len() {
@@ -167,16 +179,12 @@ impl Origin {
         }
 
         let State { routes, active, .. } = &mut *self.0.lock();
-        let mut result = Ok(());
         active.retain(|&rank| {
             let route = &mut routes[rank];
-            if let (Some(error), Ok(())) = (route.error.take(), &result) {
-                result = Err(error);
-            }
-            route.is_active = !route.is_complete(Extent::Remote);
+            report(route);
+            route.is_active = route.error.is_some() || !route.is_complete(Extent::Remote);
             route.is_active
         });
-        result
     }
 
     /// Blocks until a route has retired `goal` entries.

@@ -187,7 +187,7 @@ impl<'s, 'env, T: AnyBits> Epoch<'s, 'env, T> {
         self.window.flush(rank.into())
     }
 
-    /// As [`flush`](Self::flush), for every rank.
+    /// As [`flush`](Self::flush), for every rank. It takes the errors of all open epochs.
     pub fn flush_all(self) -> Result<()> {
         call!("Epoch::flush_all");
         self.window.flush_all()
@@ -295,7 +295,8 @@ impl<'s, T: Number> Epoch<'s, '_, T> {
 
 /// Makes an access, and waits until its buffers are free.
 fn perform(window: &rma::Window, access: Access<'_>, target: rma::Target<'_>) -> Result<()> {
-    // SAFETY: the buffers are borrowed until the window has settled.
+    let rank = target.rank;
+    // SAFETY: the buffers are borrowed until the access is complete here.
     unsafe { window.access(access, target) }?;
-    window.settle()
+    window.complete_locally(rank)
 }

@@ -14,7 +14,7 @@ struct Settle<'a>(&'a rma::Window);
 
 impl Drop for Settle<'_> {
     fn drop(&mut self) {
-        drop(self.0.settle());
+        self.0.settle();
     }
 }
 

@@ -243,3 +243,28 @@ fn an_epoch_that_fails_or_panics_lets_go_of_its_buffers(world: &Comm) -> Result<
     window.lock(other, Lock::Exclusive, |_| Ok(()))?;
     window.close()
 }
+
+#[methane::test(ranks = 3, timeout = 30, env = [("METHANE_SHM", "off")])]
+fn an_access_that_fails_is_reported_by_its_own_epoch(world: &Comm) -> Result<()> {
+    let ((previous, next), window) = (ring(world), Window::dynamic(world)?);
+    let addresses = world.allgather_value(window.attach(vec![7_u64])?)?;
+    let (good, bad) = ((previous, addresses[previous]), (next, addresses[next] + 8));
+    let load = || window.load(&mut [0], good);
+    let read = || window.lock(previous, Lock::Shared, |epoch| epoch.read(good).map(drop));
+    for meanwhile in [&load as &dyn Fn() -> Result<()>, &read] {
+        let refused = window.lock(next, Lock::Shared, |epoch| {
+            epoch.get(vec![0], bad)?;
+            meanwhile().unwrap();
+            Ok(())
+        });
+        assert_eq!(class_of(refused), Class::RmaRange);
+    }
+    let refused = window.lock_all(|epoch| {
+        epoch.get(vec![0], bad)?;
+        assert_eq!(epoch.read(good).unwrap(), 7);
+        Ok(())
+    });
+    assert_eq!(class_of(refused), Class::RmaRange);
+    window.lock_all(|_| Ok(()))?;
+    window.close()
+}
