@@ -23,7 +23,7 @@ pub use methane_io::{At, Displacement, Mode, Whence};
 use methane_mpir::error;
 
 use crate::point_to_point::stamp;
-use crate::request::Started;
+use crate::request::{Kind, Outstanding, Started};
 use crate::runtime::{block_on, check_running};
 use crate::watch::call;
 use crate::{
@@ -41,11 +41,14 @@ pub enum Representation {
 }
 
 /// An open file. Offsets count bytes until a [view](Self::set_view) is set, and then its elements.
-#[derive(Debug)]
 #[must_use = "only `close` reports whether the file was written"]
-pub struct File(methane_io::File);
+pub struct File {
+    inner: methane_io::File,
+    accesses: Outstanding,
+}
 
-/// All ranks make these calls together, and all get the same result.
+/// All ranks make these calls together, and all get the same result. Those that can fail first
+/// wait for the file's accesses under way, even ones whose requests were dropped.
 impl File {
     /// Opens a file on the ranks of an intracommunicator.
     pub fn open(comm: &Comm, path: impl AsRef<Path>, mode: Mode) -> Result<Self> {
@@ -55,13 +58,15 @@ impl File {
     /// As [`open`](Self::open), with hints.
     pub fn open_with(comm: &Comm, path: &Path, mode: Mode, info: &Info) -> Result<Self> {
         call!("File::open");
-        block_on(methane_io::File::open(&comm.inner, path, mode, info)).map(Self)
+        let inner = block_on(methane_io::File::open(&comm.inner, path, mode, info))?;
+        let accesses = Outstanding::new();
+        Ok(Self { inner, accesses })
     }
 
     /// Closes it.
     pub fn close(self) -> Result<()> {
         call!("File::close");
-        block_on(self.0.close())
+        block_on(self.settled()?.clone().close())
     }
 
     /// Shows this rank only the elements of `layout`, laid end to end from `start`. Both kinds of
@@ -78,7 +83,10 @@ impl File {
             Representation::External32 => methane_io::Representation::External32,
         };
         let (element, tile, info) = (T::datatype(), &layout.datatype, &Info::new());
-        let set = block_on(self.0.set_view(start, element, tile, representation, info));
+        let set = block_on(
+            self.settled()?
+                .set_view(start, element, tile, representation, info),
+        );
         set.map_err(|cause| match element.runs(1, 0).is_sorted() {
             true => cause,
             false => error!(
@@ -92,36 +100,43 @@ impl File {
     /// Sends every rank's writes to the device.
     pub fn sync(&self) -> Result<()> {
         call!("File::sync");
-        block_on(self.0.sync())
+        block_on(self.settled()?.sync())
     }
 
     /// Cuts or extends it to `size` bytes.
     pub fn set_size(&self, size: u64) -> Result<()> {
         call!("File::set_size");
-        block_on(self.0.set_size(size))
+        block_on(self.settled()?.set_size(size))
     }
 
     /// Makes sure that its first `size` bytes have space, extending it if need be.
     pub fn preallocate(&self, size: u64) -> Result<()> {
         call!("File::preallocate");
-        block_on(self.0.preallocate(size))
+        block_on(self.settled()?.preallocate(size))
     }
 
     /// Sets whether accesses that overlap take effect one after the other.
     pub fn set_atomic(&self, atomic: bool) -> Result<()> {
         call!("File::set_atomic");
-        block_on(self.0.set_atomic(atomic))
+        block_on(self.settled()?.set_atomic(atomic))
     }
 
     /// Moves the shared pointer.
     pub fn seek_shared(&self, offset: i64, whence: Whence) -> Result<()> {
         call!("File::seek_shared");
-        block_on(self.0.seek_shared(offset, whence))
+        block_on(self.settled()?.seek_shared(offset, whence))
     }
 
     /// Changes the hints that `info` names.
     pub fn set_info(&self, info: &Info) {
-        self.0.set_info(info);
+        self.inner.set_info(info);
+    }
+
+    /// The file, once no access that has been started is under way.
+    fn settled(&self) -> Result<&methane_io::File> {
+        check_running()?;
+        self.accesses.wait();
+        Ok(&self.inner)
     }
 }
 
@@ -129,37 +144,37 @@ impl File {
 impl File {
     /// Its size in bytes.
     pub fn size(&self) -> Result<u64> {
-        self.0.size()
+        self.inner.size()
     }
 
     /// The ranks that opened it.
     pub fn group(&self) -> Group {
-        Group(self.0.group().clone())
+        Group(self.inner.group().clone())
     }
 
     /// The hints in use.
     pub fn info(&self) -> Info {
-        self.0.info()
+        self.inner.info()
     }
 
     /// This rank's own pointer.
     pub fn position(&self) -> Result<u64> {
-        self.0.position()
+        self.inner.position()
     }
 
     /// Moves this rank's own pointer.
     pub fn seek(&self, offset: i64, whence: Whence) -> Result<()> {
-        self.0.seek(offset, whence)
+        self.inner.seek(offset, whence)
     }
 
     /// The shared pointer.
     pub fn shared_position(&self) -> Result<u64> {
         call!("File::shared_position");
-        block_on(self.0.shared_position())
+        block_on(self.inner.shared_position())
     }
 
     fn access(&self, at: At, with: Coordination, data: methane_io::Data<'_>) -> Result<Status> {
-        let bytes = block_on(async { self.0.access(at, with, data)?.await })?;
+        let bytes = block_on(async { self.inner.access(at, with, data)?.await })?;
         Ok(Status(methane_mpir::Status {
             bytes,
             ..Status::EMPTY.0
@@ -176,7 +191,13 @@ impl File {
     ) -> Result<Started> {
         check_running()?;
         // SAFETY: the caller's promise.
-        unsafe { self.0.start(at, with, data) }
+        unsafe { self.inner.start(at, with, data) }.inspect(|task| self.accesses.add(task))
+    }
+}
+
+impl std::fmt::Debug for File {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("File").field(&self.inner).finish()
     }
 }
 
@@ -198,7 +219,7 @@ macro_rules! accesses {
             {
                 call!("File::", $start);
                 // SAFETY: the request keeps the buffer.
-                Request::start((buffer, Status::EMPTY), stamp(), |(buffer, _)| unsafe {
+                Request::start((buffer, Status::EMPTY), Kind::Task, stamp(), |(buffer, _)| unsafe {
                     self.start(at, $with, $direction(B::$get(buffer)?))
                 })
             }

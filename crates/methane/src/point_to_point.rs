@@ -5,7 +5,7 @@ use methane_mpir::{Lent, LentMut, Mode, ensure};
 
 use crate::data::zeroed;
 use crate::envelope::checked;
-use crate::request::{Slot, Stamp, Started};
+use crate::request::{Kind, Slot, Stamp, Started};
 use crate::watch::call;
 use crate::{
     AnyBits, Comm, Data, Destination, Owned, Persistent, Request, Result, Room, Scope, Scoped,
@@ -33,7 +33,7 @@ macro_rules! sends {
             ) -> Result<Request<D>> {
                 call!("Comm::", $isend);
                 // SAFETY: the request keeps the data.
-                Request::start(data, None, |data| unsafe {
+                Request::start(data, Kind::Send, None, |data| unsafe {
                     self.start_send(data.buffer()?, to.into(), tag, Mode::$mode)
                 })
             }
@@ -45,7 +45,7 @@ macro_rules! sends {
                 to: impl Into<Destination>,
                 tag: u32,
             ) -> Result<Persistent<D>> {
-                Persistent::init(data, false, |data| {
+                Persistent::init(data, Kind::Send, |data| {
                     // SAFETY: the request keeps the data.
                     let data = unsafe { Lent::new(data.buffer()?) };
                     self.live()?.send_init(data, to.into(), checked(tag)?, Mode::$mode)
@@ -122,8 +122,9 @@ impl Comm {
         tag: impl Into<Tag>,
     ) -> Result<Request<(R, Status)>> {
         call!("Comm::ireceive");
+        let buffers = (room, Status::EMPTY);
         // SAFETY: the request keeps the room.
-        Request::start((room, Status::EMPTY), stamp(), |(room, _)| unsafe {
+        Request::start(buffers, Kind::Receive, stamp(), |(room, _)| unsafe {
             self.start_receive(room.buffer_mut()?, from.into(), tag.into())
         })
     }
@@ -135,7 +136,7 @@ impl Comm {
         from: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Persistent<R>> {
-        Persistent::init(room, true, |room| {
+        Persistent::init(room, Kind::Receive, |room| {
             // SAFETY: the request keeps the room.
             let room = unsafe { LentMut::new(room.buffer_mut()?) };
             self.live()?

@@ -4,6 +4,7 @@ use std::task::Poll;
 
 use crate::data::zeroed_vec;
 use crate::point_to_point::stamp;
+use crate::request::Kind;
 use crate::runtime::{check_running, process};
 use crate::watch::call;
 use crate::{AnyBits, Comm, Request, Result, Room, Source, Status, Tag};
@@ -105,8 +106,9 @@ impl Message {
     pub fn ireceive<R: Room + Send + 'static>(self, room: R) -> Result<Request<(R, Status)>> {
         call!("Message::ireceive");
         check_running()?;
+        let buffers = (room, self.status);
         // SAFETY: the request keeps the room.
-        Request::start((room, self.status), stamp(), |(room, _)| unsafe {
+        Request::start(buffers, Kind::Receive, stamp(), |(room, _)| unsafe {
             self.inner.ireceive(room.buffer_mut()?)
         })
     }

@@ -2,15 +2,20 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use methane_mpir::device::Device;
 use methane_mpir::{Attachment, Process, Result, ensure};
 use parking_lot::Mutex;
 
+use crate::request::UNATTENDED;
+use crate::watch::Call;
+
 /// How many worlds and sessions are open.
 static USERS: Mutex<usize> = Mutex::new(0);
-/// Whether there are any, for calls to read without a lock.
+/// How many of them have not begun to close.
+static STAYING: AtomicUsize = AtomicUsize::new(0);
+/// Whether any are open, for calls to read without a lock.
 static RUNNING: AtomicBool = AtomicBool::new(false);
 /// The process, and its id, which tells it from a forked child.
 static JOINED: OnceLock<(Process, u32)> = OnceLock::new();
@@ -27,6 +32,7 @@ pub fn retain(launch: impl FnOnce() -> Result<Process>) -> Result<&'static Proce
         unsafe { libc::atexit(leave) };
     }
     *users += 1;
+    STAYING.fetch_add(1, Ordering::AcqRel);
     announce(true);
     Ok(process())
 }
@@ -43,8 +49,16 @@ pub fn has_joined() -> bool {
     JOINED.get().is_some()
 }
 
-/// Undoes one [`retain`].
-pub fn release() {
+/// Closes a world or a session in a call of this name, and undoes its [`retain`].
+///
+/// Only the last waits for dropped collectives, since the other ranks may yet have to join in them.
+pub fn release(name: &'static &'static str, close: impl Future<Output = ()>) {
+    Call::around(name, || {
+        if STAYING.fetch_sub(1, Ordering::AcqRel) == 1 {
+            UNATTENDED.wait();
+        }
+        process().block_on(close);
+    });
     let mut users = USERS.lock();
     *users -= 1;
     process().flush_record();

@@ -32,19 +32,13 @@ impl Session {
     pub fn info(&self) -> Info {
         self.0.info()
     }
-
-    fn close(&self) {
-        crate::watch::call!("Session::drop");
-        self.0.process().block_on(self.0.close());
-    }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         // A rank that panics stays active, so that the launcher ends the job.
         if !std::thread::panicking() {
-            self.close();
-            runtime::release();
+            runtime::release(&"Session::drop", self.0.close());
         }
     }
 }

@@ -68,7 +68,7 @@ pub struct World {
 impl World {
     fn open(launch: impl FnOnce() -> Result<Process>) -> Result<Self> {
         let inner = methane_mpir::World::open(runtime::retain(launch)?);
-        let inner = inner.inspect_err(|_| runtime::release())?;
+        let inner = inner.inspect_err(|_| runtime::release(&"init", async {}))?;
         Ok(Self {
             comm: Comm::new(inner.comm.clone()),
             self_comm: Comm::new(inner.self_comm.clone()),
@@ -89,11 +89,7 @@ impl World {
     /// Waits until no rank needs this one any more. Communicators that are left then give errors,
     /// unless another world or a session is open.
     pub fn finalize(self) {
-        {
-            crate::watch::call!("World::finalize");
-            runtime::process().block_on(self.inner.close());
-        }
-        runtime::release();
+        runtime::release(&"World::finalize", self.inner.close());
     }
 }
 

@@ -46,7 +46,8 @@ macro_rules! collectives {
             {
                 $crate::watch::call!("Comm::", $start);
                 let $comm = self;
-                $crate::Request::start(($($buffer),*), None, |($($buffer),*)| {
+                let kind = $crate::request::Kind::Task;
+                $crate::Request::start(($($buffer),*), kind, None, |($($buffer),*)| {
                     $(let $local = $value;)*
                     let call = $call;
                     // SAFETY: the request keeps the buffers.
@@ -63,7 +64,8 @@ macro_rules! collectives {
             {
                 $crate::watch::call!("Comm::", $init);
                 let $comm = self;
-                $crate::Persistent::init(($($buffer),*), false, |($($buffer),*)| {
+                let kind = $crate::request::Kind::Task;
+                $crate::Persistent::init(($($buffer),*), kind, |($($buffer),*)| {
                     $(let $local = $value;)*
                     let (comm, call) = ($comm.live()?, $call);
                     // SAFETY: the request keeps the buffers.

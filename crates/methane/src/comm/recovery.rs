@@ -3,7 +3,7 @@
 use methane_mpir::Agreed;
 
 use super::Comm;
-use crate::request::driven;
+use crate::request::detached;
 use crate::watch::call;
 use crate::{Group, Result, runtime};
 
@@ -62,8 +62,8 @@ impl Comm {
     /// Starts to [`agree`](Self::agree).
     pub fn iagree(&self, flag: u32) -> Result<impl Future<Output = Agreement> + Send + use<>> {
         call!("Comm::iagree");
-        let agreed = self.live()?.agree(flag);
-        Ok(async { agreement(driven(agreed).await) })
+        let agreed = detached(self.live()?.agree(flag));
+        Ok(async { agreement(agreed.await) })
     }
 
     /// A communicator of the members that have not failed, in their present order.
@@ -75,7 +75,7 @@ impl Comm {
     /// Starts to [`shrink`](Self::shrink).
     pub fn ishrink(&self) -> Result<impl Future<Output = Result<Self>> + Send + use<>> {
         call!("Comm::ishrink");
-        let shrunk = self.live()?.shrink();
-        Ok(async { driven(shrunk).await.map(Self::new) })
+        let shrunk = detached(self.live()?.shrink());
+        Ok(async { shrunk.await.map(Self::new) })
     }
 }

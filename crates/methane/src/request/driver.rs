@@ -82,7 +82,7 @@ fn start() -> Option<Thread> {
 }
 
 /// Lets any executor await a future of the upper layer that borrows no buffer.
-pub(crate) async fn driven<T>(operation: impl Future<Output = T>) -> T {
+pub(super) async fn driven<T>(operation: impl Future<Output = T>) -> T {
     let (mut operation, mut demand) = (pin!(operation), Demand::default());
     poll_fn(|context| demand.poll(context, |context| operation.as_mut().poll(context))).await
 }

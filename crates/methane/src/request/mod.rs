@@ -6,6 +6,7 @@
 
 mod driver;
 mod ledger;
+mod outstanding;
 mod owned;
 mod persistent;
 mod relay;
@@ -18,8 +19,9 @@ use methane_mpir::device::Runs;
 use methane_mpir::request::State;
 use methane_mpir::{Outcome, error};
 
-pub(crate) use driver::driven;
+use driver::driven;
 pub(crate) use ledger::{Ledger, Slot};
+pub(crate) use outstanding::{Outstanding, UNATTENDED};
 pub use owned::Request;
 pub use persistent::Persistent;
 pub use scope::{Scope, Scoped};
@@ -32,6 +34,17 @@ pub(crate) type Started = methane_mpir::Request;
 
 /// Puts a receive's status beside its buffer.
 pub(crate) type Stamp<T> = Option<fn(&mut T, Status)>;
+
+/// What becomes of an operation whose request is dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// It goes on, and is left to the closing of its world or session, as in C.
+    Send,
+    /// It is cancelled, lest it take a message from a later one.
+    Receive,
+    /// A collective or a file access. MPI does not end before it does.
+    Task,
+}
 
 /// Buffers that the device may be using. Moving a `&mut` would assert that nothing else uses its
 /// target; moving this does not.
@@ -132,18 +145,34 @@ fn when(ready: bool) -> Poll<()> {
     }
 }
 
-/// Lets a request that nobody wants run to its end, and drops its buffers then. A receive is
-/// cancelled first, lest it take a message from a later one.
-fn abandon(request: Started, buffers: Box<dyn Send>, is_receive: bool) {
-    if is_receive {
+/// Lets a request that nobody wants run to its end, and drops its buffers then.
+fn abandon(request: Started, buffers: Box<dyn Send>, kind: Kind) {
+    if kind == Kind::Receive {
         cancel(&request);
     }
     let buffers = ManuallyDrop::new(buffers);
     let end = async move {
-        let _unwanted = std::future::poll_fn(|context| poll(&request, context.waker())).await;
+        let outcome = std::future::poll_fn(|context| poll(&request, context.waker())).await;
         drop(ManuallyDrop::into_inner(buffers));
+        outcome
     };
-    device().spawn(Runs::Anywhere, Box::pin(end));
+    let end = Started::spawn(device(), Runs::Anywhere, end);
+    if kind == Kind::Task {
+        UNATTENDED.add(&end);
+    }
+}
+
+/// Lets any executor await a collective that has no buffers, and that goes on if it is dropped.
+pub(crate) fn detached<T: Clone + Send + 'static>(
+    collective: impl Future<Output = T> + Send + 'static,
+) -> impl Future<Output = T> + Send {
+    let task = device().spawn(Runs::Anywhere, Box::pin(collective));
+    let watched = task.clone();
+    UNATTENDED.add(&Started::spawn(device(), Runs::Anywhere, async {
+        drop(watched.await);
+        Outcome::from(Ok(()))
+    }));
+    driven(task)
 }
 
 /// A [`Request`] or a [`Scoped`], for waiting on several.

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use methane_mpir::Outcome;
 
 use super::driver::Demand;
-use super::{Held, Stamp, Started, Wait};
+use super::{Held, Kind, Stamp, Started, Wait};
 use crate::Result;
 use crate::watch::call;
 
@@ -15,7 +15,8 @@ const ENDED: &str = "a request cannot be used after it has been awaited";
 /// An operation under way, which gives its buffers back as a `T` when it is over.
 ///
 /// [`wait`](Self::wait) for it, or `.await` it under any executor. Dropping it never blocks: a
-/// receive is cancelled if it has not matched yet, and anything else runs to its end.
+/// receive is cancelled if it has not matched yet, and anything else runs to its end. The last
+/// world or session to close waits for collectives and file accesses that were dropped.
 ///
 /// ```
 /// methane::run(|world| {
@@ -31,6 +32,7 @@ const ENDED: &str = "a request cannot be used after it has been awaited";
 #[must_use = "a request that is dropped cannot report an error, and a receive is cancelled"]
 pub struct Request<T: Send + 'static> {
     flight: Option<(Started, Held<T>)>,
+    kind: Kind,
     stamp: Stamp<T>,
     demand: Demand,
 }
@@ -40,11 +42,13 @@ impl<T: Send + 'static> Request<T> {
     #[inline(always)]
     pub(crate) fn start(
         buffers: T,
+        kind: Kind,
         stamp: Stamp<T>,
         start: impl FnOnce(&mut T) -> Result<Started>,
     ) -> Result<Self> {
         Ok(Self {
             flight: Some(Held::start(buffers, start)?),
+            kind,
             stamp,
             demand: Demand::default(),
         })
@@ -115,7 +119,7 @@ impl<T: Send + 'static> Drop for Request<T> {
     #[inline]
     fn drop(&mut self) {
         if let Some((started, held)) = self.flight.take() {
-            super::abandon(started, Box::new(held), self.stamp.is_some());
+            super::abandon(started, Box::new(held), self.kind);
         }
     }
 }

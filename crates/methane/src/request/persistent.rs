@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use methane_mpir::ensure;
 use methane_mpir::request::State;
 
-use super::{Held, Started, driven};
+use super::{Held, Kind, Started, driven};
 use crate::runtime::{check_running, device};
 use crate::watch::call;
 use crate::{Owned, Result, Status};
@@ -32,21 +32,21 @@ pub struct Persistent<T: Owned> {
     request: Started,
     /// Empty only while it is dropped.
     held: Option<Held<T>>,
-    is_receive: bool,
+    kind: Kind,
 }
 
 impl<T: Owned> Persistent<T> {
     /// Keeps `buffers` in place for good, and untouched while the request is active.
     pub(crate) fn init(
         buffers: T,
-        is_receive: bool,
+        kind: Kind,
         init: impl FnOnce(&mut T) -> Result<Started>,
     ) -> Result<Self> {
         let (request, held) = Held::start(buffers, init)?;
         Ok(Self {
             request,
             held: Some(held),
-            is_receive,
+            kind,
         })
     }
 
@@ -87,7 +87,7 @@ impl<T: Owned> Persistent<T> {
 impl<T: Owned> Drop for Persistent<T> {
     fn drop(&mut self) {
         let held = Box::new(self.held.take());
-        super::abandon(self.request.clone(), held, self.is_receive);
+        super::abandon(self.request.clone(), held, self.kind);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Files.
 
 use methane::file::{At, Displacement, File, Mode, Representation, Whence};
-use methane::{Class, Comm, Layout, Result};
+use methane::{Class, Comm, Info, Layout, Result};
 
 use crate::{class_of, scratch_path};
 
@@ -70,4 +70,29 @@ fn a_view_of_a_reordered_struct_says_what_to_do(world: &Comm) -> Result<()> {
     let shown = format!("{:?}", refused.unwrap_err());
     assert!(shown.starts_with("MPI_ERR_TYPE: ") && shown.contains("Reordered needs `#[repr(C)]`"));
     file.close()
+}
+
+#[methane::test(ranks = 3, timeout = 30)]
+fn syncing_and_closing_wait_for_a_dropped_write(world: &Comm) -> Result<()> {
+    const EACH: usize = 1 << 14;
+    let ((_directory, path), rank) = (scratch_path(world)?, world.rank());
+    let many_rounds = [
+        ("romio_cb_write", "enable"),
+        ("cb_buffer_size", "512"),
+        ("striping_unit", "512"),
+    ];
+    let mode = Mode::CREATE | Mode::WRITE_ONLY;
+    let file = File::open_with(world, &path, mode, &Info::from_iter(many_rounds))?;
+    let every_third = Layout::<u8>::element().at(rank as isize)?.resized(3)?;
+    file.set_view(Displacement::Bytes(0), &every_third, Representation::Native)?;
+    let holds = |row: [u8; 3]| std::fs::read(&path).unwrap() == row.repeat(EACH);
+
+    drop(file.iwrite_all(vec![rank as u8 + 1; EACH], At::Offset(0))?);
+    file.sync()?;
+    assert!(holds([1, 2, 3]));
+    world.barrier()?;
+    drop(file.iwrite_all(vec![rank as u8 + 4; EACH], At::Offset(0))?);
+    file.close()?;
+    assert!(holds([4, 5, 6]));
+    world.barrier()
 }

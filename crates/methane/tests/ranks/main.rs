@@ -16,6 +16,7 @@ mod profiles;
 mod recovery;
 mod reductions;
 mod requests;
+mod sessions;
 mod topologies;
 mod windows;
 
