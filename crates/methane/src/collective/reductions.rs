@@ -16,37 +16,43 @@ collectives! {
     /// Combines all ranks' data at the root. Elsewhere the result may be `&mut []`.
     fn reduce, ireduce, reduce_init [D: Input<R::Item>, R: Room]
         (data: D, result: R; op: impl Reduction<R::Item>, root: impl Into<Root>) {
-        let ((data, result), op) = (alike(data.input()?, result.buffer_mut()?)?, op.into_op());
+        let (data, result) = alike(data.input_operands()?, result.buffer_mut()?)?;
+        let op = op.into_op();
     } => Reduce { data, result, op: &op, root: root.into() };
 
     /// Combines all ranks' data, for every rank.
     fn allreduce, iallreduce, allreduce_init [D: Input<R::Item>, R: Room]
         (data: D, result: R; op: impl Reduction<R::Item>) {
-        let ((data, result), op) = (alike(data.input()?, result.buffer_mut()?)?, op.into_op());
+        let (data, result) = alike(data.input_operands()?, result.buffer_mut()?)?;
+        let op = op.into_op();
     } => Allreduce { data, result, op: &op };
 
     /// Combines the data of the ranks up to and including this one.
     fn scan, iscan, scan_init [D: Input<R::Item>, R: Room]
         (data: D, result: R; op: impl Reduction<R::Item>) {
-        let ((data, result), op) = (alike(data.input()?, result.buffer_mut()?)?, op.into_op());
+        let (data, result) = alike(data.input_operands()?, result.buffer_mut()?)?;
+        let op = op.into_op();
     } => Scan { data, result, op: &op };
 
     /// Combines the data of the ranks below this one. Rank 0's result is left as it is.
     fn exscan, iexscan, exscan_init [D: Input<R::Item>, R: Room]
         (data: D, result: R; op: impl Reduction<R::Item>) {
-        let ((data, result), op) = (alike(data.input()?, result.buffer_mut()?)?, op.into_op());
+        let (data, result) = alike(data.input_operands()?, result.buffer_mut()?)?;
+        let op = op.into_op();
     } => Exscan { data, result, op: &op };
 
     /// Combines all ranks' data, and gives each rank an equal block of that.
     fn reduce_scatter_block, ireduce_scatter_block, reduce_scatter_block_init
         [D: Input<R::Item>, R: Room] (data: D, result: R; op: impl Reduction<R::Item>) {
-        let ((data, result), op) = (alike(data.input()?, result.buffer_mut()?)?, op.into_op());
+        let (data, result) = alike(data.input_operands()?, result.buffer_mut()?)?;
+        let op = op.into_op();
     } => ReduceScatterBlock { data, result, op: &op };
 
     /// Combines all ranks' data, and gives each rank as many elements of that as its count.
     fn reduce_scatter, ireduce_scatter, reduce_scatter_init [D: Input<R::Item>, R: Room]
         (data: D, result: R; counts: &[usize], op: impl Reduction<R::Item>) {
-        let ((data, result), op) = (alike(data.input()?, result.buffer_mut()?)?, op.into_op());
+        let (data, result) = alike(data.input_operands()?, result.buffer_mut()?)?;
+        let op = op.into_op();
     } => ReduceScatter { data, result, counts, op: &op };
 }
 

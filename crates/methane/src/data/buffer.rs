@@ -58,6 +58,13 @@ pub unsafe trait Data {
 
     #[doc(hidden)]
     fn buffer(&self) -> Result<Buffer<'_>>;
+
+    /// The buffer, for a reduction. It names no element twice.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn operands(&self) -> Result<Buffer<'_>> {
+        self.buffer()
+    }
 }
 
 /// Somewhere to receive: a mutable reference to [`Elements`], a `Vec`, or a
@@ -144,6 +151,12 @@ pub struct InPlace;
 pub unsafe trait Input<T> {
     #[doc(hidden)]
     fn input(&self) -> Result<Option<Buffer<'_>>>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn input_operands(&self) -> Result<Option<Buffer<'_>>> {
+        self.input()
+    }
 }
 
 // SAFETY: it is data.
@@ -151,6 +164,11 @@ unsafe impl<D: Data> Input<D::Item> for D {
     #[inline(always)]
     fn input(&self) -> Result<Option<Buffer<'_>>> {
         self.buffer().map(Some)
+    }
+
+    #[inline(always)]
+    fn input_operands(&self) -> Result<Option<Buffer<'_>>> {
+        self.operands().map(Some)
     }
 }
 

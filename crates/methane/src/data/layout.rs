@@ -130,7 +130,7 @@ impl<T: Element> Layout<T> {
     }
 
     /// Applies it to a buffer. The call that is given the view checks that it fits and, if it
-    /// is to be filled, that no element is in it twice.
+    /// is to be filled or reduced, that no element is in it twice.
     pub fn of<B: Data<Item = T>>(&self, buffer: B) -> View<B> {
         View {
             buffer,
@@ -209,6 +209,11 @@ unsafe impl<B: Data> Data for View<B> {
         select(whole, B::Item::datatype(), self.copies, &self.datatype)
             .inspect(|part| meter.read(part.len()))
     }
+
+    fn operands(&self) -> Result<Buffer<'_>> {
+        let part = self.buffer()?;
+        overlap::check_view(part, B::Item::datatype(), "reduced").map(|()| part)
+    }
 }
 
 // SAFETY: it is a checked selection from room.
@@ -216,7 +221,7 @@ unsafe impl<B: Room> Room for View<B> {
     fn buffer_mut(&mut self) -> Result<BufferMut<'_>> {
         let (meter, whole) = (Meter::new(), self.buffer.buffer_mut()?.as_buffer());
         let part = select(whole, B::Item::datatype(), self.copies, &self.datatype)?;
-        overlap::check_view(part, B::Item::datatype())?;
+        overlap::check_view(part, B::Item::datatype(), "filled")?;
         meter.read(part.len());
         // SAFETY: it is a part of writable memory.
         Ok(unsafe { writable(part) })

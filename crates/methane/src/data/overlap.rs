@@ -1,5 +1,6 @@
 //! Refusing to receive through layouts that name an element twice, since two ranks or threads
-//! could then write it at once.
+//! could then write it at once. A reduction's data is checked too, since partial results are kept
+//! in its layout.
 //!
 //! A check sorts the runs of memory, so its verdict is remembered.
 
@@ -19,11 +20,12 @@ thread_local! {
     static PASSED: RefCell<VecDeque<Vec<Datatype>>> = RefCell::default();
 }
 
-/// Checks the copies of one layout. Its label is the most copies that have passed.
+/// Checks the copies of one layout, whose label is the most copies that have passed. An error
+/// says how the element would be `used`.
 #[inline]
-pub(super) fn check_view(view: Buffer<'_>, element: &Datatype) -> Result<()> {
+pub(super) fn check_view(view: Buffer<'_>, element: &Datatype, used: &str) -> Result<()> {
     if view.contiguous().is_none() && view.datatype().label() < view.count() {
-        check(&[view], element)?;
+        check(&[view], element, used)?;
         view.datatype().set_label(view.count());
     }
     Ok(())
@@ -37,7 +39,7 @@ pub(super) fn check_blocks(blocks: &[Buffer<'_>], element: &Datatype) -> Result<
         identities.eq(layouts().map(Datatype::identity))
     };
     if PASSED.try_with(|passed| passed.borrow().iter().any(is_same)) != Ok(true) {
-        check(blocks, element)?;
+        check(blocks, element, "filled")?;
         // This fails only while the thread exits.
         let _ = PASSED.try_with(|passed| {
             let mut passed = passed.borrow_mut();
@@ -49,7 +51,7 @@ pub(super) fn check_blocks(blocks: &[Buffer<'_>], element: &Datatype) -> Result<
 }
 
 #[cold]
-fn check(parts: &[Buffer<'_>], element: &Datatype) -> Result<()> {
+fn check(parts: &[Buffer<'_>], element: &Datatype, used: &str) -> Result<()> {
     let mut runs = Vec::new();
     for part in parts {
         // A part with more runs than it spans bytes overlaps within that many.
@@ -60,6 +62,6 @@ fn check(parts: &[Buffer<'_>], element: &Datatype) -> Result<()> {
     let overlaps = |pair: &&[(isize, usize)]| pair[1].0 < pair[0].0 + pair[0].1 as isize;
     runs.windows(2).find(overlaps).map_or(Ok(()), |pair| {
         let twice = pair[1].0 / element.extent();
-        Err(error!(Arg, "element {twice} would be filled twice"))
+        Err(error!(Arg, "element {twice} would be {used} twice"))
     })
 }

@@ -132,3 +132,27 @@ fn a_panic_in_dropping_a_closure_reaches_no_call(world: &Comm) -> Result<()> {
     assert_eq!(world.iallreduce(vec![1], vec![0], add)?.wait()?.1, [2]);
     Ok(())
 }
+
+#[methane::test(ranks = 4, timeout = 30)]
+fn data_that_names_an_element_twice_is_refused(world: &Comm) -> Result<()> {
+    let (still, mut sums) = (Layout::<u64>::element().resized(0)?, [0; 4]);
+    let data = |copies| still.of(vec![1]).times(copies);
+    let refused = world.allreduce(data(4), &mut sums, Sum).unwrap_err();
+    assert!(refused.to_string().contains("0 would be reduced twice"));
+    for refused in [
+        world.reduce(data(4), &mut sums, Sum, 0),
+        world.scan(data(4), &mut sums, Sum),
+        world.iexscan(data(4), vec![0; 4], Sum).map(drop),
+        world.reduce_scatter_block(data(4), &mut [0], Sum),
+        world.reduce_scatter(data(4), &mut [0], &[1; 4], Sum),
+        world.allreduce_init(data(4), vec![0; 4], Sum).map(drop),
+    ] {
+        assert_eq!(class_of(refused), Class::Arg);
+    }
+    // One copy names its element once, on either side.
+    world.allreduce(data(1), &mut sums[0], Sum)?;
+    assert_eq!(sums[0], 4);
+    world.reduce_scatter_block(&[1, 2, 3, 4], still.of(&mut sums), Sum)?;
+    assert_eq!(sums[0], 4 * (world.rank() as u64 + 1));
+    Ok(())
+}
