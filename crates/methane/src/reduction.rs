@@ -185,7 +185,8 @@ fn of_closure<T: AnyBits>(
     let kept = Kept(Some(closure));
     let op = Op::user(commutative, move |left, right| {
         let apply = || kept.get().map(|closure| combine(closure, left, right));
-        if catch_unwind(AssertUnwindSafe(apply)).is_err() {
+        // The payload is kept, since to drop it might panic again.
+        if let Err(_payload) = catch_unwind(AssertUnwindSafe(apply)) {
             runtime::abort(101, "the closure of a reduction panicked");
         }
     });

@@ -117,7 +117,7 @@ fn be_rank(body: fn(&World) -> ExitCode) -> ! {
     let is_main = std::thread::current().name() == Some("main");
     let _harness = (!is_main).then(|| crate::runtime::process().note_bystander());
     let report = catch_unwind(std::panic::AssertUnwindSafe(|| body(&world)));
-    if !report.is_ok_and(|code| code == ExitCode::SUCCESS) {
+    if !matches!(report, Ok(code) if code == ExitCode::SUCCESS) {
         world.abort(101, &format!("rank {} failed the test", world.rank()));
     }
     world.finalize();

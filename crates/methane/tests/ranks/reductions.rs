@@ -156,3 +156,10 @@ fn data_that_names_an_element_twice_is_refused(world: &Comm) -> Result<()> {
     assert_eq!(sums[0], 4 * (world.rank() as u64 + 1));
     Ok(())
 }
+
+#[methane::test(ranks = 2, timeout = 30)]
+#[should_panic(expected = "the closure of a reduction panicked")]
+fn a_panic_ends_the_job_before_its_payload_is_dropped(world: &Comm) -> Result<()> {
+    let fail = |_: i32, _: i32| -> i32 { std::panic::panic_any(PanicsWhenDropped(0)) };
+    world.allreduce_value(1, fail).map(drop)
+}
