@@ -1,7 +1,8 @@
 //! The operations that reductions apply.
 //!
 //! The named ones use vector instructions. Any associative closure `Fn(T, T) -> T` serves too, and
-//! gets its operands in rank order. A floating-point result has the same bits on every rank.
+//! gets its operands in rank order. A floating-point result has the same bits on every rank. A
+//! lone operand is only copied, so a logical operation may then give a value other than 0 or 1.
 //!
 //! ```
 //! use methane::reduction::{Commutative, Sum};
@@ -100,11 +101,11 @@ named! {
     BitOr = Bor for Integer;
     /// The bits that an odd number of operands have.
     BitXor = Bxor for Integer;
-    /// One if no operand is zero, or else zero.
+    /// Nonzero if no operand is zero, or else zero.
     LogicalAnd = Land for Integer;
-    /// One if some operand is not zero, or else zero.
+    /// Nonzero if some operand is not zero, or else zero.
     LogicalOr = Lor for Integer;
-    /// One if an odd number of operands are not zero, or else zero.
+    /// Nonzero if an odd number of operands are not zero, or else zero.
     LogicalXor = Lxor for Integer;
 }
 

@@ -3,7 +3,8 @@
 use crate::{Group, Info, ProcessSet, Result, runtime};
 
 /// A use of MPI that is independent of the [`World`](crate::World) and of other sessions. Dropping
-/// it waits only until what this process has sent has left.
+/// it waits until what this process has sent has left, and so until its long or synchronous sends
+/// are received. The last world or session also waits for collectives that were dropped.
 ///
 /// ```
 /// use methane::{Comm, ProcessSet, Session};
