@@ -48,27 +48,30 @@ impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
         found.map(|(_, value)| value.clone())
     }
 
-    /// Sets a value, after deleting the one that it replaces.
+    /// Sets a value, and deletes the one that it replaces. That one stays if its callback fails.
     pub fn set(&self, owner: O, key: &Arc<Keyval<O, V, E>>, value: V) -> Result<(), E> {
-        self.delete(owner, key)?;
-        let mut list = self.list();
-        // Another thread may have set it since.
-        list.retain(|(known, _)| !Arc::ptr_eq(known, key));
-        list.push((key.clone(), value));
-        Ok(())
+        self.replace(owner, key, Some(value))
     }
 
     /// Deletes the value under a key, if there is one. It stays if the callback fails.
     pub fn delete(&self, owner: O, key: &Arc<Keyval<O, V, E>>) -> Result<(), E> {
+        self.replace(owner, key, None)
+    }
+
+    /// The list changes first, so that other threads never find a replaced value missing, and a
+    /// callback that deletes its own attribute does not recur for ever.
+    fn replace(&self, owner: O, key: &Arc<Keyval<O, V, E>>, new: Option<V>) -> Result<(), E> {
+        let is_it = |(known, _): &(Arc<_>, V)| Arc::ptr_eq(known, key);
         let mut list = self.list();
-        let Some(index) = list.iter().rposition(|(known, _)| Arc::ptr_eq(known, key)) else {
+        let old = (list.iter().rposition(is_it)).map(|index| (index, list.remove(index)));
+        list.extend(new.map(|value| (key.clone(), value)));
+        drop(list);
+        let Some((index, (key, value))) = old else {
             return Ok(());
         };
-        // Taken out first, so that a callback that deletes its own attribute does not recur.
-        let (key, value) = list.remove(index);
-        drop(list);
         (key.delete)(owner, &value).inspect_err(|_| {
             let mut list = self.list();
+            list.retain(|entry| !is_it(entry));
             let index = index.min(list.len());
             list.insert(index, (key.clone(), value.clone()));
         })
@@ -125,6 +128,21 @@ mod tests {
         assert_eq!(store.clear(()), Err("refused"));
         assert_eq!(*deleted.lock(), [3, 2, -1]);
         assert_eq!(keys.map(|key| store.get(&key)), [Some(-1), None, None]);
+    }
+
+    #[test]
+    fn a_value_is_never_missing_while_it_is_replaced() {
+        let (store, key) = (
+            Store::default(),
+            Keyval::new(|(), _| Ok(None), |(), _| Ok(())),
+        );
+        store.set((), &key, 0).unwrap();
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| (1..50_000).try_for_each(|it| store.set((), &key, it)));
+            while !writer.is_finished() {
+                assert!(store.get(&key).is_some());
+            }
+        });
     }
 
     #[test]
