@@ -3,7 +3,10 @@
 //! With a parent that all of its members call on, the new context follows from the parent's and no
 //! message is needed. Otherwise rank 0 mints one and broadcasts it.
 
+use std::future::poll_fn;
 use std::hash::Hash;
+use std::pin::pin;
+use std::task::{Poll, ready};
 
 use methane_device::Context;
 
@@ -51,7 +54,23 @@ impl Comm {
     pub async fn create_group(&self, group: &Group, tag: Tag) -> Result<Option<Self>> {
         self.check_intra()?;
         self.check_subset(group)?;
-        Self::among(self.process(), group, (self.context(), tag)).await
+        let making = Self::among(self.process(), group, (self.context(), tag));
+        self.unless_revoked(making).await
+    }
+
+    /// Lets a revocation end an operation whose messages are in another context.
+    async fn unless_revoked<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
+        let (device, mut operation) = (self.device(), pin!(operation));
+        poll_fn(|task| {
+            device.wake_on_trouble(task.waker());
+            let outcome = match self.check_not_revoked() {
+                Ok(()) => ready!(operation.as_mut().poll(task)),
+                Err(revoked) => Err(revoked),
+            };
+            device.forget_waker(task.waker());
+            Poll::Ready(outcome)
+        })
+        .await
     }
 
     /// A communicator of `group` that has no parent, if this process is in it. Threads that call

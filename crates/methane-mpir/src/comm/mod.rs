@@ -77,7 +77,11 @@ impl Comm {
 
     /// The context for a communicator made by the operation with this sequence number.
     pub fn child_context(&self, sequence: u64, distinction: impl Hash) -> Context {
-        self.context().derive((sequence, distinction))
+        match self.size() == 1 && !self.is_inter() {
+            // Threads often share `MPI_COMM_SELF` with no order, and may get the same number.
+            true => self.process().mint_context(),
+            false => self.context().derive((sequence, distinction)),
+        }
     }
 
     fn new(

@@ -48,3 +48,18 @@ fn a_buffered_send_fails_on_a_revoked_communicator(world: &Comm) -> Result<()> {
     assert_eq!(class_of(comm.send_buffered(&1, 0, 0)), Class::Revoked);
     Ok(())
 }
+
+#[methane::test(ranks = 3)]
+fn a_revocation_ends_the_making_of_a_communicator_of_a_group(world: &Comm) -> Result<()> {
+    let parent = world.dup()?;
+    if world.rank() == 0 {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        parent.revoke()?;
+    } else {
+        assert_eq!(
+            class_of(parent.create_group(&parent.group(), 0)),
+            Class::Revoked
+        );
+    }
+    world.barrier()
+}
