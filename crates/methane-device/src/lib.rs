@@ -25,7 +25,7 @@ pub use device::{Device, Parts};
 pub use engine::{
     Completion, Fault, Fold, Mark, Message, Probed, RequestId, Routine, SendOptions, Taker,
 };
-pub use engine::{Side, Snapshot, UnfinishedSend, Unmatched};
+pub use engine::{MESSAGE_OVERHEAD, Side, Snapshot, UnfinishedSend, Unmatched};
 pub use launch::{LaunchError, OwnNetmod, launch};
 pub use lock::{BiasedLock, Guard, current_thread};
 pub use matching::{Envelope, Pattern};

@@ -26,30 +26,27 @@ impl Leftovers {
 }
 
 impl Process {
-    /// Waits for the program's sends in a session.
-    pub(crate) fn finish_sends_of(&self, session: &Session) {
-        self.wait_for_none(|| self.sends_of(Some(session)));
+    /// Waits for the program's sends in a session. No session stands for the world model.
+    pub(crate) fn finish_sends_of(&self, session: Option<&Session>) {
+        self.device()
+            .watch_until(|| match self.sends_of(session).next() {
+                Some(_) => Poll::Pending,
+                None => Poll::Ready(()),
+            });
         let mut leftovers = self.leftovers().0.lock();
-        leftovers.retain(|(_, owner)| !owner.is(session));
+        leftovers.retain(|(_, owner)| !session.is_some_and(|it| it.is(owner)));
     }
 
-    /// Finishes the program's sends within its world, where every receive has now been posted and
-    /// every process keeps polling. Those that nobody receives are cancelled.
-    pub(crate) fn settle_world_sends(&self) {
+    /// Cancels the world model's sends that nobody in this world receives. Every receive has now
+    /// been posted there, and every process keeps polling.
+    pub(crate) fn cancel_unreceived_sends(&self) {
         let (device, world) = (self.device(), self.device().me().world);
-        let sends = || self.sends_of(None).filter(|send| send.to.world == world);
         // A send that has not left would be cancelled even if its receive is there.
         device.clear_backlog();
-        sends().for_each(|send| device.cancel(send.id));
-        self.wait_for_none(sends);
+        let sends = self.sends_of(None).filter(|send| send.to.world == world);
+        sends.for_each(|send| device.cancel(send.id));
     }
 
-    fn wait_for_none<I: Iterator>(&self, list: impl Fn() -> I) {
-        let check = || list().next().map_or(Poll::Ready(()), |_| Poll::Pending);
-        self.device().watch_until(check);
-    }
-
-    /// No session stands for the world model.
     fn sends_of(&self, session: Option<&Session>) -> impl Iterator<Item = UnfinishedSend> {
         let sends = self.device().unfinished_sends().into_iter();
         sends
@@ -61,11 +58,10 @@ impl Process {
     }
 
     fn session_of(&self, context: Context) -> Option<Session> {
-        match self.lookout().find(context) {
-            Some(comm) => comm.group().session().cloned(),
-            None => (self.leftovers().0.lock().iter())
-                .find(|(freed, _)| *freed == context)
-                .map(|(_, session)| session.clone()),
-        }
+        self.lookout().session_of(context).or_else(|| {
+            let leftovers = self.leftovers().0.lock();
+            let (_, session) = leftovers.iter().find(|(freed, _)| *freed == context)?;
+            Some(session.clone())
+        })
     }
 }

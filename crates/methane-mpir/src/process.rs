@@ -52,6 +52,7 @@ struct Inner {
     partitions: Numbering,
     minted: AtomicU64,
     worlds_opened: AtomicU64,
+    worlds_closed: AtomicU64,
 }
 
 impl Process {
@@ -105,6 +106,7 @@ impl Process {
             hardware: OnceLock::new(),
             minted: AtomicU64::new(0),
             worlds_opened: AtomicU64::new(0),
+            worlds_closed: AtomicU64::new(0),
         }))
     }
 
@@ -226,6 +228,12 @@ impl Process {
     pub(crate) fn next_world_context(&self) -> Context {
         let serial = self.0.worlds_opened.fetch_add(1, Ordering::Relaxed);
         Context::of_world(self.device().me().world).derive(serial)
+    }
+
+    /// Gives how many are still open.
+    pub(crate) fn note_world_closed(&self) -> u64 {
+        let closed = self.0.worlds_closed.fetch_add(1, Ordering::Relaxed) + 1;
+        self.0.worlds_opened.load(Ordering::Relaxed) - closed
     }
 
     /// Runs an operation to its end: the blocking form of every `async` call.

@@ -120,7 +120,7 @@ impl Session {
     /// Waits until what this process has sent no longer needs it.
     pub async fn close(&self) {
         self.send_buffer().detach().await;
-        self.process().finish_sends_of(self);
+        self.process().finish_sends_of(Some(self));
         self.process().device().finish_detached_receives();
         self.process().device().flush();
     }

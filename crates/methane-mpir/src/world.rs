@@ -32,18 +32,27 @@ impl World {
         let process = self.comm.process();
         process.send_buffer().flush().await;
         process.part_from_worlds(Parting::WorldModel).await;
-        self.meet().await;
-        process.settle_world_sends();
+        let have_all_come = self.meet().await;
+        // A send does not say which of several open worlds it is in.
+        if process.note_world_closed() == 0 {
+            if have_all_come {
+                process.cancel_unreceived_sends();
+            }
+            process.finish_sends_of(None);
+        }
         self.meet().await;
         process.device().finish_detached_receives();
         process.device().flush();
     }
 
-    async fn meet(&self) {
+    /// Says whether every living process has come. A revocation can end the wait before that.
+    async fn meet(&self) -> bool {
         if self.comm.process().expects_deaths() {
             self.comm.agree(0).await;
-        } else if let Err(error) = self.comm.team_for(Ticket::CLOSING).barrier().await {
-            tracing::info!(%error, "closing the world without every process");
+            return true;
         }
+        let met = self.comm.team_for(Ticket::CLOSING).barrier().await;
+        met.inspect_err(|error| tracing::info!(%error, "closing the world without every process"))
+            .is_ok()
     }
 }

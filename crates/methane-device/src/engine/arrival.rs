@@ -91,7 +91,7 @@ impl Sink for Arrivals<'_> {
 
     fn closed(&mut self, endpoint: Endpoint) {
         if let Some(peer) = self.peer(endpoint) {
-            self.state.peers[peer].has_closed = true;
+            self.state.on_closed(peer);
         }
     }
 

@@ -41,7 +41,11 @@ impl State {
                     outbox.remove(at);
                     self.complete_as_cancelled(id);
                 } else if request.phase != Phase::Writing || request.protocol.awaits_match {
-                    self.enqueue(peer, Outgoing::Control(Frame::Retract { send: id }));
+                    self.requests[id].protocol.is_recalled = true;
+                    match self.peers[peer].has_closed {
+                        true => self.on_retracted(peer, id),
+                        false => self.enqueue(peer, Outgoing::Control(Frame::Retract { send: id })),
+                    }
                 }
             }
             _ => {}
@@ -76,6 +80,16 @@ impl State {
             self.enqueue(peer, Outgoing::Withdraw(key));
         }
         self.complete_as_cancelled(send);
+    }
+
+    /// A peer that has left in order will not answer for the sends that were asked back.
+    pub(super) fn on_closed(&mut self, peer: PeerId) {
+        self.peers[peer].has_closed = true;
+        let recalled =
+            (self.requests.pending()).filter(|it| it.is_bound && it.protocol.is_recalled);
+        for send in Vec::from_iter(recalled.map(|request| request.id)) {
+            self.on_retracted(peer, send);
+        }
     }
 
     fn complete_as_cancelled(&mut self, id: RequestId) {

@@ -34,6 +34,7 @@ use methane_transport::{ProcessId, Shm, Transport};
 
 pub use completion::{Completion, Fault};
 pub use fold::Fold;
+pub use peer::MESSAGE_OVERHEAD;
 pub(crate) use receive::LARGE;
 pub use receive::{Message, Probed};
 pub use request::RequestId;

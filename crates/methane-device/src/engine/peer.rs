@@ -9,7 +9,7 @@ use super::{Fault, RequestId, State};
 use crate::matching::MessageId;
 
 /// What storing a message costs its receiver, beyond the payload.
-pub(super) const MESSAGE_OVERHEAD: usize = 256;
+pub const MESSAGE_OVERHEAD: usize = 256;
 
 /// The smallest window.
 const LEAST_WINDOW: usize = 256 << 10;

@@ -153,6 +153,8 @@ pub(super) struct Protocol {
     pub envelope: Envelope,
     /// A send that is not over until the receiver says that it matched.
     pub awaits_match: bool,
+    /// A send that has been asked back.
+    pub is_recalled: bool,
     /// A send whose buffer is on offer to the receiver.
     pub exposed: Option<Key>,
     /// The send that a receive is fetching.
@@ -166,6 +168,7 @@ impl Protocol {
         peer: None,
         envelope: Envelope::BLANK,
         awaits_match: false,
+        is_recalled: false,
         exposed: None,
         fetched: None,
         moved: 0,

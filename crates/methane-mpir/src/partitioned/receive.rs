@@ -9,15 +9,12 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use methane_datatype::{BufferMut, Datatype, Predefined, Scratch};
-use methane_device::{Device, Manner, Runs, Service};
+use methane_device::{Device, MESSAGE_OVERHEAD, Manner, Runs, Service};
 use parking_lot::Mutex;
 
 use super::{Introduction, Round, already_active, check_inactive, check_partition};
 use crate::request::{Operation, State};
 use crate::{Comm, LentMut, Outcome, Plane, Request, Result, Source, Status, Tag, ensure, error};
-
-/// About what a message takes of its sender's credit, besides its data.
-const MESSAGE_COST: usize = 256;
 
 struct Receiver {
     comm: Comm,
@@ -160,10 +157,9 @@ impl Receiver {
     /// The device brings its helper thread only to a receive that is large by itself, which neither
     /// an introduction nor one of many short partitions is.
     fn arrange_help(&self, progress: &mut Progress) {
-        let is_large = |Introduction {
-                            partitions, len, ..
-                        }| {
-            !Manner::may_defer(partitions.saturating_mul(len.saturating_add(MESSAGE_COST)))
+        let is_large = |sender: Introduction| {
+            let credit = sender.len.saturating_add(MESSAGE_OVERHEAD);
+            !Manner::may_defer(sender.partitions.saturating_mul(credit))
         };
         let may_hold_up = match &progress.pairing {
             Some(pairing) => pairing.as_ref().is_ok_and(|it| is_large(it.sender)),

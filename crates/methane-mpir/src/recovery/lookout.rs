@@ -12,12 +12,13 @@ use methane_pmi::testimony::Testimony;
 use methane_pmi::{Client, Notice};
 
 use super::remains::Remains;
-use crate::Comm;
 use crate::comm::WeakComm;
+use crate::{Comm, Session};
 
 /// A process's communicators, and the task that watches over them.
 pub(crate) struct Lookout {
-    comms: DashMap<Context, WeakComm, rustc_hash::FxBuildHasher>,
+    /// A session stays known while its communicator is being dropped.
+    comms: DashMap<Context, (WeakComm, Option<Session>), rustc_hash::FxBuildHasher>,
     /// Whether there has been any news, which a new communicator has to catch up on.
     troubled: AtomicBool,
     /// In a job that outlives its ranks, news is acted on even while the program computes.
@@ -52,7 +53,8 @@ impl Lookout {
     }
 
     pub fn add(&self, comm: &Comm) {
-        self.comms.insert(comm.context(), comm.downgrade());
+        let session = comm.group().session().cloned();
+        (self.comms).insert(comm.context(), (comm.downgrade(), session));
         if self.expects_deaths() {
             watch_strangers(comm);
         }
@@ -81,14 +83,18 @@ impl Lookout {
 
     /// The live communicator that a context, of any plane, belongs to.
     pub fn find(&self, context: Context) -> Option<Comm> {
-        self.comms.get(&context.plane(0))?.upgrade()
+        self.comms.get(&context.plane(0))?.0.upgrade()
+    }
+
+    pub fn session_of(&self, context: Context) -> Option<Session> {
+        self.comms.get(&context)?.1.clone()
     }
 
     /// They are collected first, since to drop one takes a lock of the map.
     pub fn all(&self) -> Vec<Comm> {
         self.comms
             .iter()
-            .filter_map(|entry| entry.upgrade())
+            .filter_map(|entry| entry.0.upgrade())
             .collect()
     }
 }

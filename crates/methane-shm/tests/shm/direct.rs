@@ -83,7 +83,7 @@ fn a_buffer_that_cannot_be_written_fails_on_both_sides() {
     let key = sender.expose(region(&mut source)).unwrap();
     assert!(receiver.fetch(key, unmapped));
     for rank in [&mut receiver, &mut sender] {
-        assert!(matches!(rank.outcome(), Err(Error::System { .. })));
+        assert!(matches!(rank.outcome(), Err(Error::Uncopyable)));
     }
 }
 

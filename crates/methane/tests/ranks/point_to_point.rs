@@ -83,3 +83,12 @@ fn the_wrong_type_or_length_is_an_error(world: &Comm) -> Result<()> {
     assert_eq!(room[4..], [0, 0]);
     Ok(())
 }
+
+#[methane::test(ranks = 2)]
+fn a_library_s_world_leaves_the_program_s_sends_alone(world: &Comm) -> Result<()> {
+    let (long, peer) = (vec![7_u8; 1 << 20], 1 - world.rank());
+    let send = world.isend(long.clone(), peer, 0)?;
+    methane::init()?.finalize();
+    assert!(world.receive_vec::<u8>(peer, 0)?.0 == long);
+    send.wait().map(drop)
+}
