@@ -28,7 +28,7 @@ const FRAMES_TO_HEAT: u64 = 128;
 const FETCH_AHEAD: u64 = 4;
 
 /// Between two looks, the writer must have time to take a frame, claim a line and write its answer.
-const PAUSES: u32 = 3;
+const PAUSES: u32 = 2;
 
 /// How much of a payload to ask for before the sink starts on it.
 const READ_AHEAD: usize = 4096;
