@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use crate::copy::copy_raw;
+use methane_hw::copy::copy_raw;
+
 use crate::plan::{FROM_PACKED, TO_PACKED, Transfer};
 use crate::{Datatype, Error, Predefined, Primitive, Result};
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use methane_hw::copy::copy_bytes;
+
 use crate::predefined::{Form, Scalar};
 use crate::{Buffer, BufferMut, Category, Datatype, Predefined, Result};
 
@@ -139,7 +141,7 @@ const LEADING_BIT: u128 = 1 << 63;
 
 fn export(scalar: Scalar, native: &[u8]) -> u128 {
     let mut bytes = [0; 16];
-    crate::copy_bytes(&mut bytes[..native.len()], native);
+    copy_bytes(&mut bytes[..native.len()], native);
     let bits = u128::from_le_bytes(bytes);
     match scalar {
         Scalar::F80 => bits >> 64 << 112 | (bits % LEADING_BIT) << DROPPED_BITS,
@@ -151,7 +153,7 @@ fn import(category: Category, scalar: Scalar, field: &[u8]) -> u128 {
     // Of the types that are narrower outside, only `long` is signed.
     let negative = scalar == Scalar::I64 && field[0] >= 0x80;
     let mut bytes = [if negative { 0xff } else { 0 }; 16];
-    crate::copy_bytes(&mut bytes[16 - field.len()..], field);
+    copy_bytes(&mut bytes[16 - field.len()..], field);
     let bits = u128::from_be_bytes(bytes);
     if scalar == Scalar::F80 {
         narrow(bits)

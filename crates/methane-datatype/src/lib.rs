@@ -24,7 +24,6 @@
 mod array;
 mod buffer;
 mod constructors;
-mod copy;
 mod datatype;
 mod encoding;
 mod error;
@@ -43,7 +42,6 @@ mod tests;
 
 pub use array::{Distributed, Distribution, Order, Section};
 pub use buffer::{Buffer, BufferMut};
-pub use copy::{copy_bytes, copy_raw};
 pub use datatype::Datatype;
 pub use error::{Error, Result};
 pub use op::{Op, PredefinedOp};

@@ -10,6 +10,7 @@
 //! assert!(methane_hw::usable_cpus() <= CpuSet::binding().len());
 //! ```
 
+pub mod copy;
 mod cpu_set;
 mod division;
 mod host;

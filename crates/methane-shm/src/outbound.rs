@@ -188,22 +188,3 @@ impl Outbound {
         }
     }
 }
-
-/// Copies up to 32 bytes with two overlapping moves, which is quicker than a call.
-#[inline(always)]
-pub fn copy_short(to: &mut [u8], from: &[u8]) {
-    #[inline(always)]
-    fn ends<const N: usize>(to: &mut [u8], from: &[u8]) {
-        let tail = from.len() - N;
-        to[..N].copy_from_slice(&from[..N]);
-        to[tail..][..N].copy_from_slice(&from[tail..]);
-    }
-    match from.len() {
-        16.. => ends::<16>(to, from),
-        8.. => ends::<8>(to, from),
-        4.. => ends::<4>(to, from),
-        2.. => ends::<2>(to, from),
-        1 => to[0] = from[0],
-        0 => {}
-    }
-}

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use methane_transport::Header;
+use methane_transport::copy::copy_raw;
 
 use crate::SharedMemory;
 use crate::ledger::{End, PAGE, Reach};
@@ -99,7 +100,7 @@ impl SharedMemory {
             ..
         } = self.transfers.live[place];
         // SAFETY: the bytes are claimed, lie within the lent buffer, and are no longer than the room.
-        unsafe { (here.start.add(bytes.start)).copy_to_nonoverlapping(room.start, bytes.len()) };
+        unsafe { copy_raw(room.start, here.start.add(bytes.start), bytes.len()) };
         let parcel = Parcel {
             serial,
             offset: bytes.start,

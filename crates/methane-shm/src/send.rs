@@ -1,5 +1,6 @@
 //! Sending a frame of any size, including what happens when there is no channel or no room.
 
+use methane_transport::copy::{copy_bytes, copy_raw};
 use methane_transport::{Endpoint, Header, Sent};
 
 use crate::SharedMemory;
@@ -17,9 +18,7 @@ impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
     #[inline(never)]
     pub(crate) fn send_slice(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
-        self.send(to, header, payload.len(), |room| {
-            room.copy_from_slice(payload)
-        })
+        self.send(to, header, payload.len(), |room| copy_bytes(room, payload))
     }
 
     #[inline(always)]
@@ -77,7 +76,7 @@ impl SharedMemory {
         // SAFETY: this process held the shuttles, which have room for the payload, as the ring has
         // for its frame.
         let knock = unsafe {
-            room.start.copy_from_nonoverlapping(payload.as_ptr(), len);
+            copy_raw(room.start, payload.as_ptr(), len);
             outbound.push_apart(header, len, room)
         };
         Some(if knock { self.knock(to) } else { Sent::Done })

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use methane_transport::copy::copy_raw;
 use methane_transport::{Endpoint, Error, Region, Token};
 use rustix::io::Errno;
 
@@ -141,7 +142,7 @@ impl Transfer {
         // SAFETY: the bytes lie within the lent buffer, and the sender has claimed them.
         unsafe {
             let place = self.here.start.add(parcel.offset);
-            place.copy_from_nonoverlapping(payload.as_ptr(), payload.len());
+            copy_raw(place, payload.as_ptr(), payload.len());
         }
         progress.unpacked += payload.len();
         Some(())
@@ -191,7 +192,7 @@ impl Transfer {
             Direction::Write => (self.here.start, view),
         };
         // SAFETY: the caller's promise.
-        unsafe { (from.add(bytes.start)).copy_to_nonoverlapping(to.add(bytes.start), bytes.len()) };
+        unsafe { copy_raw(to.add(bytes.start), from.add(bytes.start), bytes.len()) };
     }
 
     /// Whether nobody will touch this process's buffer again.

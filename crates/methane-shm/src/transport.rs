@@ -3,6 +3,7 @@
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
+use methane_transport::copy::copy_bytes;
 use methane_transport::{
     Direct, Endpoint, Error, Header, Limits, NodeMemory, Pager, ProcessId, Sent, Shm, Sink, Sleep,
     Transport,
@@ -16,7 +17,6 @@ use crate::home::Home;
 use crate::huge::HugePages;
 use crate::link::{Link, Listener, allow_descriptors_for};
 use crate::node::Node;
-use crate::outbound::copy_short;
 use crate::peer::Peers;
 use crate::pool::Pool;
 use crate::progress::Pace;
@@ -189,7 +189,7 @@ impl Transport for SharedMemory {
             && let Some(outbound) = self.peers.outbound(to)
             && outbound.writer.has_room()
         {
-            let fill = |room: &mut [u8]| copy_short(room, payload);
+            let fill = |room: &mut [u8]| copy_bytes(room, payload);
             // SAFETY: the ring has room.
             return match unsafe { outbound.push_inline(header, payload.len(), fill) } {
                 true => self.knock(to),

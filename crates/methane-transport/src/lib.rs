@@ -56,6 +56,7 @@ pub use clock::tick;
 pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
+pub use methane_hw::copy;
 pub use node::{Extent, NodeMemory, PeerMemory, Segment};
 pub use pager::{Line, Pager};
 pub use parts::{Partial, Parts};

@@ -131,7 +131,7 @@ pub trait Transport: Send {
     /// Sends a frame whose payload is at hand.
     fn try_send(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
         self.try_send_with(to, *header, payload.len(), &mut |room| {
-            room.copy_from_slice(payload)
+            crate::copy::copy_bytes(room, payload)
         })
     }
 

@@ -14,12 +14,12 @@ pub(crate) mod window;
 
 use std::sync::Arc;
 
+use methane_hw::copy::copy_raw;
+
 pub(crate) use join::Joiner;
 use list::List;
 pub use runs::Runs;
 pub(crate) use tiling::Tiling;
-
-use crate::copy::copy_raw;
 
 /// The directions of a transfer, for the parameter `PACK`.
 pub(crate) const TO_PACKED: bool = true;

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use crate::copy::copy_ends;
+use methane_hw::copy::copy_ends;
 
 /// Copies `len` bytes to and from each of `count` pairs of places.
 ///

@@ -136,7 +136,7 @@ impl Direct for Loopback {
         let Key([address, sender, _]) = key;
         let source = std::ptr::with_exposed_provenance(address as usize);
         // SAFETY: the key is this process's own, and both regions are lent until reported.
-        unsafe { methane_datatype::copy_raw(target.start, source, target.len) };
+        unsafe { methane_hw::copy::copy_raw(target.start, source, target.len) };
         self.transferred.extend([Token(sender), token]);
         true
     }

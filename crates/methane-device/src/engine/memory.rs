@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use methane_datatype::{BufferMut, Datatype, copy_raw};
+use methane_datatype::{BufferMut, Datatype};
+use methane_hw::copy::copy_raw;
 use methane_transport::Region;
 
 use super::fold::{Fold, Folding};

@@ -28,7 +28,7 @@ impl Stored {
     pub fn keep(&mut self, data: &[u8]) {
         match self.short.get_mut(..data.len()) {
             Some(room) => {
-                methane_datatype::copy_bytes(room, data);
+                methane_hw::copy::copy_bytes(room, data);
                 self.short_len = data.len() as u8;
             }
             None => self.keep_long(data),

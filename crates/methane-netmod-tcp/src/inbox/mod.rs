@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::mem::MaybeUninit;
 
+use methane_transport::copy::copy_raw;
 use methane_transport::{Endpoint, Partial, Parts, Region, Token};
 use socket2::Socket;
 
@@ -196,7 +197,7 @@ impl Inbox {
         let target = &mut self.fetches.front_mut()?.0;
         let early = &self.buffer[self.start..self.end.min(self.start + target.len)];
         // SAFETY: the target is writable, as `expect` requires, and at least this long.
-        unsafe { std::ptr::copy_nonoverlapping(early.as_ptr(), target.start, early.len()) };
+        unsafe { copy_raw(target.start, early.as_ptr(), early.len()) };
         advance(target, early.len());
         self.start += early.len();
         let (_, token) = self.fetches.pop_front_if(|(target, _)| target.len == 0)?;

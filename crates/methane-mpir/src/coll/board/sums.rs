@@ -6,8 +6,9 @@
 
 use std::ops::RangeInclusive;
 
-use methane_datatype::{Buffer, BufferMut, Datatype, Op, copy_bytes};
+use methane_datatype::{Buffer, BufferMut, Datatype, Op};
 use methane_device::cache;
+use methane_hw::copy::copy_bytes;
 
 use super::layout::{INLINE, Label, to};
 use super::{Board, OwnNote};

@@ -1,7 +1,14 @@
-//! Copies that a plain call to `memcpy` serves badly: of a few bytes, and of very many.
+//! Copies that a plain call to `memcpy` serves badly: of a few bytes, and of many on AMD's
+//! processors.
 
 /// A copy of this many bytes fits in a core's own cache.
 const STRETCH: usize = 256 << 10;
+
+/// glibc uses no string move for a copy of this many bytes.
+const PIECE: usize = 2 << 10;
+
+/// The own cache of a Zen 4 core, which is twice that of a Zen 3.
+const OWN_CACHE: usize = 1 << 20;
 
 /// Copies `src` to `dst`: inline up to 32 bytes, by `memcpy` beyond.
 ///
@@ -26,7 +33,7 @@ pub unsafe fn copy_raw(dst: *mut u8, src: *const u8, len: usize) {
     // SAFETY: each branch stays within `len` bytes.
     unsafe {
         if len > 16 {
-            if len > STRETCH {
+            if len > PIECE {
                 copy_long(dst, src, len);
             } else if len > 32 {
                 dst.copy_from(src, len);
@@ -45,23 +52,53 @@ pub unsafe fn copy_raw(dst: *mut u8, src: *const u8, len: usize) {
     }
 }
 
-/// On AMD's processors glibc gives up string moves for a copy that outgrows a core's own cache. On
-/// Zen 5 they are still a fifth quicker, so there it is given a stretch at a time.
-///
+/// The processors whose string moves glibc misjudges, and the rest.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+enum Processor {
+    Zen5,
+    EarlierAmd,
+    Other,
+}
+
+impl Processor {
+    fn this_one() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("sse4a") {
+            return match is_x86_feature_detected!("avx512vp2intersect") {
+                true => Self::Zen5,
+                false => Self::EarlierAmd,
+            };
+        }
+        Self::Other
+    }
+
+    /// How much of a copy between these addresses to give `memcpy` at a time.
+    fn step(self, dst: usize, src: usize, len: usize) -> usize {
+        let ahead_in_page = dst.wrapping_sub(src) % 4096;
+        match self {
+            _ if dst.abs_diff(src) < len => len,
+            // glibc gives up string moves once a copy outgrows the core's own cache, but here they
+            // are still a fifth quicker.
+            Self::Zen5 => STRETCH,
+            // A string move is over ten times slower if it writes just ahead of the place in a
+            // page where it reads (glibc's bug 30994), as from a page to a block of `malloc`.
+            Self::EarlierAmd if (1..32).contains(&ahead_in_page) && len <= OWN_CACHE => PIECE,
+            _ => len,
+        }
+    }
+}
+
 /// # Safety
 /// As for [`copy_raw`].
 #[inline(never)]
 unsafe fn copy_long(dst: *mut u8, src: *const u8, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    let is_zen_5 =
-        is_x86_feature_detected!("sse4a") && is_x86_feature_detected!("avx512vp2intersect");
-    #[cfg(not(target_arch = "x86_64"))]
-    let is_zen_5 = false;
-    let overlaps = dst.addr().abs_diff(src.addr()) < len;
-    let step = if is_zen_5 && !overlaps { STRETCH } else { len };
-    for at in (0..len).step_by(step) {
+    let step = Processor::this_one().step(dst.addr(), src.addr(), len);
+    let mut at = 0;
+    while at < len {
         // SAFETY: each step stays within `len` bytes.
         unsafe { dst.add(at).copy_from(src.add(at), step.min(len - at)) };
+        at += step;
     }
 }
 
@@ -70,7 +107,7 @@ unsafe fn copy_long(dst: *mut u8, src: *const u8, len: usize) {
 /// # Safety
 /// As for [`copy_raw`], and `len` is at least the size of `T`.
 #[inline(always)]
-pub(crate) unsafe fn copy_ends<T>(dst: *mut u8, src: *const u8, len: usize) {
+pub unsafe fn copy_ends<T>(dst: *mut u8, src: *const u8, len: usize) {
     use std::mem::MaybeUninit;
     let last = len - size_of::<T>();
     // SAFETY: both values lie within `len` bytes. They may hold padding, hence `MaybeUninit`.
@@ -97,6 +134,29 @@ mod tests {
             // SAFETY: both ranges lie in the vector.
             unsafe { copy_raw(start.add(to), start.add(from), len) };
             assert!(bytes == expected, "from {from} to {to}");
+        }
+    }
+
+    #[test]
+    fn only_copies_that_would_be_slow_are_cut_up() {
+        let (page, far, len) = (1 << 30, 1 << 31, 100_000);
+        let step = |dst, src| Processor::EarlierAmd.step(dst, src, len);
+        assert_eq!(step(far + 16, page), PIECE);
+        assert_eq!(step(page + 1, far), PIECE);
+        assert_eq!(step(far, page + 4096 - 31), PIECE);
+        for (dst, src) in [(far, page), (far + 32, page), (far, page + 16)] {
+            assert_eq!(step(dst, src), len);
+        }
+        assert_eq!(Processor::Zen5.step(far + 16, page, len), STRETCH);
+        assert_eq!(Processor::Other.step(far + 16, page, len), len);
+    }
+
+    #[test]
+    fn overlapping_copies_are_never_cut_up() {
+        let (start, len) = (1 << 30, OWN_CACHE);
+        for processor in [Processor::Zen5, Processor::EarlierAmd] {
+            assert_eq!(processor.step(start + 16, start, len), len);
+            assert_eq!(processor.step(start + 16, start + 4096, len), len);
         }
     }
 }
