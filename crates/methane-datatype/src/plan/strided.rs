@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use methane_hw::copy::copy_ends;
+use methane_hw::copy::{copy_ends, copy_raw};
 
 /// Copies `len` bytes to and from each of `count` pairs of places.
 ///
@@ -34,7 +34,7 @@ pub(super) unsafe fn copy_each(
         16 => each!(copy_exact::<16>),
         17..=32 => each!(copy_ends::<u128>),
         33..=64 => each!(copy_ends::<[u128; 2]>),
-        _ => each!(<*mut u8>::copy_from),
+        _ => each!(copy_raw),
     }
 }
 
