@@ -10,6 +10,7 @@
 //! assert!(methane_hw::usable_cpus() <= CpuSet::binding().len());
 //! ```
 
+pub mod cache;
 pub mod copy;
 mod cpu_set;
 mod division;
@@ -17,6 +18,7 @@ mod host;
 #[cfg(feature = "hwloc")]
 mod hwloc;
 mod plugins;
+pub mod streaming;
 mod topology;
 
 pub use cpu_set::CpuSet;

@@ -7,13 +7,13 @@ use std::cell::Cell;
 use std::net::Shutdown;
 use std::time::Duration;
 
-use methane_transport::{Burst, Header, Sent, Sink};
+use methane_transport::{Burst, Header, Payload, Sent, Sink};
 
 use crate::context::Context;
 use crate::inbox::Inbox;
 use crate::outbox::Outbox;
 use crate::poller::Watched;
-use crate::record::{LONGEST_QUEUED, Payload, Record, append_frame};
+use crate::record::{LONGEST_QUEUED, Record, append_frame};
 use crate::socket;
 
 /// How many copied bytes may wait for one peer before a send is busy.
@@ -68,12 +68,12 @@ impl Connection {
     #[inline]
     pub fn send(&mut self, context: &mut Context, header: Header, payload: Payload) -> Sent {
         let waiting = self.outbox.bytes.len();
-        if waiting >= MOST_WAITING || payload.len() > LONGEST_QUEUED && !self.can_write_now() {
+        if waiting >= MOST_WAITING || payload.size() > LONGEST_QUEUED && !self.can_write_now() {
             return Sent::Busy;
         }
         self.frames_sent += 1;
         let in_burst = self.burst.holds_next(context.polls, waiting > 0)
-            && waiting + payload.len() < LONGEST_BURST;
+            && waiting + payload.size() < LONGEST_BURST;
         if in_burst || !self.can_write_now() {
             append_frame(&mut self.outbox.bytes, header, payload);
             return Sent::Held;

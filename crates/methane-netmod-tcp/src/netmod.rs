@@ -5,8 +5,8 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use methane_transport::{
-    Direct, Endpoint, Error, Header, Key, Limits, Netmod, ProcessId, Region, Sent, Sink, Sleep,
-    Token, Transport,
+    Direct, Endpoint, Error, Header, Key, Limits, Netmod, Payload, ProcessId, Region, Sent, Sink,
+    Sleep, Token, Transport,
 };
 
 use crate::address::{self, Address};
@@ -16,7 +16,7 @@ use crate::handshake::{self, Identity};
 use crate::lobby::Lobby;
 use crate::peer::Peer;
 use crate::poller::{Poller, Source};
-use crate::record::{LONGEST_FRAME, LONGEST_QUEUED, Payload, Record};
+use crate::record::{LONGEST_FRAME, LONGEST_QUEUED, Record};
 use crate::{Interfaces, Options, interfaces};
 
 /// While one peer does all the talking, the others are asked about no more often than this.
@@ -113,7 +113,7 @@ impl Tcp {
 
     #[inline]
     fn send(&mut self, to: Endpoint, header: Header, payload: Payload) -> Sent {
-        assert!(payload.len() <= LONGEST_FRAME, "a frame is too long");
+        assert!(payload.size() <= LONGEST_FRAME, "a frame is too long");
         let (peer, context) = self.touch(to.index()).expect("a disconnected endpoint");
         peer.send(context, header, payload)
     }

@@ -6,7 +6,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::io;
 
-use methane_transport::{Endpoint, Error, Header, Partial, ProcessId, Region, Sent, Sink, Token};
+use methane_transport::{
+    Endpoint, Error, Header, Partial, Payload, ProcessId, Region, Sent, Sink, Token,
+};
 
 use crate::address::Address;
 use crate::connection::{Connection, MOST_WAITING};
@@ -16,7 +18,7 @@ use crate::handshake::{Expected, Proof};
 use crate::inbox::Arrival;
 use crate::lobby::Caller;
 use crate::poller::{Source, Watched};
-use crate::record::{Payload, Record, append_frame};
+use crate::record::{Record, append_frame};
 use crate::socket;
 
 /// More calls than a peer has addresses to make them to.

@@ -1,6 +1,6 @@
 //! What passes over a connection after the handshake: four little-endian words, then a payload.
 
-use methane_transport::Header;
+use methane_transport::{Header, Payload};
 
 /// The length of a record without its payload.
 pub const PREFIX: usize = 32;
@@ -63,28 +63,13 @@ impl Record {
 
 /// Adds a frame to `bytes`.
 pub fn append_frame(bytes: &mut Vec<u8>, header: Header, payload: Payload) {
-    bytes.extend_from_slice(&Record::Frame(header, payload.len()).encode());
+    bytes.extend_from_slice(&Record::Frame(header, payload.size()).encode());
     match payload {
         Payload::Ready(payload) => bytes.extend_from_slice(payload),
         Payload::Filled(len, fill) => {
             let start = bytes.len();
             bytes.resize(start + len, 0);
             fill(&mut bytes[start..]);
-        }
-    }
-}
-
-/// The payload of a frame, in either of the forms in which a caller gives it.
-pub enum Payload<'a> {
-    Ready(&'a [u8]),
-    Filled(usize, &'a mut dyn FnMut(&mut [u8])),
-}
-
-impl Payload<'_> {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Ready(bytes) => bytes.len(),
-            Self::Filled(len, _) => *len,
         }
     }
 }

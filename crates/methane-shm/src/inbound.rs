@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use methane_transport::streaming::Manner;
 use methane_transport::{Endpoint, Flow, Header, Sink};
 
 use crate::cache::{self, LINE};
@@ -85,7 +86,6 @@ impl Payloads {
         } else {
             return None;
         };
-        fetch(start, len.min(READ_AHEAD));
         // SAFETY: the bytes are mapped, and the writer leaves them until the frame is given back.
         Some(unsafe { std::slice::from_raw_parts(start, len) })
     }
@@ -231,7 +231,13 @@ impl Inbound {
                 #[inline(always)]
                 |body| {
                     offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
-                    take(&body.header, self.payloads.find(offset, len)?)
+                    let (payload, manner) =
+                        (self.payloads.find(offset, len)?, Manner(body.inline[4]));
+                    if manner.is_timed() {
+                        self.reader.gauge().judge(manner, payload);
+                    }
+                    fetch(payload.as_ptr(), len.min(READ_AHEAD));
+                    take(&body.header, payload)
                 },
             )
         }?;

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 
-use methane_transport::{Error, Header};
+use methane_transport::streaming::{self, Manner, Trials};
+use methane_transport::{Error, Header, Payload};
 
 use crate::cache::LINE;
 use crate::channel::{Channel, SPARE};
@@ -29,6 +30,8 @@ struct Loan {
 pub struct Room {
     pub offset: usize,
     pub start: *mut u8,
+    /// Whether this core's cache is the best place for it, however far away the reader is.
+    pub is_warm: bool,
 }
 
 /// The state of the spare block.
@@ -43,6 +46,7 @@ pub struct Outbound {
     pub writer: Writer,
     loans: VecDeque<Loan>,
     spare: Spare,
+    trials: Trials,
     /// The reader's progress when a frame was last refused.
     pub stalled_at: Option<u64>,
     pub link: Option<Link>,
@@ -61,6 +65,7 @@ impl Outbound {
             writer: Writer::new(unsafe { channel.ring() }),
             loans: VecDeque::new(),
             spare: Spare::default(),
+            trials: Trials::default(),
             stalled_at: None,
             link: None,
             unsent: Some(file),
@@ -89,17 +94,35 @@ impl Outbound {
         }
     }
 
-    /// Sends a frame whose payload has been written to `room`. Returns whether to knock.
+    /// Writes a payload to `room`, and sends its frame with `flags` added to the length. Returns
+    /// whether to knock.
     ///
     /// # Safety
-    /// The ring has room.
+    /// The room was reserved for it, and the ring has room.
     #[inline(always)]
-    pub unsafe fn push_apart(&mut self, header: &Header, len: usize, room: Room) -> bool {
+    pub unsafe fn push_apart(
+        &mut self,
+        header: &Header,
+        flags: usize,
+        room: Room,
+        payload: Payload,
+    ) -> bool {
+        let (len, mut manner) = (payload.size(), Manner::default());
+        // SAFETY: the bytes are mapped, and no reader has a frame that names them.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(room.start, len) };
+        match payload {
+            Payload::Ready(payload) if len >= streaming::SHORTEST && !room.is_warm => {
+                manner = self.trials.next(self.writer.gauge());
+                manner.copy(bytes, payload);
+            }
+            _ => payload.write(bytes),
+        }
         // SAFETY: the caller's promise.
         unsafe {
-            self.writer.push(len, |body| {
+            self.writer.push(flags | len, |body| {
                 body.header = Header(header.words());
                 body.inline[..4].copy_from_slice(&(room.offset as u32).to_ne_bytes());
+                body.inline[4] = manner.0;
             })
         }
     }
@@ -113,7 +136,11 @@ impl Outbound {
         }
         loan.until = self.writer.written() + 1;
         let (offset, start) = pool.take(len);
-        Some(Room { offset, start })
+        Some(Room {
+            offset,
+            start,
+            is_warm: false,
+        })
     }
 
     /// Reserves room for the next frame anywhere. If there is none, the reader has frames to read,
@@ -147,6 +174,7 @@ impl Outbound {
         Some(Room {
             offset: SPARE + offset,
             start: self.channel.spare().as_ptr().wrapping_add(offset),
+            is_warm: false,
         })
     }
 

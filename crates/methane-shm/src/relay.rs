@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use methane_transport::Header;
-use methane_transport::copy::copy_raw;
+use methane_transport::{Header, Payload};
 
 use crate::SharedMemory;
 use crate::ledger::{End, PAGE, Reach};
@@ -99,15 +98,15 @@ impl SharedMemory {
             serial,
             ..
         } = self.transfers.live[place];
-        // SAFETY: the bytes are claimed, lie within the lent buffer, and are no longer than the room.
-        unsafe { copy_raw(room.start, here.start.add(bytes.start), bytes.len()) };
+        // SAFETY: the bytes are claimed, and lie within the lent buffer.
+        let data = unsafe { std::slice::from_raw_parts(here.start.add(bytes.start), bytes.len()) };
         let parcel = Parcel {
             serial,
             offset: bytes.start,
         };
         let push = |outbound: &mut Outbound| {
-            // SAFETY: the room came with a slot.
-            unsafe { outbound.push_apart(&parcel.into(), PARCEL | bytes.len(), room) }
+            // SAFETY: the room is long enough, and came with a slot.
+            unsafe { outbound.push_apart(&parcel.into(), PARCEL, room, Payload::Ready(data)) }
         };
         if self.peers.outbound(to).is_some_and(push) {
             self.peers[to].knock();

@@ -14,6 +14,7 @@
 use std::ptr::NonNull;
 
 use methane_transport::Header;
+use methane_transport::streaming::Gauge;
 
 use super::cache;
 use super::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -68,6 +69,7 @@ pub struct Control {
     consumed: Apart,
     /// Whether the writer wants to be woken when `consumed` changes.
     wanted: Apart,
+    gauge: Gauge,
 }
 
 /// Where a ring lies.
@@ -203,6 +205,11 @@ impl Writer {
         self.written != self.settled
     }
 
+    #[inline(always)]
+    pub fn gauge(&self) -> &Gauge {
+        &self.ring.control().gauge
+    }
+
     /// The tone to ring on the reader's bell, if it would otherwise miss what was pushed.
     pub fn knock(&self) -> Option<u64> {
         fence(SeqCst);
@@ -311,6 +318,10 @@ impl Reader {
             fence(SeqCst);
         }
         control.wanted.0.load(Relaxed) != 0 && control.wanted.0.swap(0, Acquire) != 0
+    }
+
+    pub fn gauge(&self) -> &Gauge {
+        &self.ring.control().gauge
     }
 
     /// Spares the writer its fence, if a heavy barrier can stand in for it.

@@ -1,7 +1,6 @@
 //! Sending a frame of any size, including what happens when there is no channel or no room.
 
-use methane_transport::copy::{copy_bytes, copy_raw};
-use methane_transport::{Endpoint, Header, Sent};
+use methane_transport::{Endpoint, Header, Payload, Sent};
 
 use crate::SharedMemory;
 use crate::inbound::{Inbound, Payloads};
@@ -18,23 +17,18 @@ impl SharedMemory {
     /// Kept out of line, so that the path for the shortest frames saves no registers.
     #[inline(never)]
     pub(crate) fn send_slice(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {
-        self.send(to, header, payload.len(), |room| copy_bytes(room, payload))
+        self.send(to, header, Payload::Ready(payload))
     }
 
     #[inline(always)]
-    pub(crate) fn send(
-        &mut self,
-        to: Endpoint,
-        header: &Header,
-        len: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> Sent {
+    pub(crate) fn send(&mut self, to: Endpoint, header: &Header, payload: Payload) -> Sent {
+        let len = payload.size();
         assert!(len <= LONGEST_WHOLE, "a frame of {len} bytes is too long");
         let room = match self.find_room(to, len) {
             Ok(room) => room,
             Err(Sent::Busy) => return Sent::Busy,
             Err(discarded) => {
-                fill(&mut vec![0; len]);
+                payload.write(&mut vec![0; len]);
                 return discarded;
             }
         };
@@ -43,12 +37,10 @@ impl SharedMemory {
         };
         let knock = match room {
             // SAFETY: the ring has room.
-            None => unsafe { outbound.push_inline(header, len, fill) },
+            None => unsafe { outbound.push_inline(header, len, |room| payload.write(room)) },
             Some(room) => {
-                // SAFETY: the bytes are mapped, and no reader has a frame that names them.
-                fill(unsafe { std::slice::from_raw_parts_mut(room.start, len) });
-                // SAFETY: the ring has room.
-                let knock = unsafe { outbound.push_apart(header, len, room) };
+                // SAFETY: the room is for this payload, and came with a slot.
+                let knock = unsafe { outbound.push_apart(header, 0, room, payload) };
                 if room.offset < shuttle::FIRST {
                     self.pool.prepare(len);
                 }
@@ -75,10 +67,7 @@ impl SharedMemory {
         let room = shuttles.send(len, inbound.reader.read(), &mut self.shuttles_given)?;
         // SAFETY: this process held the shuttles, which have room for the payload, as the ring has
         // for its frame.
-        let knock = unsafe {
-            copy_raw(room.start, payload.as_ptr(), len);
-            outbound.push_apart(header, len, room)
-        };
+        let knock = unsafe { outbound.push_apart(header, 0, room, Payload::Ready(payload)) };
         Some(if knock { self.knock(to) } else { Sent::Done })
     }
 

@@ -124,7 +124,8 @@ impl Shuttles {
     /// that the home has given out.
     #[inline(always)]
     pub fn send(&mut self, len: usize, read: u64, given: &mut usize) -> Option<Room> {
-        if replace(&mut self.read_at_last_send, read) != read {
+        let is_first = replace(&mut self.read_at_last_send, read) != read;
+        if is_first {
             self.is_answering = take(&mut self.has_heard);
         } else if len <= SHORT {
             // A burst of short payloads is better off in the pool, where they lie side by side.
@@ -143,6 +144,8 @@ impl Shuttles {
         Some(Room {
             offset: FIRST + number,
             start: self.start(number),
+            // The reader waits for the first of a run to be written, and for the rest to be read.
+            is_warm: is_first,
         })
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use methane_transport::copy::copy_bytes;
 use methane_transport::{
-    Direct, Endpoint, Error, Header, Limits, NodeMemory, Pager, ProcessId, Sent, Shm, Sink, Sleep,
-    Transport,
+    Direct, Endpoint, Error, Header, Limits, NodeMemory, Pager, Payload, ProcessId, Sent, Shm,
+    Sink, Sleep, Transport,
 };
 use rustix::process::{PTracer, Pid, set_ptracer};
 
@@ -33,6 +33,9 @@ pub const LIMITS: Limits = Limits {
 
 /// To cut a message pays for its frames only if the second piece is at least half as long as the first.
 pub const LONGEST_WHOLE: usize = LIMITS.frame + LIMITS.frame / 2;
+
+/// A shorter piece is packed in little more time than its frame takes.
+const PACKED_FRAGMENT: usize = 8 << 10;
 
 /// How a [`SharedMemory`] may work.
 #[derive(Clone, Copy, Debug)]
@@ -164,6 +167,10 @@ impl Transport for SharedMemory {
         LONGEST_WHOLE
     }
 
+    fn packed_fragment(&self) -> usize {
+        PACKED_FRAGMENT
+    }
+
     fn connect(&mut self, peer: ProcessId, address: &[u8]) -> Result<Endpoint, Error> {
         let Address { node, name } = Address::parse(address)?;
         if node != self.address.node {
@@ -181,7 +188,7 @@ impl Transport for SharedMemory {
         len: usize,
         fill: &mut dyn FnMut(&mut [u8]),
     ) -> Sent {
-        self.send(to, &header, len, fill)
+        self.send(to, &header, Payload::Filled(len, fill))
     }
 
     fn try_send(&mut self, to: Endpoint, header: &Header, payload: &[u8]) -> Sent {

@@ -39,7 +39,6 @@
 //! ```
 
 mod burst;
-pub mod cache;
 mod clock;
 #[cfg(feature = "conformance")]
 pub mod conformance;
@@ -49,6 +48,7 @@ mod identity;
 mod node;
 mod pager;
 mod parts;
+mod payload;
 mod transport;
 
 pub use burst::Burst;
@@ -56,8 +56,9 @@ pub use clock::tick;
 pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
-pub use methane_hw::copy;
+pub use methane_hw::{cache, copy, streaming};
 pub use node::{Extent, NodeMemory, PeerMemory, Segment};
 pub use pager::{Line, Pager};
 pub use parts::{Partial, Parts};
+pub use payload::Payload;
 pub use transport::{Flow, Header, Limits, Netmod, Sent, Shm, Sink, Sleep, Transport};

@@ -114,6 +114,12 @@ pub trait Transport: Send {
         self.limits().fragment
     }
 
+    /// Takes the place of [`Limits::fragment`] for a message that is packed as it is sent. That is
+    /// slower than a copy, so the receiver may gain more by starting early. At most the same.
+    fn packed_fragment(&self) -> usize {
+        self.limits().fragment
+    }
+
     /// The endpoint for another process, which is the same whichever side made contact first.
     /// Trouble that shows only later is reported through [`Sink::lost`].
     fn connect(&mut self, peer: ProcessId, address: &[u8]) -> Result<Endpoint, Error>;

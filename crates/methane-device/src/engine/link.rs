@@ -31,6 +31,7 @@ pub(super) struct Link {
     transport: Boxed,
     pub limits: Limits,
     pub longest_whole: usize,
+    packed_fragment: usize,
     /// By endpoint.
     pub peers: Vec<Option<PeerId>>,
     /// The value of [`Pace::busy`] when it was last used, and for how much longer it is polled.
@@ -84,6 +85,7 @@ impl Link {
         Self {
             limits: transport.get().limits(),
             longest_whole: transport.get().longest_whole(),
+            packed_fragment: transport.get().packed_fragment(),
             transport,
             peers: Vec::new(),
             last_used: WARM_FOR.wrapping_neg(),
@@ -94,6 +96,16 @@ impl Link {
     #[inline(always)]
     pub fn transport(&mut self) -> &mut dyn Transport {
         self.transport.get()
+    }
+
+    /// Cuts a message into enough pieces for the two sides to overlap, but no more.
+    pub fn piece_len(&self, len: usize, is_packed: bool) -> usize {
+        let fragment = match is_packed {
+            true => self.packed_fragment,
+            false => self.limits.fragment,
+        };
+        let even = len.div_ceil((len / fragment).clamp(1, 8));
+        even.next_multiple_of(64).clamp(fragment, self.limits.frame)
     }
 
     /// The address by which this link reaches the holder of `card`, if it does.

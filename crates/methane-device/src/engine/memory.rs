@@ -73,6 +73,13 @@ impl Memory {
         self.layout.is_none().then_some(Region { start, len })
     }
 
+    /// Its bytes, if it is contiguous and not empty. Only for a send.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        // SAFETY: the buffer is lent until the request is over, and nothing writes to a send's.
+        (self.layout.is_none() && self.len > 0)
+            .then(|| unsafe { std::slice::from_raw_parts(self.start, self.len) })
+    }
+
     /// What follows `offset`, if it is contiguous and not empty. Only for a receive.
     pub fn room(&mut self, offset: usize) -> Option<&mut [MaybeUninit<u8>]> {
         (self.layout.is_none() && offset < self.len).then(|| {

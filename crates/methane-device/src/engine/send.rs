@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 
 use methane_datatype::Buffer;
-use methane_transport::{Limits, Region, Sent};
+use methane_transport::Sent;
 
 use super::peer::{MESSAGE_OVERHEAD, Outgoing, PeerId};
 use super::request::{Phase, Protocol};
@@ -233,7 +233,7 @@ impl Engine {
             tracing::trace!(len, ?delivery, credit = peer.credit, "rendezvous");
             return Emitted::Then(Outgoing::Announce(send, mark, delivery));
         }
-        if synchronous || len > piece_len(link.limits, len) {
+        if synchronous || len > link.piece_len(len, request.memory.has_layout()) {
             peer.credit -= cost;
             let delivery = Delivery::Pushed { synchronous };
             return Emitted::Then(Outgoing::Announce(send, mark, delivery));
@@ -271,11 +271,9 @@ impl Engine {
         let (peer, request) = (&self.state.peers[id], &self.state.requests[send]);
         let (link, Protocol { moved, total, .. }) = (&mut self.links[peer.link], request.protocol);
         let is_long = moved == 0 && total > link.longest_whole;
-        let Some(Region { start, len }) = request.memory.region(total).filter(|_| is_long) else {
+        let Some(data) = request.memory.bytes().filter(|_| is_long) else {
             return;
         };
-        // SAFETY: the buffer is lent until the request is over.
-        let data = unsafe { std::slice::from_raw_parts(start, len) };
         let sent = (link.transport()).try_send_uncut(peer.endpoint, &Frame::Pushed.encode(), data);
         if self.state.count_frame(id, sent) {
             self.state.requests[send].protocol.moved = total;
@@ -284,8 +282,9 @@ impl Engine {
 
     /// Sends up to `pieces` more frames of a request's data.
     fn write(&mut self, peer: PeerId, send: RequestId, frame: Frame, pieces: usize) -> Emitted {
-        let total = self.state.requests[send].protocol.total;
-        let piece = piece_len(self.links[self.state.peers[peer].link].limits, total);
+        let (request, link) = (&self.state.requests[send], self.state.peers[peer].link);
+        let total = request.protocol.total;
+        let piece = self.links[link].piece_len(total, request.memory.has_layout());
         let mut sent = 0;
         while let left @ 1.. = total - self.state.requests[send].protocol.moved {
             if sent == pieces || !self.transmit_data(peer, send, frame, piece.min(left)) {
@@ -309,12 +308,20 @@ impl Engine {
         self.state.count_frame(id, sent)
     }
 
-    /// Packs the next `len` bytes of a request straight into the transport.
+    /// Sends the next `len` bytes of a request, packed straight into the transport if need be.
     fn transmit_data(&mut self, id: PeerId, send: RequestId, frame: Frame, len: usize) -> bool {
         let (peer, request) = (&self.state.peers[id], &mut self.state.requests[send]);
         let transport = self.links[peer.link].transport();
-        let mut fill = |room: &mut [u8]| request.memory.read(request.protocol.moved, room);
-        let sent = transport.try_send_with(peer.endpoint, frame.encode(), len, &mut fill);
+        let (memory, moved) = (&request.memory, request.protocol.moved);
+        let sent = match memory.bytes() {
+            Some(bytes) => {
+                transport.try_send(peer.endpoint, &frame.encode(), &bytes[moved..][..len])
+            }
+            None => {
+                let mut fill = |room: &mut [u8]| memory.read(moved, room);
+                transport.try_send_with(peer.endpoint, frame.encode(), len, &mut fill)
+            }
+        };
         if sent != Sent::Busy {
             request.protocol.moved += len;
         }
@@ -329,11 +336,4 @@ impl State {
         self.peers[peer].sent += u64::from(sent != Sent::Busy);
         sent != Sent::Busy
     }
-}
-
-/// Cuts a message into enough pieces for the two sides to overlap, but no more.
-fn piece_len(limits: Limits, len: usize) -> usize {
-    let even = len.div_ceil((len / limits.fragment).clamp(1, 8));
-    even.next_multiple_of(64)
-        .clamp(limits.fragment, limits.frame)
 }

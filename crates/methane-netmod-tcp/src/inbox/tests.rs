@@ -5,10 +5,10 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use fastrand::Rng;
-use methane_transport::Header;
+use methane_transport::{Header, Payload};
 
 use super::*;
-use crate::record::{LONGEST_FRAME, Payload, append_frame};
+use crate::record::{LONGEST_FRAME, append_frame};
 
 type Frames = Vec<(Header, Vec<u8>)>;
 

@@ -8,6 +8,7 @@ use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use methane_device::{Mark, Segment};
+use methane_hw::streaming::{Gauge, Manner};
 
 use super::ballot::Ballot;
 use super::space::SPACE;
@@ -98,6 +99,8 @@ pub struct Label {
     pub mark: Mark,
     /// How many ranks' operands the data combines, if it is a running sum. Otherwise zero.
     pub covers: u8,
+    /// How the parts for the ranks on other CPUs were written.
+    pub manner: Manner,
 }
 
 const _: () = assert!(size_of::<Note>() == 64);
@@ -114,6 +117,9 @@ pub struct Desk {
 #[repr(C)]
 struct Head {
     ballot: Ballot,
+    gauge: Gauge,
+    /// How many calls there had been when a note was last judged for the gauge.
+    judged: AtomicU64,
     /// For each CPU, a bit for each rank that last waited there.
     seats: [AtomicU64; CPUS],
     desks: [Desk; MOST_RANKS],
@@ -171,6 +177,14 @@ impl Memory {
 
     pub fn ballot(&self) -> &Ballot {
         &self.head().ballot
+    }
+
+    pub fn gauge(&self) -> &Gauge {
+        &self.head().gauge
+    }
+
+    pub fn judged(&self) -> &AtomicU64 {
+        &self.head().judged
     }
 
     #[inline(always)]

@@ -15,12 +15,15 @@ mod pooling;
 mod reading;
 mod sequel;
 mod space;
+mod streaming;
 mod sums;
 mod turns;
 mod waiting;
 mod writing;
 
 use std::sync::atomic::Ordering;
+
+use methane_hw::streaming::Trials;
 
 use super::Team;
 pub(super) use layout::MOST_RANKS;
@@ -53,6 +56,7 @@ pub(super) struct Board {
     own_note: OwnNote,
     space: Space,
     turns: Turns,
+    trials: Trials,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +85,7 @@ impl Board {
             own_note: OwnNote::Settled,
             space: Space::default(),
             turns,
+            trials: Trials::default(),
         }
     }
 

@@ -115,6 +115,7 @@ impl Board {
             self.unread &= !(1 << from);
             // SAFETY: the call cannot end while the board is borrowed.
             if let Some(found) = unsafe { self.reader(team).open(from) } {
+                self.inspect(from, found.0);
                 return Some(found);
             }
         }
@@ -136,10 +137,14 @@ impl Board {
             let is_there = self.unread & 1 << from != 0
                 && (reader.sheet.is_written(from) || self.await_and_fetch(team, from));
             // SAFETY: the call cannot end while the board is borrowed.
-            match is_there.then(|| unsafe { reader.open(from) }) {
-                Some(Some((data, 0))) if take(from, data) => self.unread &= !(1 << from),
-                _ => break,
+            let Some(Some((data, 0))) = is_there.then(|| unsafe { reader.open(from) }) else {
+                break;
+            };
+            self.inspect(from, data);
+            if !take(from, data) {
+                break;
             }
+            self.unread &= !(1 << from);
             ranks &= ranks - 1;
         }
         ranks

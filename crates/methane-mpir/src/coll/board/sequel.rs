@@ -3,6 +3,7 @@
 
 use methane_datatype::Buffer;
 use methane_device::Mark;
+use methane_hw::streaming::Manner;
 
 use super::Board;
 use super::layout::to;
@@ -21,8 +22,14 @@ impl Board {
     ) -> Option<Unfinished> {
         let len = data.len();
         let fill = |room: &mut [u8]| data.pack(0, &mut room[..len]);
-        self.write_with(team, (to::ALL, len), len.saturating_mul(2), mark, fill)
-            .then_some(Unfinished(()))
+        self.write_with(
+            team,
+            (to::ALL, len),
+            len.saturating_mul(2),
+            (mark, Manner::default()),
+            fill,
+        )
+        .then_some(Unfinished(()))
     }
 
     /// It comes in the same call as the note.

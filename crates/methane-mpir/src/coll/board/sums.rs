@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 use methane_datatype::{Buffer, BufferMut, Datatype, Op};
 use methane_device::cache;
 use methane_hw::copy::copy_bytes;
+use methane_hw::streaming::Manner;
 
 use super::layout::{INLINE, Label, to};
 use super::{Board, OwnNote};
@@ -93,7 +94,7 @@ impl Board {
         add: impl FnOnce(&mut [u8]),
     ) -> bool {
         let (from, sheet) = (self.rank - 1, self.memory.sheet(self.call));
-        if !sheet.is_written(from) && (is_patient || self.is_streaming()) {
+        if !sheet.is_written(from) && (is_patient || self.is_outrun()) {
             self.await_unread(team, from);
         }
         let is_free = |it: &Label| it.covers > 0 && self.own_note == OwnNote::Unwritten;
@@ -116,10 +117,11 @@ impl Board {
         true
     }
 
-    /// Whether rank 0 is some calls ahead, so that nothing holds the ranks together. Then it matters
-    /// less when a call ends than how much work it takes.
-    fn is_streaming(&self) -> bool {
-        self.memory.sheet(self.call + SUMS_AHEAD).is_written(0)
+    /// Whether rank 0 is so far ahead that the work of a call matters more than when it ends. A sum
+    /// takes a round of turns for every few ranks, but carries all those calls along with it.
+    fn is_outrun(&self) -> bool {
+        let lead = SUMS_AHEAD.max(self.memory.ranks() as u64 / 4);
+        self.memory.sheet(self.call + lead).is_written(0)
     }
 
     /// Fetches what this rank will need if the next calls are like this one.
@@ -159,6 +161,7 @@ impl Board {
             to: to::ALL,
             mark: 0,
             covers: covers as u8,
+            manner: Manner::default(),
         });
     }
 }

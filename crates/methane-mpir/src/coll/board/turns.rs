@@ -74,7 +74,7 @@ impl Turns {
 
 impl Board {
     /// A bit for each other rank on this one's CPU, as far as they have said.
-    fn mates(&mut self) -> u64 {
+    pub(super) fn mates(&mut self) -> u64 {
         let (cpu, bit) = (rustix::thread::sched_getcpu(), 1 << self.rank);
         if self.turns.cpu != Some(cpu) {
             if let Some(left) = self.turns.cpu.replace(cpu) {

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use methane_datatype::Buffer;
 use methane_device::{Mark, cache};
+use methane_hw::streaming::Manner;
 
 use super::layout::{INLINE, Label, Offset, SLOT, SLOTS, to};
+use super::streaming::Delivery;
 use super::{Board, LONGEST, OwnNote};
 use crate::coll::Team;
 use crate::coll::blocks::Sources;
@@ -33,15 +35,21 @@ impl Board {
         if reader.is_some() && len > LONGEST_FOR_ONE {
             self.settle(team);
         }
-        usize::from(to) != self.rank
-            && self.write_with(team, (to, len), len, mark, |room| data.pack(0, room))
+        if usize::from(to) == self.rank {
+            return false;
+        }
+        let readers = reader.map_or(u64::MAX, |rank| 1 << rank);
+        let delivery = self.delivery(readers, *data, len);
+        self.write_with(team, (to, len), len, (mark, delivery.manner), |room| {
+            delivery.pack(readers, *data, 0, room);
+        })
     }
 
     /// The same, with a block for each of the other ranks.
     #[inline(never)]
     pub fn write_each(&mut self, team: &Team<'_>, blocks: &Sources<'_>, mark: Mark) -> bool {
         match *blocks {
-            Sources::Equal(whole, _) => self.write_equal(team, whole, blocks.of(0).len(), mark),
+            Sources::Equal(whole, _) => self.write_equal(team, whole, 0..blocks.of(0).len(), mark),
             Sources::Listed(blocks) => self.write_listed(team, blocks, mark),
         }
     }
@@ -53,42 +61,57 @@ impl Board {
         whole: Buffer<'_>,
         piece: Range<usize>,
     ) -> bool {
-        let (rank, ranks, len) = (self.rank, self.memory.ranks(), piece.len());
-        self.write_with(team, (to::EQUAL, len), ranks * len, 0, |room| {
-            for to in (0..ranks).filter(|&to| to != rank) {
-                whole.pack(
-                    whole.len() / ranks * to + piece.start,
-                    &mut room[to * len..][..len],
-                );
-            }
-        })
+        self.write_equal(team, whole, piece, 0)
     }
 
     #[inline(always)]
-    fn write_equal(&mut self, team: &Team<'_>, whole: Buffer<'_>, len: usize, mark: Mark) -> bool {
-        let rank = self.rank;
-        self.write_with(team, (to::EQUAL, len), whole.len(), mark, |room| {
-            if room.len() <= SHORT {
-                return whole.pack(0, room);
+    fn write_equal(
+        &mut self,
+        team: &Team<'_>,
+        whole: Buffer<'_>,
+        piece: Range<usize>,
+        mark: Mark,
+    ) -> bool {
+        let (rank, ranks, len) = (self.rank, self.memory.ranks(), piece.len());
+        let delivery = self.delivery(u64::MAX, whole, len);
+        let marks = (mark, delivery.manner);
+        self.write_with(team, (to::EQUAL, len), ranks * len, marks, |room| {
+            if room.len() < whole.len() || delivery.streamed != 0 {
+                for to in (0..ranks).filter(|&to| to != rank) {
+                    let offset = whole.len() / ranks * to + piece.start;
+                    delivery.pack(1 << to, whole, offset, &mut room[to * len..][..len]);
+                }
+            } else if room.len() <= SHORT {
+                whole.pack(0, room);
+            } else {
+                whole.pack(0, &mut room[..rank * len]);
+                whole.pack((rank + 1) * len, &mut room[(rank + 1) * len..]);
             }
-            whole.pack(0, &mut room[..rank * len]);
-            whole.pack((rank + 1) * len, &mut room[(rank + 1) * len..]);
         })
     }
 
     #[inline(always)]
     fn write_listed(&mut self, team: &Team<'_>, blocks: &[Buffer<'_>], mark: Mark) -> bool {
-        let (below, above) = (&blocks[..self.rank], &blocks[self.rank + 1..]);
+        let (rank, ranks) = (self.rank, blocks.len());
+        let (below, above) = (&blocks[..rank], &blocks[rank + 1..]);
         let len_of = |blocks: &[Buffer<'_>]| -> usize {
             blocks.iter().map(|block| block.len().min(LONGEST)).sum()
         };
-        let table = (blocks.len() + 1) * size_of::<Offset>();
-        let len = table + len_of(below) + len_of(above);
-        self.write_with(team, (to::EACH, 0), len, mark, |room| {
+        let (table, data) = (
+            (ranks + 1) * size_of::<Offset>(),
+            len_of(below) + len_of(above),
+        );
+        let delivery = match data < SHORT {
+            true => Delivery::default(),
+            false => self.delivery(u64::MAX, blocks[rank], data / (ranks - 1)),
+        };
+        let marks = (mark, delivery.manner);
+        self.write_with(team, (to::EACH, 0), table + data, marks, |room| {
             let (offsets, room) = room.split_at_mut(table);
-            let (first, second) = offsets.as_chunks_mut().0.split_at_mut(below.len() + 1);
-            let middle = pack_in_runs(below, first, table, room);
-            pack_in_runs(above, second, table + middle, &mut room[middle..]);
+            let (first, second) = offsets.as_chunks_mut().0.split_at_mut(rank + 1);
+            let middle = pack_in_runs(below, first, table, room, delivery);
+            let delivery = delivery.after(rank);
+            pack_in_runs(above, second, table + middle, &mut room[middle..], delivery);
         })
     }
 
@@ -99,7 +122,7 @@ impl Board {
         team: &Team<'_>,
         (to, part): (u8, usize),
         len: usize,
-        mark: Mark,
+        (mark, manner): (Mark, Manner),
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
         let sheet = self.memory.sheet(self.call);
@@ -122,6 +145,7 @@ impl Board {
             mark,
             start,
             covers: 0,
+            manner,
         });
         if start == self.memory.slot(self.rank, self.call) {
             let next = self.memory.slot(self.rank, self.call + PREPARED);
@@ -206,6 +230,7 @@ impl Board {
                 mark: 0,
                 start: 0,
                 covers: 0,
+                manner: Manner::default(),
             });
         }
         self.announce(team);
@@ -221,17 +246,20 @@ fn pack_in_runs(
     offsets: &mut [[u8; size_of::<Offset>()]],
     first: usize,
     room: &mut [u8],
+    delivery: Delivery,
 ) -> usize {
-    let (mut run, mut end) = (Buffer::empty(), 0);
-    for (block, offset) in blocks.iter().zip(&mut *offsets) {
+    let (mut run, mut reader, mut end) = (Buffer::empty(), 1, 0);
+    for (to, (block, offset)) in blocks.iter().zip(&mut *offsets).enumerate() {
         *offset = ((first + end) as Offset).to_ne_bytes();
-        run = joined(run, *block).unwrap_or_else(|| {
-            run.pack(0, &mut room[end - run.len()..end]);
+        let is_alike = (delivery.streamed & reader == 0) == (delivery.streamed & 1 << to == 0);
+        run = joined(run, *block).filter(|_| is_alike).unwrap_or_else(|| {
+            delivery.pack(reader, run, 0, &mut room[end - run.len()..end]);
+            reader = 1 << to;
             *block
         });
         end += block.len();
     }
-    run.pack(0, &mut room[end - run.len()..end]);
+    delivery.pack(reader, run, 0, &mut room[end - run.len()..end]);
     offsets[blocks.len()] = ((first + end) as Offset).to_ne_bytes();
     end
 }
@@ -257,12 +285,19 @@ mod tests {
         let run = [all.slice(0, 2), all.slice(2, 0), all.slice(2, 3)];
         let rest = [bytes, all.slice(9, 3), Buffer::empty(), all.slice(7, 2)];
         let blocks = [&run[..], &rest].concat();
-        let (mut offsets, mut room) = ([[0; 4]; 8], [0; 24]);
-        assert_eq!(pack_in_runs(&blocks, &mut offsets, 100, &mut room), 24);
-        assert_eq!(
-            offsets.map(Offset::from_ne_bytes),
-            [100, 104, 104, 110, 114, 120, 120, 124]
-        );
-        assert!(blocks.iter().flat_map(Buffer::to_vec).eq(room));
+        for streamed in 0..1 << blocks.len() {
+            let (mut offsets, mut room) = ([[0; 4]; 8], [0; 24]);
+            let manner = Manner(u8::MAX);
+            let delivery = Delivery { manner, streamed };
+            assert_eq!(
+                pack_in_runs(&blocks, &mut offsets, 100, &mut room, delivery),
+                24
+            );
+            assert_eq!(
+                offsets.map(Offset::from_ne_bytes),
+                [100, 104, 104, 110, 114, 120, 120, 124]
+            );
+            assert!(blocks.iter().flat_map(Buffer::to_vec).eq(room));
+        }
     }
 }

@@ -1,0 +1,80 @@
+//! Long data for the ranks on other CPUs, which may be quicker to [stream](methane_hw::streaming).
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use methane_datatype::Buffer;
+use methane_hw::streaming::{Manner, SHORTEST};
+
+use super::Board;
+
+/// How the data of one note is written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Delivery {
+    pub manner: Manner,
+    /// A bit for each rank whose part is streamed.
+    pub streamed: u64,
+}
+
+impl Delivery {
+    /// The same for the ranks above `rank`, counted from the first of them.
+    #[inline(always)]
+    pub fn after(self, rank: usize) -> Self {
+        let streamed = self.streamed >> rank >> 1;
+        Self { streamed, ..self }
+    }
+
+    /// Packs data for some readers, from `offset` on.
+    #[inline(always)]
+    pub fn pack(self, readers: u64, data: Buffer<'_>, offset: usize, room: &mut [u8]) {
+        match data.contiguous() {
+            Some(start) if self.streamed & readers != 0 && !room.is_empty() => {
+                // SAFETY: a contiguous buffer is so many readable bytes, and it is not empty.
+                let bytes = unsafe { std::slice::from_raw_parts(start, data.len()) };
+                self.manner.copy(room, &bytes[offset..][..room.len()]);
+            }
+            _ => data.pack(offset, room),
+        }
+    }
+}
+
+impl Board {
+    /// Chooses how to write about `len` bytes of `data` for each of some readers.
+    #[inline(always)]
+    pub(super) fn delivery(&mut self, readers: u64, data: Buffer<'_>, len: usize) -> Delivery {
+        match len >= SHORTEST && data.contiguous().is_some() {
+            true => self.long_delivery(readers),
+            false => Delivery::default(),
+        }
+    }
+
+    #[inline(never)]
+    fn long_delivery(&mut self, readers: u64) -> Delivery {
+        let elsewhere = readers & self.living & !self.mates();
+        let manner = match elsewhere {
+            0 => Manner::default(),
+            _ => self.trials.next(self.memory.gauge()),
+        };
+        let streamed = if manner.is_streamed() { elsewhere } else { 0 };
+        Delivery { manner, streamed }
+    }
+
+    /// Precedes the use of this rank's part of a note.
+    #[inline(always)]
+    pub(super) fn inspect(&mut self, from: usize, part: &[u8]) {
+        if part.len() >= SHORTEST {
+            self.judge(from, part);
+        }
+    }
+
+    /// Only the first reader in a call judges, since the next on its CPU may find the data there.
+    #[inline(never)]
+    fn judge(&mut self, from: usize, part: &[u8]) {
+        let label = self.memory.sheet(self.call).label(from);
+        if let Some(manner) = label.map(|it| it.manner).filter(|it| it.is_timed())
+            && self.mates() & 1 << from == 0
+            && self.memory.judged().fetch_max(self.call + 1, Relaxed) <= self.call
+        {
+            self.memory.gauge().judge(manner, part);
+        }
+    }
+}
