@@ -1,14 +1,16 @@
 //! Runs in no pattern, as indexed types and structs give.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::strided::copy_each;
+use super::strided::{copy_each, copy_uneven};
 use super::window::Windows;
 use super::{Transfer, direct, seek};
 
 pub(super) struct List {
     displacements: Vec<isize>,
     lengths: Lengths,
+    shortest: usize,
     /// Made on the first transfer, since many types are only ever parts of others, or file views.
     windows: OnceLock<Option<Windows>>,
 }
@@ -36,6 +38,7 @@ impl List {
         Self {
             displacements,
             lengths,
+            shortest: runs.iter().map(|run| run.1).min().unwrap_or(0),
             windows: OnceLock::new(),
         }
     }
@@ -70,7 +73,7 @@ impl List {
     fn windows(&self) -> Option<&Windows> {
         let choose = || {
             let windows = Windows::new(&mut (0..).map_while(|index| self.get(index)))?;
-            // Unequal lengths cost the plain loop a mispredicted branch for each run.
+            // Unequal lengths cost the plain loop several moves for each run.
             let unequal = matches!(self.lengths, Lengths::Starts(_));
             (unequal || windows.beat(self.displacements.len())).then_some(windows)
         };
@@ -85,23 +88,39 @@ impl List {
             if let Some(windows) = self.windows() {
                 return windows.transfer::<PACK>(transfer);
             }
-            let mut index = self.seek(transfer.offset);
-            if let Lengths::Equal(len) = self.lengths {
-                self.step::<PACK>(index, &mut transfer);
-                let whole = &self.displacements[index + 1..][..transfer.len / len];
-                let Transfer { memory, packed, .. } =
-                    transfer.take(0, transfer.offset + whole.len() * len);
-                copy_each(whole.len(), len, |index| {
-                    direct::<PACK, _>(
-                        memory.wrapping_offset(whole[index]),
-                        packed.add(index * len),
-                    )
-                });
-                index += 1 + whole.len();
+            let first = self.seek(transfer.offset);
+            self.step::<PACK>(first, &mut transfer);
+            if transfer.len == 0 {
+                return;
             }
-            while transfer.len > 0 {
-                self.step::<PACK>(index, &mut transfer);
-                index += 1;
+            let last = self.seek(transfer.offset + transfer.len - 1);
+            self.whole::<PACK>(first + 1..last, transfer.take(0, self.start(last)));
+            self.step::<PACK>(last, &mut transfer);
+        }
+    }
+
+    /// Does a transfer that is just these runs.
+    #[inline(always)]
+    unsafe fn whole<const PACK: bool>(&self, runs: Range<usize>, transfer: Transfer) {
+        let displacements = &self.displacements[runs.clone()];
+        let places = |displacement: isize, distance: usize| {
+            let memory = transfer.memory.wrapping_offset(displacement);
+            direct::<PACK, _>(memory, transfer.packed.wrapping_add(distance))
+        };
+        // SAFETY: each place is that of a run of the transfer.
+        unsafe {
+            match &self.lengths {
+                &Lengths::Equal(len) => copy_each(runs.len(), len, |index| {
+                    places(displacements[index], index * len)
+                }),
+                Lengths::Starts(starts) => {
+                    let runs = displacements.iter().zip(starts[runs.start..].windows(2));
+                    let runs = runs.map(|(&displacement, edges)| {
+                        let distance = edges[0] - transfer.offset;
+                        (places(displacement, distance), edges[1] - edges[0])
+                    });
+                    copy_uneven(self.shortest, runs);
+                }
             }
         }
     }

@@ -1,8 +1,18 @@
-//! Many copies of one length, with the choice of instructions made once for all of them.
+//! Many short copies, with the choice of instructions made once for all of them.
 
 use std::mem::MaybeUninit;
 
+use std::ops::Range;
+
+use methane_hw::cache::{LINE, prepare_read};
 use methane_hw::copy::{copy_ends, copy_raw};
+
+/// Runs this far apart have a line each, but several share a page. A processor then fetches too
+/// few lines at once by itself.
+const SPARSE: Range<usize> = LINE..2048;
+
+/// How many such runs ahead their lines are fetched.
+const AHEAD: usize = 32;
 
 /// Copies `len` bytes to and from each of `count` pairs of places.
 ///
@@ -64,6 +74,62 @@ impl Strided {
 /// # Safety
 /// The first `count` places of each side are valid for `len` bytes.
 pub(super) unsafe fn copy_strided((to, from): (Strided, Strided), count: usize, len: usize) {
+    let wider = std::cmp::max_by_key(to, from, |side| side.1.unsigned_abs());
+    let places = |index| (to.at(index), from.at(index));
     // SAFETY: the contract is the same.
-    unsafe { copy_each(count, len, |index| (to.at(index), from.at(index))) }
+    unsafe {
+        if count > AHEAD && len <= LINE && SPARSE.contains(&wider.1.unsigned_abs()) {
+            copy_each(count, len, |index| {
+                prepare_read(wider.at(index + AHEAD));
+                places(index)
+            });
+        } else {
+            copy_each(count, len, places);
+        }
+    }
+}
+
+/// Copies runs of differing lengths, each given as its two places and its length. Those of one to
+/// four times `shortest` bytes cost no branch on their length, which would often be mispredicted.
+///
+/// # Safety
+/// Each place is valid for its length, which is at least `shortest`.
+#[inline(always)]
+pub(super) unsafe fn copy_uneven(
+    shortest: usize,
+    runs: impl Iterator<Item = ((*mut u8, *mut u8), usize)>,
+) {
+    macro_rules! each {
+        ($copy:expr) => {
+            for ((to, from), len) in runs {
+                // SAFETY: no run is too short for the arm's copy.
+                unsafe { $copy(to, from, len) }
+            }
+        };
+    }
+    match shortest {
+        ..4 => each!(copy_raw),
+        4..8 => each!(copy_in_four::<4>),
+        8..16 => each!(copy_in_four::<8>),
+        _ => each!(copy_in_four::<16>),
+    }
+}
+
+/// # Safety
+/// Both places are valid for `len` bytes, which is at least `UNIT`.
+#[inline(always)]
+unsafe fn copy_in_four<const UNIT: usize>(to: *mut u8, from: *const u8, len: usize) {
+    let last = len - UNIT;
+    // SAFETY: no unit starts after the last.
+    unsafe {
+        if len > 4 * UNIT {
+            return copy_raw(to, from, len);
+        }
+        // A load that followed a store would have to be checked against it.
+        let starts = [0, last.min(UNIT), last.min(2 * UNIT), last];
+        let units = starts.map(|at| from.add(at).cast::<MaybeUninit<[u8; UNIT]>>().read());
+        for (at, unit) in starts.into_iter().zip(units) {
+            to.add(at).cast::<MaybeUninit<[u8; UNIT]>>().write(unit);
+        }
+    }
 }
