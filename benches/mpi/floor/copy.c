@@ -5,6 +5,10 @@
 
 #include "way.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 typedef double Doubles __attribute__((vector_size(LINE), aligned(1), may_alias));
 typedef unsigned long Longs __attribute__((vector_size(LINE), aligned(1), may_alias));
 
@@ -32,6 +36,22 @@ void copy(void *to, const void *from, size_t length) {
     } else {
         copy_lines(to, from, length);
     }
+}
+
+void hand_over(void *to, const void *from, size_t length) {
+#ifdef __SSE2__
+    if (way.streams && length >= SHORTEST_STREAMED && (uintptr_t)to % LINE == 0) {
+        size_t whole = length - length % LINE;
+#pragma GCC unroll 4
+        for (size_t at = 0; at < whole / sizeof(__m128i); at++) {
+            _mm_stream_si128((__m128i *)to + at, _mm_loadu_si128((const __m128i *)from + at));
+        }
+        memcpy((char *)to + whole, (const char *)from + whole, length - whole);
+        _mm_sfence();
+        return;
+    }
+#endif
+    copy(to, from, length);
 }
 
 #define ADDER(name, Element, Vector)                                                \

@@ -22,11 +22,16 @@ static void barrier(void) {
     close_sheet();
 }
 
+static void write_for(int reader, char *to, const char *from, size_t length) {
+    cpu_of(reader) == cpu_of(rank) ? copy(to, from, length) : hand_over(to, from, length);
+}
+
 // Writes the blocks that are meant for the other ranks.
 static void write_blocks(Piece piece, char *row) {
     for (int other = 0; other < ranks; other++) {
         if (other != rank) {
-            copy(row + other * piece.pitch, piece.from + other * piece.stride, piece.length);
+            write_for(other, row + other * piece.pitch, piece.from + other * piece.stride,
+                      piece.length);
         }
     }
 }
@@ -46,7 +51,7 @@ static void read_blocks(Piece piece, const char *own, const char *first, size_t 
 static void bcast(Piece piece) {
     char *sheet = open_sheet(piece.pitch, 1, false);
     if (rank == piece.root) {
-        copy(sheet, piece.from, piece.length);
+        hand_over(sheet, piece.from, piece.length);
         arrive();
     } else {
         await_arrivals(1);
@@ -59,7 +64,7 @@ static void gather(Piece piece) {
     if (rank == piece.root) {
         read_blocks(piece, piece.from, sheet, piece.pitch, ranks - 1);
     } else {
-        copy(sheet + rank * piece.pitch, piece.from, piece.length);
+        write_for(piece.root, sheet + rank * piece.pitch, piece.from, piece.length);
         arrive();
     }
 }
@@ -78,7 +83,7 @@ static void scatter(Piece piece) {
 
 static void allgather(Piece piece) {
     char *sheet = open_sheet(ranks * piece.pitch, ranks, true);
-    copy(sheet + rank * piece.pitch, piece.from, piece.length);
+    hand_over(sheet + rank * piece.pitch, piece.from, piece.length);
     arrive();
     read_blocks(piece, piece.from, sheet, piece.pitch, ranks);
 }

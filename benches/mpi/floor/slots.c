@@ -107,7 +107,7 @@ static void write_piece(Shape shape, Slot slot, const char *from, size_t length)
         copy(slot.payload + FIRST_LINE, from + FIRST_LINE, length - FIRST_LINE);
         memcpy(slot.payload, from, FIRST_LINE);
     } else {
-        copy(slot.payload, from, length);
+        hand_over(slot.payload, from, length);
     }
     *slot.written = ++sent;
     atomic_store_explicit(slot.stamp, 2 * sent + rank, memory_order_release);

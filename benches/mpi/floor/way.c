@@ -30,6 +30,7 @@ Way way;
 Demand demand;
 
 static const Choice FOR_A_PAIR[] = {
+    {&way.streams, {{false, "", 0}, {true, " streamed", SHORTEST_STREAMED}}},
     {&way.piece, {{32 * KIB, "", 0}, {8 * KIB, " 8K", 9 * KIB}, {128 * KIB, " 128K", 32 * KIB}}},
     {&way.pauses, {{1, "", 0}, {3, " pauses=3", 0}, {4, " pauses=4", 0}, {0, " pauses=0", 0}}},
     {&way.route, {{SHUTTLE, " shuttle", 0}, {RING, " ring", 0}}},
@@ -42,6 +43,7 @@ static const Choice FOR_A_PAIR[] = {
 
 static const Choice FOR_A_CROWD[] = {
     {&way.in_halves, {{true, "", 0}, {false, " alternate", 0}}},
+    {&way.streams, {{false, "", 0}, {true, " streamed", SHORTEST_STREAMED}}},
     {&way.room, {{4 * MIB, "", 0}, {MIB, " room=1M", LINE}, {BOARD_ROOM, " room=16M", 4 * KIB}}},
     {&way.piece, {{128 * KIB, "", 0}, {MIB, " 1M", 128 * KIB}}},
     {&way.sleeps, {{false, "", 0}, {true, " sleep", 0}}},

@@ -7,7 +7,8 @@
 #include "../measure.h"
 
 enum { LINE = 64, KIB = 1024, MIB = 1024 * KIB };
-enum { LONGEST_PIECE = 128 * KIB, PAIR_ROOM = MIB, BOARD_ROOM = 16 * MIB };
+enum { SHORTEST_STREAMED = 4 * KIB, LONGEST_PIECE = 128 * KIB };
+enum { PAIR_ROOM = MIB, BOARD_ROOM = 16 * MIB };
 
 enum Route {
     // Shared memory, in which each direction has slots of its own and takes them in turn.
@@ -25,6 +26,8 @@ typedef struct {
     int route;
     // Whether a loop of vector moves stands in for `memcpy`.
     int by_vectors;
+    // Whether what another CPU will read is written past the caches.
+    int streams;
     // The most bytes of a block that are passed at once, and that are under way in all.
     int piece, room;
     // The pauses between two polls. A poll takes the line from a writer that is about to fill it.
