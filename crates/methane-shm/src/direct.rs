@@ -170,12 +170,12 @@ impl SharedMemory {
         if self.report(sink, Transfer::seems_over) || relayed {
             return true;
         }
+        let is_sending = (self.transfers.live.iter()).any(|it| it.direction == Direction::Write);
         if self.transfers.live.iter_mut().any(Transfer::is_patient) {
             let now = Instant::now();
-            (self.transfers.live.iter_mut()).for_each(|transfer| transfer.spend_patience(now));
+            (self.transfers.live.iter_mut()).for_each(|transfer| transfer.spend_patience(now, is_sending));
         }
         // If each reads all that it receives, what it writes stays in its own cache.
-        let is_sending = (self.transfers.live.iter()).any(|it| it.direction == Direction::Write);
         let copied = is_sending
             && self.copy_some(Reach::Pages(usize::MAX), |it| it == Direction::Read)
             || self.copy_some(Reach::OwnHalf, |_| true)

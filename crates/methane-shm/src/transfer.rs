@@ -22,6 +22,9 @@ use crate::valgrind;
 const RECEIVER_PATIENCE: Duration = Duration::from_micros(10);
 const SENDER_PATIENCE: Duration = Duration::from_micros(100);
 
+/// A receiver that is sending too waits longer, since its peer is probably filling another buffer.
+const EXCHANGE_PATIENCE: Duration = Duration::from_micros(80);
+
 pub struct Transfer {
     pub peer: Endpoint,
     pub token: Token,
@@ -107,8 +110,9 @@ impl Transfer {
         }
     }
 
-    pub fn spend_patience(&mut self, now: Instant) {
+    pub fn spend_patience(&mut self, now: Instant, is_sending: bool) {
         let patience = match self.direction {
+            Direction::Read if is_sending => EXCHANGE_PATIENCE,
             Direction::Read => RECEIVER_PATIENCE,
             Direction::Write => SENDER_PATIENCE,
         };

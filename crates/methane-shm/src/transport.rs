@@ -35,7 +35,7 @@ pub const LIMITS: Limits = Limits {
 pub const LONGEST_WHOLE: usize = LIMITS.frame + LIMITS.frame / 2;
 
 /// A shorter piece is packed in little more time than its frame takes.
-const PACKED_FRAGMENT: usize = 8 << 10;
+const PACKED_FRAGMENT: usize = 12 << 10;
 
 /// How a [`SharedMemory`] may work.
 #[derive(Clone, Copy, Debug)]
