@@ -7,7 +7,7 @@
 #include "../measure.h"
 
 enum { LINE = 64, KIB = 1024, MIB = 1024 * KIB };
-enum { SHORTEST_STREAMED = 4 * KIB, LONGEST_PIECE = 128 * KIB };
+enum { SHORTEST_STREAMED = 2 * KIB, LONGEST_PIECE = 128 * KIB };
 enum { PAIR_ROOM = MIB, BOARD_ROOM = 16 * MIB };
 
 enum Route {

@@ -7,14 +7,14 @@
 
 use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI8, AtomicU32};
+use std::sync::atomic::{AtomicI8, AtomicU64};
 use std::time::Instant;
 
 use crate::cache::LINE;
 use crate::copy::copy_bytes;
 
-/// A shorter payload gains less by streaming than the fence after it costs.
-pub const SHORTEST: usize = 4 << 10;
+/// A shorter payload gains little, since its lines can be claimed ahead of the write.
+pub const SHORTEST: usize = (2 << 10) + 1;
 
 /// How many payloads there are to a trial, while the advice is in doubt and once it is firm. They
 /// are prime, so that trials do not keep falling on the same pieces of a program's messages.
@@ -33,16 +33,17 @@ const SAMPLE: usize = 16 << 10;
 /// How one payload is written and read. Any byte is a valid one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Manner(pub u8);
+pub struct Transit(pub u8);
 
-impl Manner {
+impl Transit {
     const STREAMED: u8 = 1;
-    const TIMED: u8 = 2;
+    const OPENS_TRIAL: u8 = 2;
+    const CLOSES_TRIAL: u8 = 4;
 
     /// Whether the reader is to [judge](Gauge::judge) it.
     #[inline(always)]
     pub fn is_timed(self) -> bool {
-        self.0 & Self::TIMED != 0
+        self.0 & (Self::OPENS_TRIAL | Self::CLOSES_TRIAL) != 0
     }
 
     /// Whether it goes past the caches.
@@ -72,20 +73,23 @@ pub struct Trials {
 }
 
 impl Trials {
-    /// The manner of the next payload of at least [`SHORTEST`] bytes.
+    /// The transit of the next payload of at least [`SHORTEST`] bytes.
     #[inline]
-    pub fn next(&mut self, gauge: &Gauge) -> Manner {
+    pub fn next(&mut self, gauge: &Gauge) -> Transit {
+        if !cfg!(target_arch = "x86_64") {
+            return Transit::default();
+        }
         let score = gauge.score.load(Relaxed);
-        let advised = u8::from(score > 0) * Manner::STREAMED;
+        let advised = u8::from(score > 0) * Transit::STREAMED;
         let gap = GAPS[usize::from(FIRM.contains(&score))];
         self.passed = if self.passed >= gap {
             1
         } else {
             self.passed + 1
         };
-        Manner(match self.passed {
-            FIRST_TIMED => advised | Manner::TIMED,
-            SECOND_TIMED => (advised ^ Manner::STREAMED) | Manner::TIMED,
+        Transit(match self.passed {
+            FIRST_TIMED => advised | Transit::OPENS_TRIAL,
+            SECOND_TIMED => (advised ^ Transit::STREAMED) | Transit::CLOSES_TRIAL,
             _ => advised,
         })
     }
@@ -98,27 +102,38 @@ impl Trials {
 pub struct Gauge {
     /// The trials that streaming has lately won, less those that it has lost.
     score: AtomicI8,
-    /// The picoseconds that a line took in this trial, from a cache and from memory, or else zero.
-    costs: [AtomicU32; 2],
+    /// The nanoseconds of the sample that opened the present trial, above its kind. Or else zero.
+    opener: AtomicU64,
 }
 
 impl Gauge {
     /// Fetches some of a timed payload that this core has not yet touched, and notes how long it took.
     #[cold]
-    pub fn judge(&self, manner: Manner, payload: &[u8]) {
-        let lines = payload[..payload.len().min(SAMPLE)].iter().step_by(LINE);
-        let (count, began) = (lines.len().max(1) as u128, Instant::now());
+    pub fn judge(&self, transit: Transit, payload: &[u8]) {
+        let len = payload
+            .len()
+            .min(SAMPLE)
+            .checked_ilog2()
+            .map_or(0, |it| 1 << it);
+        let (lines, began) = (payload[..len].iter().step_by(LINE), Instant::now());
         black_box(black_box(lines).fold(0, |bits, byte| bits | byte));
-        let cost = 1000 * began.elapsed().as_nanos() / count;
-        self.note(manner, cost.clamp(1, u32::MAX.into()) as u32);
+        self.note(transit, len as u32, began.elapsed().subsec_nanos());
     }
 
-    fn note(&self, manner: Manner, cost: u32) {
-        self.costs[usize::from(manner.is_streamed())].store(cost, Relaxed);
-        let [cached, streamed] = self.costs.each_ref().map(|it| it.load(Relaxed));
-        if cached > 0 && streamed > 0 {
-            self.costs.iter().for_each(|it| it.store(0, Relaxed));
-            let vote = if streamed < cached { 1 } else { -1 };
+    /// Only samples of one length that went opposite ways make a trial.
+    fn note(&self, transit: Transit, len: u32, nanos: u32) {
+        let kind = len << 1 | u32::from(transit.is_streamed());
+        if transit.0 & Transit::OPENS_TRIAL != 0 {
+            return (self.opener).store(u64::from(nanos) << 32 | u64::from(kind), Relaxed);
+        }
+        let opener = self.opener.swap(0, Relaxed);
+        if opener as u32 == kind ^ 1 {
+            let is_quicker = u64::from(nanos) < opener >> 32;
+            let vote = if is_quicker == transit.is_streamed() {
+                1
+            } else {
+                -1
+            };
             let score = self.score.load(Relaxed).saturating_add(vote);
             self.score.store(score.clamp(FIRM[0], FIRM[1]), Relaxed);
         }
@@ -153,7 +168,7 @@ fn stream(room: &mut [u8], payload: &[u8]) {
 #[cfg(not(target_arch = "x86_64"))]
 use copy_bytes as stream;
 
-#[cfg(test)]
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     use super::*;
 
@@ -165,7 +180,7 @@ mod tests {
         {
             let (mut bytes, mut expected) = (vec![0; 5000], vec![0; 5000]);
             expected[start..][..len].copy_from_slice(&payload[3..][..len]);
-            Manner(Manner::STREAMED).copy(&mut bytes[start..][..len], &payload[3..][..len]);
+            Transit(Transit::STREAMED).copy(&mut bytes[start..][..len], &payload[3..][..len]);
             assert!(bytes == expected, "{len} bytes at {start}");
         }
     }
@@ -174,15 +189,15 @@ mod tests {
     struct Pair(Trials, Gauge);
 
     impl Pair {
-        /// How many of `count` payloads are streamed, if a line costs so much each way.
+        /// How many of `count` payloads are streamed, if a sample takes so long each way.
         fn streamed(&mut self, count: usize, costs: [u32; 2]) -> usize {
             let is_streamed = |_: &usize| {
-                let manner = self.0.next(&self.1);
-                if manner.is_timed() {
+                let transit = self.0.next(&self.1);
+                if transit.is_timed() {
                     self.1
-                        .note(manner, costs[usize::from(manner.is_streamed())]);
+                        .note(transit, 4096, costs[usize::from(transit.is_streamed())]);
                 }
-                manner.is_streamed()
+                transit.is_streamed()
             };
             (0..count).filter(is_streamed).count()
         }
@@ -210,14 +225,35 @@ mod tests {
     }
 
     #[test]
+    fn samples_that_make_no_pair_cast_no_vote() {
+        let gauge = Gauge::default();
+        let [opens, closes] = [Transit::OPENS_TRIAL, Transit::CLOSES_TRIAL].map(Transit);
+        let closes_streamed = Transit(closes.0 | Transit::STREAMED);
+        let score_after = |samples: &[(Transit, u32, u32)]| {
+            (samples.iter()).for_each(|&(transit, len, nanos)| gauge.note(transit, len, nanos));
+            gauge.score.load(Relaxed)
+        };
+        assert_eq!(
+            score_after(&[(closes_streamed, 4096, 1), (opens, 4096, 9)]),
+            0
+        );
+        assert_eq!(score_after(&[(closes_streamed, 8192, 1)]), 0);
+        assert_eq!(score_after(&[(opens, 4096, 9), (closes, 4096, 1)]), 0);
+        assert_eq!(
+            score_after(&[(opens, 4096, 9), (closes_streamed, 4096, 1)]),
+            1
+        );
+        assert_eq!(score_after(&[(closes_streamed, 4096, 1)]), 1);
+    }
+
+    #[test]
     fn any_gauge_can_judge_any_payload() {
-        for (score, len) in [(i8::MIN, 0), (i8::MAX, 1), (0, 2 * SAMPLE)] {
+        for (score, len) in [(i8::MIN, 0), (i8::MAX, 1), (0, 2 * SAMPLE + 1)] {
             let gauge = Gauge::default();
             gauge.score.store(score, Relaxed);
-            [u8::MAX, 0]
-                .map(Manner)
-                .iter()
-                .for_each(|&it| gauge.judge(it, &vec![1; len]));
+            for transit in [Transit(u8::MAX), Transit(Transit::CLOSES_TRIAL)] {
+                gauge.judge(transit, &vec![1; len]);
+            }
             assert!((FIRM[0]..=FIRM[1]).contains(&gauge.score.into_inner()));
         }
     }

@@ -173,7 +173,8 @@ impl SharedMemory {
         let is_sending = (self.transfers.live.iter()).any(|it| it.direction == Direction::Write);
         if self.transfers.live.iter_mut().any(Transfer::is_patient) {
             let now = Instant::now();
-            (self.transfers.live.iter_mut()).for_each(|transfer| transfer.spend_patience(now, is_sending));
+            (self.transfers.live.iter_mut())
+                .for_each(|transfer| transfer.spend_patience(now, is_sending));
         }
         // If each reads all that it receives, what it writes stays in its own cache.
         let copied = is_sending

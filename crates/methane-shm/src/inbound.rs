@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use methane_transport::streaming::Manner;
+use methane_transport::streaming::Transit;
 use methane_transport::{Endpoint, Flow, Header, Sink};
 
 use crate::cache::{self, LINE};
@@ -53,6 +53,8 @@ pub struct Inbound {
     /// Whether the last look found a frame.
     is_in_run: bool,
     distance: Distance,
+    /// The last frame that was timed for the gauge.
+    judged: Option<u64>,
     /// How many frames will have been read when slots are next given back.
     publish_at: u64,
     /// Whether polls look at the ring.
@@ -105,6 +107,7 @@ impl Inbound {
             heat_at: FRAMES_TO_HEAT,
             is_in_run: false,
             distance: Distance::default(),
+            judged: None,
             publish_at: 0,
             watched: false,
             read_at_tick: 0,
@@ -224,17 +227,18 @@ impl Inbound {
             // A long frame is often one of several, and the writer is quicker than the reader.
             self.reader.prefetch(1);
         }
-        let (len, mut offset) = (len & !PARCEL, 0);
+        let (len, read, mut offset) = (len & !PARCEL, self.reader.read(), 0);
         // SAFETY: the caller's promise.
         let result = unsafe {
             self.reader.peek(
                 #[inline(always)]
                 |body| {
                     offset = u32::from_ne_bytes(*body.inline.first_chunk()?) as usize;
-                    let (payload, manner) =
-                        (self.payloads.find(offset, len)?, Manner(body.inline[4]));
-                    if manner.is_timed() {
-                        self.reader.gauge().judge(manner, payload);
+                    let (payload, transit) =
+                        (self.payloads.find(offset, len)?, Transit(body.inline[4]));
+                    // A frame that was refused comes again, but no longer from afar.
+                    if transit.is_timed() && self.judged.replace(read) != Some(read) {
+                        self.reader.gauge().judge(transit, payload);
                     }
                     fetch(payload.as_ptr(), len.min(READ_AHEAD));
                     take(&body.header, payload)

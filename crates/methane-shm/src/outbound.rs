@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 
-use methane_transport::streaming::{self, Manner, Trials};
+use methane_transport::streaming::{self, Transit, Trials};
 use methane_transport::{Error, Header, Payload};
 
 use crate::cache::LINE;
@@ -107,13 +107,13 @@ impl Outbound {
         room: Room,
         payload: Payload,
     ) -> bool {
-        let (len, mut manner) = (payload.size(), Manner::default());
+        let (len, mut transit) = (payload.size(), Transit::default());
         // SAFETY: the bytes are mapped, and no reader has a frame that names them.
         let bytes = unsafe { std::slice::from_raw_parts_mut(room.start, len) };
         match payload {
             Payload::Ready(payload) if len >= streaming::SHORTEST && !room.is_warm => {
-                manner = self.trials.next(self.writer.gauge());
-                manner.copy(bytes, payload);
+                transit = self.trials.next(self.writer.gauge());
+                transit.copy(bytes, payload);
             }
             _ => payload.write(bytes),
         }
@@ -122,7 +122,7 @@ impl Outbound {
             self.writer.push(flags | len, |body| {
                 body.header = Header(header.words());
                 body.inline[..4].copy_from_slice(&(room.offset as u32).to_ne_bytes());
-                body.inline[4] = manner.0;
+                body.inline[4] = transit.0;
             })
         }
     }

@@ -144,8 +144,8 @@ impl Shuttles {
         Some(Room {
             offset: FIRST + number,
             start: self.start(number),
-            // The reader waits for the first of a run to be written, and for the rest to be read.
-            is_warm: is_first,
+            // The reader waits for the first to be written. Later long ones would outgrow this cache.
+            is_warm: is_first || len < STRIDE,
         })
     }
 

@@ -22,7 +22,8 @@ use crate::valgrind;
 const RECEIVER_PATIENCE: Duration = Duration::from_micros(10);
 const SENDER_PATIENCE: Duration = Duration::from_micros(100);
 
-/// A receiver that is sending too waits longer, since its peer is probably filling another buffer.
+/// A receiver with long messages of its own on offer waits longer. It is probably in an exchange,
+/// and its peer is filling the next buffer.
 const EXCHANGE_PATIENCE: Duration = Duration::from_micros(80);
 
 pub struct Transfer {

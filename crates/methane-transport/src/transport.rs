@@ -115,7 +115,7 @@ pub trait Transport: Send {
     }
 
     /// Takes the place of [`Limits::fragment`] for a message that is packed as it is sent. That is
-    /// slower than a copy, so the receiver may gain more by starting early. At most the same.
+    /// slower than a copy, so the receiver may gain more by starting early. From 256 up to that.
     fn packed_fragment(&self) -> usize {
         self.limits().fragment
     }

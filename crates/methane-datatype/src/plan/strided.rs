@@ -89,8 +89,8 @@ pub(super) unsafe fn copy_strided((to, from): (Strided, Strided), count: usize, 
     }
 }
 
-/// Copies runs of differing lengths, each given as its two places and its length. Those of one to
-/// four times `shortest` bytes cost no branch on their length, which would often be mispredicted.
+/// Copies runs of differing lengths, each given as its two places and its length. If none is
+/// under 4 bytes, the short ones cost no branch on their length, which would often be mispredicted.
 ///
 /// # Safety
 /// Each place is valid for its length, which is at least `shortest`.
@@ -130,6 +130,32 @@ unsafe fn copy_in_four<const UNIT: usize>(to: *mut u8, from: *const u8, len: usi
         let units = starts.map(|at| from.add(at).cast::<MaybeUninit<[u8; UNIT]>>().read());
         for (at, unit) in starts.into_iter().zip(units) {
             to.add(at).cast::<MaybeUninit<[u8; UNIT]>>().write(unit);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_uneven_run_is_copied_whole_and_alone() {
+        let source: Vec<u8> = (1..=80).collect();
+        for (shortest, len) in (1..=17).flat_map(|it| (it..=70).map(move |len| (it, len))) {
+            let (mut bytes, mut expected) = ([0; 80], [0; 80]);
+            expected[3..][..len].copy_from_slice(&source[5..][..len]);
+            let places = (bytes[3..].as_mut_ptr(), source[5..].as_ptr());
+            // SAFETY: both have that many bytes left, and the source is only read.
+            unsafe {
+                copy_uneven(
+                    shortest,
+                    [((places.0, places.1.cast_mut()), len)].into_iter(),
+                )
+            };
+            assert_eq!(
+                bytes, expected,
+                "{len} bytes among runs of {shortest} or more"
+            );
         }
     }
 }

@@ -100,12 +100,15 @@ impl Link {
 
     /// Cuts a message into enough pieces for the two sides to overlap, but no more.
     pub fn piece_len(&self, len: usize, is_packed: bool) -> usize {
-        let fragment = match is_packed {
-            true => self.packed_fragment,
-            false => self.limits.fragment,
+        let cut = |fragment: usize, most: usize| {
+            let even = len.div_ceil((len / fragment).clamp(1, most));
+            even.next_multiple_of(64).clamp(fragment, self.limits.frame)
         };
-        let even = len.div_ceil((len / fragment).clamp(1, 8));
-        even.next_multiple_of(64).clamp(fragment, self.limits.frame)
+        let plain = cut(self.limits.fragment, 8);
+        match is_packed {
+            true => plain.min(cut(self.packed_fragment, 4)),
+            false => plain,
+        }
     }
 
     /// The address by which this link reaches the holder of `card`, if it does.

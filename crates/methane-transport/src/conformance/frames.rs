@@ -10,6 +10,7 @@ pub fn name_and_limits_are_sound(cluster: &mut Cluster) {
     assert!((256..=limits.frame).contains(&limits.fragment));
     let transport = cluster.nodes[b].awake();
     assert_eq!(transport.limits(), limits);
+    assert!((256..=limits.fragment).contains(&transport.packed_fragment()));
     assert!(!transport.name().is_empty());
     assert_eq!(transport.name(), transport.name().to_lowercase());
     assert!(!transport.has_pending_work());

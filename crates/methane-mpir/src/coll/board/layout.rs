@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use methane_device::{Mark, Segment};
-use methane_hw::streaming::{Gauge, Manner};
+use methane_hw::streaming::{Gauge, Transit};
 
 use super::ballot::Ballot;
 use super::space::SPACE;
@@ -100,7 +100,7 @@ pub struct Label {
     /// How many ranks' operands the data combines, if it is a running sum. Otherwise zero.
     pub covers: u8,
     /// How the parts for the ranks on other CPUs were written.
-    pub manner: Manner,
+    pub transit: Transit,
 }
 
 const _: () = assert!(size_of::<Note>() == 64);

@@ -3,7 +3,7 @@
 
 use methane_datatype::Buffer;
 use methane_device::Mark;
-use methane_hw::streaming::Manner;
+use methane_hw::streaming::Transit;
 
 use super::Board;
 use super::layout::to;
@@ -26,7 +26,7 @@ impl Board {
             team,
             (to::ALL, len),
             len.saturating_mul(2),
-            (mark, Manner::default()),
+            (mark, Transit::default()),
             fill,
         )
         .then_some(Unfinished(()))

@@ -3,19 +3,23 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use methane_datatype::Buffer;
-use methane_hw::streaming::{Manner, SHORTEST};
+use methane_hw::streaming::Transit;
 
-use super::Board;
+use super::layout::SLOT;
+use super::{Board, LONGEST, OwnNote};
+
+/// Shorter data may go in a slot, whose lines are claimed ahead of the write.
+const SHORTEST: usize = SLOT + 1;
 
 /// How the data of one note is written.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Delivery {
-    pub manner: Manner,
+pub(super) struct Handover {
+    pub transit: Transit,
     /// A bit for each rank whose part is streamed.
     pub streamed: u64,
 }
 
-impl Delivery {
+impl Handover {
     /// The same for the ranks above `rank`, counted from the first of them.
     #[inline(always)]
     pub fn after(self, rank: usize) -> Self {
@@ -30,7 +34,7 @@ impl Delivery {
             Some(start) if self.streamed & readers != 0 && !room.is_empty() => {
                 // SAFETY: a contiguous buffer is so many readable bytes, and it is not empty.
                 let bytes = unsafe { std::slice::from_raw_parts(start, data.len()) };
-                self.manner.copy(room, &bytes[offset..][..room.len()]);
+                self.transit.copy(room, &bytes[offset..][..room.len()]);
             }
             _ => data.pack(offset, room),
         }
@@ -38,24 +42,27 @@ impl Delivery {
 }
 
 impl Board {
-    /// Chooses how to write about `len` bytes of `data` for each of some readers.
+    /// Chooses how to write about `len` bytes for each of some readers, out of these buffers.
     #[inline(always)]
-    pub(super) fn delivery(&mut self, readers: u64, data: Buffer<'_>, len: usize) -> Delivery {
-        match len >= SHORTEST && data.contiguous().is_some() {
-            true => self.long_delivery(readers),
-            false => Delivery::default(),
+    pub(super) fn handover(&mut self, readers: u64, data: &[Buffer<'_>], len: usize) -> Handover {
+        match (SHORTEST..=LONGEST).contains(&len) && self.own_note == OwnNote::Unwritten {
+            true => self.long_handover(readers, data),
+            false => Handover::default(),
         }
     }
 
     #[inline(never)]
-    fn long_delivery(&mut self, readers: u64) -> Delivery {
+    fn long_handover(&mut self, readers: u64, data: &[Buffer<'_>]) -> Handover {
+        if data.iter().any(|it| it.contiguous().is_none()) {
+            return Handover::default();
+        }
         let elsewhere = readers & self.living & !self.mates();
-        let manner = match elsewhere {
-            0 => Manner::default(),
+        let transit = match elsewhere {
+            0 => Transit::default(),
             _ => self.trials.next(self.memory.gauge()),
         };
-        let streamed = if manner.is_streamed() { elsewhere } else { 0 };
-        Delivery { manner, streamed }
+        let streamed = if transit.is_streamed() { elsewhere } else { 0 };
+        Handover { transit, streamed }
     }
 
     /// Precedes the use of this rank's part of a note.
@@ -70,11 +77,11 @@ impl Board {
     #[inline(never)]
     fn judge(&mut self, from: usize, part: &[u8]) {
         let label = self.memory.sheet(self.call).label(from);
-        if let Some(manner) = label.map(|it| it.manner).filter(|it| it.is_timed())
+        if let Some(transit) = label.map(|it| it.transit).filter(|it| it.is_timed())
             && self.mates() & 1 << from == 0
             && self.memory.judged().fetch_max(self.call + 1, Relaxed) <= self.call
         {
-            self.memory.gauge().judge(manner, part);
+            self.memory.gauge().judge(transit, part);
         }
     }
 }

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use methane_datatype::{Buffer, BufferMut, Datatype, Op};
 use methane_device::cache;
 use methane_hw::copy::copy_bytes;
-use methane_hw::streaming::Manner;
+use methane_hw::streaming::Transit;
 
 use super::layout::{INLINE, Label, to};
 use super::{Board, OwnNote};
@@ -161,7 +161,7 @@ impl Board {
             to: to::ALL,
             mark: 0,
             covers: covers as u8,
-            manner: Manner::default(),
+            transit: Transit::default(),
         });
     }
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use methane_datatype::Buffer;
 use methane_device::{Mark, cache};
-use methane_hw::streaming::Manner;
+use methane_hw::streaming::Transit;
 
 use super::layout::{INLINE, Label, Offset, SLOT, SLOTS, to};
-use super::streaming::Delivery;
+use super::streaming::Handover;
 use super::{Board, LONGEST, OwnNote};
 use crate::coll::Team;
 use crate::coll::blocks::Sources;
@@ -39,9 +39,9 @@ impl Board {
             return false;
         }
         let readers = reader.map_or(u64::MAX, |rank| 1 << rank);
-        let delivery = self.delivery(readers, *data, len);
-        self.write_with(team, (to, len), len, (mark, delivery.manner), |room| {
-            delivery.pack(readers, *data, 0, room);
+        let handover = self.handover(readers, std::slice::from_ref(data), len);
+        self.write_with(team, (to, len), len, (mark, handover.transit), |room| {
+            handover.pack(readers, *data, 0, room);
         })
     }
 
@@ -73,13 +73,13 @@ impl Board {
         mark: Mark,
     ) -> bool {
         let (rank, ranks, len) = (self.rank, self.memory.ranks(), piece.len());
-        let delivery = self.delivery(u64::MAX, whole, len);
-        let marks = (mark, delivery.manner);
+        let handover = self.handover(u64::MAX, &[whole], len);
+        let marks = (mark, handover.transit);
         self.write_with(team, (to::EQUAL, len), ranks * len, marks, |room| {
-            if room.len() < whole.len() || delivery.streamed != 0 {
+            if room.len() < whole.len() || handover.streamed != 0 {
                 for to in (0..ranks).filter(|&to| to != rank) {
                     let offset = whole.len() / ranks * to + piece.start;
-                    delivery.pack(1 << to, whole, offset, &mut room[to * len..][..len]);
+                    handover.pack(1 << to, whole, offset, &mut room[to * len..][..len]);
                 }
             } else if room.len() <= SHORT {
                 whole.pack(0, room);
@@ -101,17 +101,17 @@ impl Board {
             (ranks + 1) * size_of::<Offset>(),
             len_of(below) + len_of(above),
         );
-        let delivery = match data < SHORT {
-            true => Delivery::default(),
-            false => self.delivery(u64::MAX, blocks[rank], data / (ranks - 1)),
+        let handover = match data < SHORT {
+            true => Handover::default(),
+            false => self.handover(u64::MAX, blocks, data / (ranks - 1)),
         };
-        let marks = (mark, delivery.manner);
+        let marks = (mark, handover.transit);
         self.write_with(team, (to::EACH, 0), table + data, marks, |room| {
             let (offsets, room) = room.split_at_mut(table);
             let (first, second) = offsets.as_chunks_mut().0.split_at_mut(rank + 1);
-            let middle = pack_in_runs(below, first, table, room, delivery);
-            let delivery = delivery.after(rank);
-            pack_in_runs(above, second, table + middle, &mut room[middle..], delivery);
+            let middle = pack_in_runs(below, first, table, room, handover);
+            let handover = handover.after(rank);
+            pack_in_runs(above, second, table + middle, &mut room[middle..], handover);
         })
     }
 
@@ -122,7 +122,7 @@ impl Board {
         team: &Team<'_>,
         (to, part): (u8, usize),
         len: usize,
-        (mark, manner): (Mark, Manner),
+        (mark, transit): (Mark, Transit),
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
         let sheet = self.memory.sheet(self.call);
@@ -145,7 +145,7 @@ impl Board {
             mark,
             start,
             covers: 0,
-            manner,
+            transit,
         });
         if start == self.memory.slot(self.rank, self.call) {
             let next = self.memory.slot(self.rank, self.call + PREPARED);
@@ -230,7 +230,7 @@ impl Board {
                 mark: 0,
                 start: 0,
                 covers: 0,
-                manner: Manner::default(),
+                transit: Transit::default(),
             });
         }
         self.announce(team);
@@ -246,20 +246,20 @@ fn pack_in_runs(
     offsets: &mut [[u8; size_of::<Offset>()]],
     first: usize,
     room: &mut [u8],
-    delivery: Delivery,
+    handover: Handover,
 ) -> usize {
     let (mut run, mut reader, mut end) = (Buffer::empty(), 1, 0);
     for (to, (block, offset)) in blocks.iter().zip(&mut *offsets).enumerate() {
         *offset = ((first + end) as Offset).to_ne_bytes();
-        let is_alike = (delivery.streamed & reader == 0) == (delivery.streamed & 1 << to == 0);
+        let is_alike = (handover.streamed & reader == 0) == (handover.streamed & 1 << to == 0);
         run = joined(run, *block).filter(|_| is_alike).unwrap_or_else(|| {
-            delivery.pack(reader, run, 0, &mut room[end - run.len()..end]);
+            handover.pack(reader, run, 0, &mut room[end - run.len()..end]);
             reader = 1 << to;
             *block
         });
         end += block.len();
     }
-    delivery.pack(reader, run, 0, &mut room[end - run.len()..end]);
+    handover.pack(reader, run, 0, &mut room[end - run.len()..end]);
     offsets[blocks.len()] = ((first + end) as Offset).to_ne_bytes();
     end
 }
@@ -287,10 +287,10 @@ mod tests {
         let blocks = [&run[..], &rest].concat();
         for streamed in 0..1 << blocks.len() {
             let (mut offsets, mut room) = ([[0; 4]; 8], [0; 24]);
-            let manner = Manner(u8::MAX);
-            let delivery = Delivery { manner, streamed };
+            let transit = Transit(u8::MAX);
+            let handover = Handover { transit, streamed };
             assert_eq!(
-                pack_in_runs(&blocks, &mut offsets, 100, &mut room, delivery),
+                pack_in_runs(&blocks, &mut offsets, 100, &mut room, handover),
                 24
             );
             assert_eq!(

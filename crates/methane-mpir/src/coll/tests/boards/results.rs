@@ -1,5 +1,7 @@
 //! A board changes no result.
 
+use methane_hw::CpuSet;
+
 use super::*;
 use crate::coll::tests::results::{GOVERNED, algorithms, cases};
 
@@ -42,6 +44,23 @@ fn so_do_the_choices_for_many_ranks_and_for_long_messages() {
                 )
                 .unwrap();
             }
+        });
+    }
+}
+
+/// Each writer's first trial streams a note, whichever way is quicker.
+#[test]
+fn blocks_that_are_streamed_to_other_cpus_arrive_among_those_that_are_not() {
+    use Kind::{Allgather, Alltoall, Alltoallv, Bcast, Gather, Scatter, Scatterv};
+    for kind in [
+        Allgather, Alltoall, Alltoallv, Bcast, Gather, Scatter, Scatterv,
+    ] {
+        run(5, Settings::default(), move |world| {
+            let cpus = Vec::from_iter(CpuSet::binding().iter());
+            let own = CpuSet::from_iter([cpus[world.rank() % cpus.len().min(2)]]);
+            rustix::thread::sched_setaffinity(None, &own.to_mask()).unwrap();
+            let case = Case::plain(kind, 1001);
+            (0..8).for_each(|_| check(world, Case { root: 2, ..case }).unwrap());
         });
     }
 }
