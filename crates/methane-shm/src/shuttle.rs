@@ -28,7 +28,7 @@ const QUOTA: usize = 20;
 const SHORT: usize = 512;
 
 /// A payload up to this long is written so quickly that to fetch it unseen is seldom too early.
-const FORESEEN: usize = 2048;
+const FORESEEN: usize = 1280;
 
 /// The size of a home's shuttles.
 pub const SIZE: usize = COUNT * STRIDE;
@@ -111,13 +111,14 @@ impl Shuttles {
             .is_some_and(|(number, _)| self.held[number / COUNT] & bits(number % COUNT, 1) == 0)
     }
 
-    /// Where the next payload probably is, if the last frame had one. In an exchange two shuttles
-    /// change places at every step, so it is where the last but one was.
+    /// Where the next payload probably is, if the last frame had one and so had this process's
+    /// since. In an exchange two shuttles change places at every step, so it is where the last but
+    /// one was. A wrong guess takes the lines from a peer that has yet to write them.
     #[inline(always)]
     pub fn likely_next(&self, read: u64) -> Option<(*mut u8, usize)> {
         let [(number, len), (last, _)] = self.latest;
-        (read == self.read_at_latest && number != last && len <= FORESEEN)
-            .then(|| (self.start(number), len))
+        let is_exchanging = read == self.read_at_latest && read == self.read_at_last_send;
+        (is_exchanging && number != last && len <= FORESEEN).then(|| (self.start(number), len))
     }
 
     /// Gives up shuttles for the next frame, once so many have been `read`. `given` counts those
@@ -291,6 +292,7 @@ mod tests {
                     assert_eq!(shuttles.likely_next(read + 1), None);
                 }
                 shuttles.keep(came.offset, LEN, read + 1);
+                assert_eq!(shuttles.likely_next(read + 1), None, "it may be a barrier");
             }
         }
     }
