@@ -127,7 +127,7 @@ impl State {
         let (envelope, mark) = Frame::label_of(header);
         let was_passed_over = !self.posted.expects_more();
         let Some(receive) = self.receive_for(&envelope) else {
-            self.store(peer, envelope, mark).1.keep(data);
+            self.store_whole(peer, envelope, mark, data);
             return Flow::Continue;
         };
         let flow = self.deliver_whole(peer, receive, &envelope, mark, data);
@@ -248,7 +248,7 @@ impl State {
         let (message, stored) = self.store(peer, envelope, mark);
         stored.announcement = Some(Box::new(what));
         if matches!(what.delivery, Delivery::Pushed { .. }) && what.len > 0 {
-            stored.long.reserve_exact(what.len.min(window));
+            self.store_long(message, what.len.min(window), &[]);
             self.peers[peer].arriving = Arriving::Stored(message);
         }
     }

@@ -23,6 +23,7 @@ mod route;
 mod routine;
 mod send;
 mod snapshot;
+mod spares;
 mod stored;
 mod take;
 mod unfinished;
@@ -83,6 +84,7 @@ struct State {
     routines: routine::Routines,
     posted: Posted<RequestId>,
     unexpected: Unexpected<Stored>,
+    spares: spares::Spares,
     peers: Peers,
     /// The peers whose outbox or streams may not be empty.
     sending: Vec<PeerId>,

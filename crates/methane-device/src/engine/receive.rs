@@ -175,6 +175,7 @@ impl Engine {
             let data = std::mem::take(&mut stored.long);
             state.record_match(id, &envelope, mark, announcement.len);
             state.receive_announced(peer, id, *announcement, &data);
+            state.spares.keep(data);
         } else {
             let len = stored.data().len();
             state.requests[id].memory.write(0, stored.data());

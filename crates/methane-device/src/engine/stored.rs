@@ -2,6 +2,7 @@
 
 use super::State;
 use super::peer::PeerId;
+use super::spares::Spares;
 use super::wire::{Announcement, Mark};
 use crate::Envelope;
 use crate::matching::MessageId;
@@ -23,26 +24,10 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    /// Takes a copy of a whole message.
-    #[inline(always)]
-    pub fn keep(&mut self, data: &[u8]) {
-        match self.short.get_mut(..data.len()) {
-            Some(room) => {
-                methane_hw::copy::copy_bytes(room, data);
-                self.short_len = data.len() as u8;
-            }
-            None => self.keep_long(data),
-        }
-    }
-
     #[inline(never)]
-    fn keep_long(&mut self, data: &[u8]) {
-        self.long = data.to_vec();
-    }
-
-    #[inline(never)]
-    fn empty(&mut self) {
-        (self.announcement, self.long) = (None, Vec::new());
+    fn empty(&mut self, spares: &mut Spares) {
+        self.announcement = None;
+        spares.keep(std::mem::take(&mut self.long));
     }
 
     /// As much of its data as has come.
@@ -77,13 +62,40 @@ impl State {
         (message, stored)
     }
 
+    /// Adds a whole message.
+    #[inline(always)]
+    pub(super) fn store_whole(
+        &mut self,
+        peer: PeerId,
+        envelope: Envelope,
+        mark: Mark,
+        data: &[u8],
+    ) {
+        let (message, stored) = self.store(peer, envelope, mark);
+        match stored.short.get_mut(..data.len()) {
+            Some(room) => {
+                methane_hw::copy::copy_bytes(room, data);
+                stored.short_len = data.len() as u8;
+            }
+            None => self.store_long(message, data.len(), data),
+        }
+    }
+
+    /// Gives a message room for `len` bytes, and the first of them.
+    #[inline(never)]
+    pub(super) fn store_long(&mut self, message: MessageId, len: usize, first: &[u8]) {
+        let (_, stored) = self.unexpected.get_mut(message);
+        stored.long = self.spares.take(len);
+        stored.long.extend_from_slice(first);
+    }
+
     /// Undoes [`store`](Self::store).
     #[inline(always)]
     pub(super) fn unstore(&mut self, message: MessageId) {
         let (_, stored) = self.unexpected.get_mut(message);
         self.peers[stored.peer].uses -= 1;
         if std::mem::take(&mut stored.short_len) == 0 {
-            stored.empty();
+            stored.empty(&mut self.spares);
         }
         self.unexpected.remove(message);
     }
