@@ -8,9 +8,11 @@ use methane_device::{Device, NodeMemory, Segment};
 use parking_lot::Mutex;
 
 use super::arena::{PAGE, Private, could_back};
+use super::mappings::Mappings;
+use super::slab::Slab;
 use crate::{Info, Result, ensure};
 
-/// A shareable block costs several system calls, which smaller ones would not earn back.
+/// A shareable block costs several system calls and a descriptor, so shorter ones share one.
 const SHAREABLE: usize = 32 << 10;
 
 /// Each shareable block holds a descriptor, and the program needs most of those itself.
@@ -25,7 +27,9 @@ const CACHE_LINE: usize = 64;
 pub struct Allocator {
     node_memory: Option<Arc<dyn NodeMemory>>,
     shareable: Mutex<Shareable>,
+    slab: Mutex<Slab>,
     private: Mutex<BTreeMap<usize, Private>>,
+    pub(super) mappings: Mappings,
 }
 
 #[derive(Default)]
@@ -46,15 +50,18 @@ impl Allocator {
         Self {
             node_memory: device.node_memory().cloned(),
             shareable: Mutex::default(),
+            slab: Mutex::default(),
             private: Mutex::default(),
+            mappings: Mappings::default(),
         }
     }
 
     /// `len` bytes, aligned to a cache line or as `mpi_minimum_memory_alignment` says.
     pub fn allocate(&self, len: usize, info: &Info) -> Result<NonNull<u8>> {
         let alignment = alignment_hint(info).max(CACHE_LINE);
-        let is_worth_sharing = len >= SHAREABLE && alignment <= PAGE && could_back(len);
-        if let Some(start) = is_worth_sharing.then(|| self.share(len)).flatten() {
+        if alignment <= PAGE
+            && let Some(start) = self.share(len.max(alignment))
+        {
             return Ok(start);
         }
         let private = Private::new(len, alignment)?;
@@ -65,7 +72,10 @@ impl Allocator {
 
     fn share(&self, len: usize) -> Option<NonNull<u8>> {
         let node_memory = self.node_memory.as_deref()?;
-        self.shareable.lock().take(node_memory, len)
+        match len < SHAREABLE {
+            true => self.slab.lock().take(node_memory, len),
+            false => could_back(len).then(|| self.shareable.lock().take(node_memory, len))?,
+        }
     }
 
     /// Gives back what [`allocate`](Self::allocate) gave. Any other address is an error.
@@ -76,7 +86,9 @@ impl Allocator {
         // SAFETY: the caller's promise.
         let was_shareable = unsafe { self.shareable.lock().give_back(start.addr()) };
         ensure!(
-            was_shareable || self.private.lock().remove(&start.addr()).is_some(),
+            was_shareable
+                || self.slab.lock().give_back(start.addr())
+                || self.private.lock().remove(&start.addr()).is_some(),
             Base,
             "base is {start:p}, which MPI_Alloc_mem did not give, or is already freed"
         );

@@ -340,11 +340,16 @@ impl<'a> Builder<'a> {
     }
 
     /// Finds the quickest way to the memory of a mate, whose part of the arena is at `part`.
-    fn reach(&self, rank: usize, peer: &mut Peer, part: *mut u8, kept: &mut Vec<Box<dyn Segment>>) {
+    fn reach(&self, rank: usize, peer: &mut Peer, part: *mut u8, kept: &mut Vec<Arc<dyn Segment>>) {
         let offer = &self.offers[rank];
         let mut map = |memory: &dyn NodeMemory| {
             let (ticket, offset) = offer.block.as_ref()?;
-            let segment = memory.map(ticket).inspect_err(note).ok()?;
+            let segment = self
+                .comm
+                .process()
+                .allocator()
+                .mappings
+                .map(memory, ticket)?;
             let Region { start, len } = segment.region();
             len.checked_sub(offset.saturating_add(offer.size))?;
             let start = start.wrapping_add(*offset);
@@ -379,6 +384,6 @@ fn stranger(offer: &Offer) -> Peer {
     }
 }
 
-fn note(error: &impl std::fmt::Display) {
+pub(super) fn note(error: &impl std::fmt::Display) {
     tracing::info!(%error, "a window does without shared memory");
 }

@@ -23,6 +23,7 @@ mod epoch;
 mod errand;
 mod hatch;
 mod hints;
+mod mappings;
 mod origin;
 mod parcel;
 mod passive;
@@ -31,6 +32,7 @@ mod regions;
 mod route;
 mod server;
 mod signal;
+mod slab;
 mod update;
 mod waiters;
 mod wire;
@@ -120,7 +122,7 @@ struct Core {
     regions: Regions,
     /// These hold what the peers' addresses and control blocks point to.
     arena: Arc<Arena>,
-    _mapped: Vec<Box<dyn Segment>>,
+    _mapped: Vec<Arc<dyn Segment>>,
 }
 
 /// What a process knows of one rank.

@@ -22,9 +22,9 @@ static inline Window open_window(Kind kind, MPI_Aint size) {
     if (kind == ALLOCATED) {
         MPI_Win_allocate(size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.memory, &window.win);
     } else if (kind == CREATED_ON_ALLOC_MEM) {
-        // The window is in the middle of a block that is large enough to be shared.
+        // The window is in the middle of a block. On odd ranks that is a large one.
         char *block;
-        MPI_Alloc_mem(size + (1 << 16), MPI_INFO_NULL, &block);
+        MPI_Alloc_mem(size + (rank_in(MPI_COMM_WORLD) % 2 ? 1 << 16 : 64), MPI_INFO_NULL, &block);
         window.memory = block + 64;
     } else {
         window.memory = allocate(size, 1);
