@@ -1,14 +1,31 @@
 //! In place: in round k, ranks whose sum is k swap blocks, so each needs room for only one more.
+//! Short, equal blocks are not worth the rounds, and go [all at once](super::linear) from a copy.
 //!
 //! Cost: pα + n((p-1)/p)β, and a copy of the data.
 
-use super::pairwise;
-use crate::coll::blocks::Rooms;
+use super::{linear, pairwise};
+use crate::coll::blocks::{Rooms, Sources};
 use crate::coll::shapes::before;
 use crate::coll::steps::{Steps, overwrite};
 
+/// The most bytes that are copied whole.
+const SHORT: usize = 128 << 10;
+
 pub async fn alltoall(steps: &mut Steps<'_>, rooms: Rooms<'_>) {
     let (rank, size) = steps.place();
+    if let Rooms::Equal(whole, _) = rooms
+        && size > 2
+        && whole.len() <= SHORT
+    {
+        let copy = steps.scratch_bytes(whole.len());
+        overwrite(copy.buffer(), whole.as_buffer());
+        // With no memory for it, only the rounds would tell the others.
+        if let copy = copy.buffer().as_buffer()
+            && !copy.is_empty()
+        {
+            return Box::pin(linear::alltoall(steps, &Sources::cut(copy, size), &rooms)).await;
+        }
+    }
     let partners = (0..size).map(|round| before(round, rank, size));
     for partner in partners.filter(|&partner| partner != rank) {
         let room = rooms.of(partner);
