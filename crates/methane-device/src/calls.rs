@@ -37,23 +37,40 @@ impl Device {
         options: SendOptions,
     ) -> Transfer<'a> {
         let whole = Whole::new(envelope, options.mark);
-        let sent = self.at_once(
-            #[inline(always)]
-            |engine| {
-                if options.synchronous || engine.may_be_revoked(envelope.context) {
-                    return None;
-                }
-                let peer = engine.recent_route(to)?;
-                engine.send_whole::<false>(peer, &whole, buffer)?;
-                self.helper.ask_if_holding(engine);
-                Some(())
-            },
-        );
-        if sent.is_some() {
+        if !options.synchronous && self.send_whole(to, envelope.context, &whole, buffer) {
             return Transfer::done(self);
         }
         cold_path();
         self.send_in_turn(to, &whole, buffer.anew(), options)
+    }
+
+    /// Does the whole of such a send, if there is nothing to it but to copy it out. Otherwise it
+    /// does nothing, and gives `false`.
+    pub fn send_at_once(&self, to: Member<'_>, envelope: Envelope, buffer: Buffer<'_>) -> bool {
+        self.send_whole(to, envelope.context, &Whole::new(envelope, 0), buffer)
+    }
+
+    #[inline(always)]
+    fn send_whole(
+        &self,
+        to: Member<'_>,
+        context: Context,
+        whole: &Whole,
+        buffer: Buffer<'_>,
+    ) -> bool {
+        let sent = self.at_once(
+            #[inline(always)]
+            |engine| {
+                if engine.may_be_revoked(context) {
+                    return None;
+                }
+                let peer = engine.recent_route(to)?;
+                engine.send_whole::<false>(peer, whole, buffer)?;
+                self.helper.ask_if_holding(engine);
+                Some(())
+            },
+        );
+        sent.is_some()
     }
 
     #[inline(never)]

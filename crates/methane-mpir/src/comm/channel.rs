@@ -107,13 +107,22 @@ impl<'a> Channel<'a> {
         data: Buffer<'a>,
         options: SendOptions,
     ) -> Transfer<'a> {
-        let envelope = Envelope {
+        self.device
+            .send(self.peers.member(to), self.envelope(tag), data, options)
+    }
+
+    /// See [`Device::send_at_once`].
+    pub fn send_at_once(&self, to: usize, tag: u32, data: Buffer<'_>) -> bool {
+        (self.device).send_at_once(self.peers.member(to), self.envelope(tag), data)
+    }
+
+    #[inline(always)]
+    fn envelope(&self, tag: u32) -> Envelope {
+        Envelope {
             context: self.context,
             source: self.rank,
             tag,
-        };
-        self.device
-            .send(self.peers.member(to), envelope, data, options)
+        }
     }
 
     /// Starts a receive. `None` is a wildcard.

@@ -2,12 +2,13 @@
 //!
 //! The attached buffer sets how much may be pending, as the standard's model implementation would
 //! count it. The copies themselves live on the heap, which cannot fragment the program's buffer.
+//! A message that can leave at once needs none.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use methane_datatype::Buffer;
+use methane_datatype::{Buffer, Datatype, Predefined, Scratch};
 use methane_device::{Device, SendOptions, Task};
 use parking_lot::Mutex;
 
@@ -147,10 +148,20 @@ impl Comm {
             buffer.reserve(data.len())
         })?;
 
-        let copy = (data.try_to_vec()).inspect_err(|_| buffer.release(data.len()))?;
+        if self
+            .channel(Plane::PointToPoint)
+            .send_at_once(to, tag.0, data)
+        {
+            buffer.release(data.len());
+            return Ok(Some(Request::Sent));
+        }
+        let copy = Scratch::new(data.len(), Datatype::of(Predefined::Byte));
+        let copy = copy.inspect_err(|_| buffer.release(data.len()))?;
+        // SAFETY: the scratch is new.
+        unsafe { copy.buffer().copy_from(data) };
         let comm = self.clone();
         let send = Recallable::spawn(self.device(), |recall| async move {
-            let (channel, copy) = (comm.channel(Plane::PointToPoint), Buffer::from_bytes(&copy));
+            let (channel, copy) = (comm.channel(Plane::PointToPoint), copy.buffer().as_buffer());
             let transfer = channel.send(to, tag.0, copy, SendOptions::default());
             recall.watch(transfer).await.into()
         });
