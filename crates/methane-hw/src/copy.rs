@@ -52,6 +52,12 @@ pub unsafe fn copy_raw(dst: *mut u8, src: *const u8, len: usize) {
     }
 }
 
+/// Whether a copy by the kernel is much slower between these addresses than between two that are
+/// equally far into their cache lines. They may be in different processes.
+pub fn kernel_stumbles(dst: usize, src: usize, len: usize) -> bool {
+    len > PIECE && Processor::this_one().stumbles(dst, src)
+}
+
 /// The processors whose string moves glibc misjudges, and the rest.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
@@ -64,7 +70,7 @@ enum Processor {
 impl Processor {
     fn this_one() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("sse4a") {
+        if is_x86_feature_detected!("sse4a") && is_x86_feature_detected!("ermsb") {
             return match is_x86_feature_detected!("avx512vp2intersect") {
                 true => Self::Zen5,
                 false => Self::EarlierAmd,
@@ -75,17 +81,20 @@ impl Processor {
 
     /// How much of a copy between these addresses to give `memcpy` at a time.
     fn step(self, dst: usize, src: usize, len: usize) -> usize {
-        let ahead_in_page = dst.wrapping_sub(src) % 4096;
         match self {
             _ if dst.abs_diff(src) < len => len,
             // glibc gives up string moves once a copy outgrows the core's own cache, but here they
             // are still a fifth quicker.
             Self::Zen5 => STRETCH,
-            // A string move is over ten times slower if it writes just ahead of the place in a
-            // page where it reads (glibc's bug 30994), as from a page to a block of `malloc`.
-            Self::EarlierAmd if (1..32).contains(&ahead_in_page) && len <= OWN_CACHE => PIECE,
+            _ if self.stumbles(dst, src) && len <= OWN_CACHE => PIECE,
             _ => len,
         }
+    }
+
+    /// Whether a string move is over ten times slower, since it writes just ahead of the place in a
+    /// page where it reads (glibc's bug 30994), as from a page to a block of `malloc`.
+    fn stumbles(self, dst: usize, src: usize) -> bool {
+        matches!(self, Self::EarlierAmd) && (1..32).contains(&(dst.wrapping_sub(src) % 4096))
     }
 }
 

@@ -4,10 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 use libc::iovec;
+use methane_transport::copy::{copy_raw, kernel_stumbles};
 use methane_transport::{Error, Extent, PeerMemory, Region, tick};
 use rustix::io::Errno;
 
 use crate::address::Name;
+use crate::cache::LINE;
 use crate::link::last_errno;
 
 /// Why a transfer with a living peer was given up, so that a shortage is not taken for a death.
@@ -15,6 +17,9 @@ const SEVERED: &str = "the connection was dropped for want of descriptors or mem
 
 /// The most pieces that the kernel takes in a call.
 const MOST_PIECES: usize = libc::UIO_MAXIOV as usize;
+
+/// The bytes of a stage. It stays in a core's cache, and `malloc` does not map so few anew.
+const STAGE: usize = 96 << 10;
 
 /// A transport's name, at an address that its peers know. Finding it there proves that a process
 /// id means the right process, whatever the pid namespace.
@@ -51,6 +56,16 @@ impl Drop for Beacon {
 pub enum Direction {
     Read,
     Write,
+}
+
+impl Direction {
+    /// Puts something of this process's and the peer's in the order destination, source.
+    pub fn order<T>(self, here: T, there: T) -> (T, T) {
+        match self {
+            Self::Read => (here, there),
+            Self::Write => (there, here),
+        }
+    }
 }
 
 /// A process whose memory this one may read and write.
@@ -109,10 +124,65 @@ impl Attachment {
     pub unsafe fn copy(
         &self,
         direction: Direction,
+        here: &mut [iovec],
+        there: &mut [iovec],
+    ) -> Result<(), Errno> {
+        self.verify()?;
+        if let (&mut [here], &mut [there]) = (&mut *here, &mut *there)
+            && let (to, from) = direction.order(here.iov_base, there.iov_base)
+            && here.iov_len == there.iov_len
+            && kernel_stumbles(to.addr(), from.addr(), here.iov_len)
+        {
+            // SAFETY: the caller's promise.
+            return unsafe { self.copy_by_stages(direction, here, there.iov_base.addr()) };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_straight(direction, here, there) }
+    }
+
+    /// Goes through a buffer that is aligned like the peer's.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy), with as many bytes `there` as `here`.
+    unsafe fn copy_by_stages(
+        &self,
+        direction: Direction,
+        here: iovec,
+        there: usize,
+    ) -> Result<(), Errno> {
+        let mut room = Vec::<u8>::with_capacity(here.iov_len.min(STAGE) + LINE);
+        let start = room.as_mut_ptr();
+        let stage = start.wrapping_add(there.wrapping_sub(start.addr()) % LINE);
+        for done in (0..here.iov_len).step_by(STAGE) {
+            let len = STAGE.min(here.iov_len - done);
+            let own = here.iov_base.cast::<u8>().wrapping_add(done);
+            let staged = &mut [piece(stage.expose_provenance(), len)];
+            // SAFETY: the stage has room for these bytes, and the caller vouches for the rest.
+            unsafe {
+                if direction == Direction::Write {
+                    copy_raw(stage, own, len);
+                }
+                self.copy_straight(
+                    direction,
+                    staged,
+                    &mut [piece(there.wrapping_add(done), len)],
+                )?;
+                if direction == Direction::Read {
+                    copy_raw(own, stage, len);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    unsafe fn copy_straight(
+        &self,
+        direction: Direction,
         mut here: &mut [iovec],
         mut there: &mut [iovec],
     ) -> Result<(), Errno> {
-        self.verify()?;
         let mut copied = 0;
         loop {
             (here, there) = (skip(here, copied), skip(there, copied));
@@ -199,5 +269,30 @@ pub fn copy_error(errno: Errno) -> Error {
         Errno::SRCH => Error::PeerLost,
         Errno::CONNABORTED => Error::Unreachable(SEVERED.into()),
         _ => Error::during("copy between two processes' buffers")(errno),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_by_stages_is_whole_and_touches_nothing_else() {
+        let beacon = Beacon::new(Name::zeroed());
+        let own = Attachment::probe(std::process::id() as i32, beacon.address(), beacon.name());
+        let (own, size) = (own.unwrap(), 2 * STAGE + 200);
+        let mut source: Vec<u8> = (0..size).map(|at| (at % 251) as u8 + 1).collect();
+        for direction in [Direction::Read, Direction::Write] {
+            for (to, from, len) in [(16, 0, 5000), (1, 70, STAGE), (63, 2, 2 * STAGE + 9)] {
+                let (mut bytes, mut expected) = (vec![0; size], vec![0; size]);
+                expected[to..][..len].copy_from_slice(&source[from..][..len]);
+                let ends = [&mut bytes[to..], &mut source[from..]];
+                let [to, from] = ends.map(|it| it.as_mut_ptr().expose_provenance());
+                let (here, there) = direction.order(to, from);
+                // SAFETY: both have that many bytes left.
+                unsafe { own.copy_by_stages(direction, piece(here, len), there) }.unwrap();
+                assert!(bytes == expected, "{len} bytes");
+            }
+        }
     }
 }

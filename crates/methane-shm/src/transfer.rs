@@ -192,10 +192,7 @@ impl Transfer {
     /// # Safety
     /// These bytes are claimed, and `view` is the peer's buffer.
     unsafe fn copy_in_view(&self, view: *mut u8, bytes: Range<usize>) {
-        let (from, to) = match self.direction {
-            Direction::Read => (view, self.here.start),
-            Direction::Write => (self.here.start, view),
-        };
+        let (to, from) = self.direction.order(self.here.start, view);
         // SAFETY: the caller's promise.
         unsafe { copy_raw(to.add(bytes.start), from.add(bytes.start), bytes.len()) };
     }
