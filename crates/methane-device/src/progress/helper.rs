@@ -99,6 +99,11 @@ impl Helper {
         self.hasten(Need::Eventually);
     }
 
+    #[inline(always)]
+    pub fn has_services(&self) -> bool {
+        self.services.load(Ordering::Relaxed) > 0
+    }
+
     /// Lets the helper park while a thread of the program runs `sleep`.
     pub fn relieved_during(&self, sleep: impl FnOnce()) {
         self.asleep.fetch_add(1, Ordering::SeqCst);
@@ -145,7 +150,7 @@ impl Helper {
             Need::Never
         } else if published == Need::Soon as u8 {
             Need::Soon
-        } else if published > 0 || self.services.load(Ordering::Relaxed) > 0 {
+        } else if published > 0 || self.has_services() {
             Need::Eventually
         } else {
             Need::Never

@@ -115,8 +115,11 @@ impl Device {
     pub fn give_way_until(&self, mut has_come: impl FnMut() -> bool) -> bool {
         let mut patience = Patience::default();
         while !has_come() {
-            if patience.is_past_first_turns() || self.locked.lock().engine.need() > Need::Never {
-                self.progress();
+            let may_have_work = patience.is_past_first_turns()
+                || self.helper.has_services()
+                || self.locked.lock().engine.need() > Need::Never;
+            if may_have_work && self.progress() {
+                continue;
             }
             if self.courtesy.apply(patience.next(true)) == Idle::Sleep {
                 return false;

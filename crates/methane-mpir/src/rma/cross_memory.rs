@@ -25,6 +25,9 @@ const CHANGES_PER_ASKING: u32 = 256;
 /// A target with this many requests unserved is given no more long ones.
 const LONG_BACKLOG: u64 = 8;
 
+/// So many short copies through the kernel take as long as a turn on a crowded core.
+const BURST: u32 = 2;
+
 /// The way into another process, which is tried on first need.
 pub(super) struct CrossMemory {
     node_memory: Arc<dyn NodeMemory>,
@@ -95,7 +98,10 @@ impl Window {
         let backlog = move || self.origin.sent(rank).saturating_sub(control.served(seat));
         let is_long = place.count * place.datatype.size() > INLINE;
         let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
-        if will_serve && keeps_up() && !self.core.device().node().is_crowded()
+        // In a crowd a request costs its target a turn, but a burst of them costs no more.
+        let is_in_burst =
+            || !is_long && !self.epochs.is_passive() && self.epochs.count_access() >= BURST;
+        if will_serve && keeps_up() && (!self.core.device().node().is_crowded() || is_in_burst())
             || !place.datatype.is_contiguous(place.count)
         {
             return None;
