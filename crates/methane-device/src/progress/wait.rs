@@ -118,10 +118,9 @@ impl Device {
             let may_have_work = patience.is_past_first_turns()
                 || self.helper.has_services()
                 || self.locked.lock().engine.need() > Need::Never;
-            if may_have_work && self.progress() {
-                continue;
-            }
-            if self.courtesy.apply(patience.next(true)) == Idle::Sleep {
+            let (has_moved, idle) = (may_have_work && self.progress(), patience.next(true));
+            // Traffic keeps the core, but only the caller's message would report a death.
+            if (!has_moved || idle == Idle::Sleep) && self.courtesy.apply(idle) == Idle::Sleep {
                 return false;
             }
         }

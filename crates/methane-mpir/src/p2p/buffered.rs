@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use methane_datatype::{Buffer, Datatype, Predefined, Scratch};
+use methane_datatype::Buffer;
 use methane_device::{Device, SendOptions, Task};
 use parking_lot::Mutex;
 
@@ -155,13 +155,10 @@ impl Comm {
             buffer.release(data.len());
             return Ok(Some(Request::Sent));
         }
-        let copy = Scratch::new(data.len(), Datatype::of(Predefined::Byte));
-        let copy = copy.inspect_err(|_| buffer.release(data.len()))?;
-        // SAFETY: the scratch is new.
-        unsafe { copy.buffer().copy_from(data) };
+        let copy = (data.try_to_vec()).inspect_err(|_| buffer.release(data.len()))?;
         let comm = self.clone();
         let send = Recallable::spawn(self.device(), |recall| async move {
-            let (channel, copy) = (comm.channel(Plane::PointToPoint), copy.buffer().as_buffer());
+            let (channel, copy) = (comm.channel(Plane::PointToPoint), Buffer::from_bytes(&copy));
             let transfer = channel.send(to, tag.0, copy, SendOptions::default());
             recall.watch(transfer).await.into()
         });

@@ -4,7 +4,7 @@
 //! shares the copying of a large one. One that computes would keep the origin waiting for its helper
 //! thread.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, PredefinedOp, Scratch};
@@ -35,6 +35,9 @@ pub(super) struct CrossMemory {
     /// Where the window starts in that process.
     address: usize,
     attached: OnceLock<Option<Box<dyn PeerMemory>>>,
+    /// An epoch's number, and its short accesses to that process. Threads may race on these hints.
+    epoch: AtomicU32,
+    accesses: AtomicU32,
 }
 
 impl CrossMemory {
@@ -44,7 +47,17 @@ impl CrossMemory {
             ticket,
             address,
             attached: OnceLock::new(),
+            epoch: 0.into(),
+            accesses: 0.into(),
         }
+    }
+
+    /// Counts an access, and gives how many of its epoch came before it.
+    fn count_in(&self, epoch: u32) -> u32 {
+        if self.epoch.swap(epoch, Ordering::Relaxed) != epoch {
+            self.accesses.store(0, Ordering::Relaxed);
+        }
+        self.accesses.fetch_add(1, Ordering::Relaxed)
     }
 }
 
@@ -99,8 +112,9 @@ impl Window {
         let is_long = place.count * place.datatype.size() > INLINE;
         let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
         // In a crowd a request costs its target a turn, but a burst of them costs no more.
-        let is_in_burst =
-            || !is_long && !self.epochs.is_passive() && self.epochs.count_access() >= BURST;
+        let is_in_burst = || {
+            !is_long && !self.epochs.is_passive() && cross.count_in(self.epochs.number()) >= BURST
+        };
         if will_serve && keeps_up() && (!self.core.device().node().is_crowded() || is_in_burst())
             || !place.datatype.is_contiguous(place.count)
         {

@@ -86,8 +86,7 @@ pub(super) struct Epochs {
     open_to_all: AtomicBool,
     open_to: Box<[AtomicBool]>,
     passive: AtomicBool,
-    /// Only a hint, so threads may race on it.
-    counted: AtomicU32,
+    number: AtomicU32,
     targets: Partners,
     origins: Partners,
 }
@@ -103,7 +102,7 @@ impl Epochs {
             open_to_all: false.into(),
             open_to: (0..ranks).map(|_| false.into()).collect(),
             passive: false.into(),
-            counted: 0.into(),
+            number: 0.into(),
             targets: Partners::new(ranks),
             origins: Partners::new(ranks),
         }
@@ -134,11 +133,9 @@ impl Epochs {
         self.passive.load(Relaxed)
     }
 
-    /// Counts an access, and gives how many were counted before it since the last fence or start.
-    pub fn count_access(&self) -> u32 {
-        let before = self.counted.load(Relaxed);
-        self.counted.store(before.saturating_add(1), Relaxed);
-        before
+    /// How many fences and starts there have been, wrapped round.
+    pub fn number(&self) -> u32 {
+        self.number.load(Relaxed)
     }
 
     #[inline(always)]
@@ -164,7 +161,7 @@ impl Epochs {
         let mut state = self.state.lock();
         state.check_unexposed()?;
         state.check_no_access()?;
-        self.counted.store(0, Relaxed);
+        self.number.store(self.number().wrapping_add(1), Relaxed);
         self.enter(&mut state, if is_last { Mode::Closed } else { Mode::Fence });
         Ok(())
     }
@@ -175,7 +172,7 @@ impl Epochs {
         let mut state = self.state.lock();
         state.check_no_access()?;
         self.targets.set(targets, window)?;
-        self.counted.store(0, Relaxed);
+        self.number.store(self.number().wrapping_add(1), Relaxed);
         self.enter(&mut state, Mode::Started);
         Ok(&self.targets)
     }

@@ -1,15 +1,15 @@
 //! The blocks of other processes that windows have mapped. Many windows may lie in one block, and a
 //! process has only so many mappings.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use methane_device::{NodeMemory, Segment};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 /// By ticket. No other block can have one while its block is mapped.
 #[derive(Default)]
-pub(super) struct Mappings(Mutex<FxHashMap<Vec<u8>, Weak<dyn Segment>>>);
+pub(super) struct Mappings(Mutex<BTreeMap<Vec<u8>, Weak<dyn Segment>>>);
 
 impl Mappings {
     pub fn map(&self, node_memory: &dyn NodeMemory, ticket: &[u8]) -> Option<Arc<dyn Segment>> {
@@ -19,9 +19,7 @@ impl Mappings {
         }
         let segment = node_memory.map(ticket).inspect_err(super::create::note);
         let segment = Arc::from(segment.ok()?);
-        if known.len() == known.capacity() {
-            known.retain(|_, it| it.strong_count() > 0);
-        }
+        known.retain(|_, it| it.strong_count() > 0);
         known.insert(ticket.to_vec(), Arc::downgrade(&segment));
         Some(segment)
     }
@@ -42,6 +40,6 @@ mod tests {
             let [first, second] = [(); 2].map(|()| mappings.map(&*node_memory, &block.ticket()));
             assert!(Arc::ptr_eq(&first.unwrap(), &second.unwrap()));
         }
-        assert!(mappings.0.lock().len() < 10);
+        assert_eq!(mappings.0.lock().len(), 1);
     }
 }

@@ -1,6 +1,6 @@
 //! The short blocks of the [allocator](super::allocator), which are all cut from one shareable one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::NonNull;
 
 use methane_device::{NodeMemory, Segment};
@@ -8,51 +8,49 @@ use methane_device::{NodeMemory, Segment};
 /// Its bytes. Only the pages that are touched take up memory.
 const LEN: usize = 4 << 20;
 
-/// A block's length is a power of two, at which it is aligned. It keeps that length for good.
+/// A buddy system: a block's length is a power of two, and its offset is a multiple of that.
 #[derive(Default)]
 pub(super) struct Slab {
     segment: Option<Box<dyn Segment>>,
-    /// The bytes that have been cut.
-    used: usize,
-    /// The length of each block that is in use, by address.
+    /// The length of each block that is in use, by offset.
     in_use: BTreeMap<usize, usize>,
-    /// The offsets of the others, by length.
-    free: BTreeMap<usize, Vec<usize>>,
+    /// The lengths and offsets of the others.
+    free: BTreeSet<(usize, usize)>,
 }
 
 impl Slab {
     /// A block of at least `len` bytes, aligned to that many or to a page.
     pub fn take(&mut self, node_memory: &dyn NodeMemory, len: usize) -> Option<NonNull<u8>> {
         if self.segment.is_none() {
-            self.segment = node_memory.create(LEN).ok();
+            self.segment = Some(node_memory.create(LEN).ok()?);
+            self.free.insert((LEN, 0));
         }
-        let (start, len) = (self.start()?, len.next_power_of_two());
-        let spare = self.free.get_mut(&len).and_then(Vec::pop);
-        let block = NonNull::new(start.wrapping_add(spare.or_else(|| self.cut(len))?))?;
-        self.in_use.insert(block.addr().get(), len);
-        Some(block)
+        let wanted = len.next_power_of_two();
+        let (mut len, offset) = *self.free.range((wanted, 0)..).next()?;
+        self.free.remove(&(len, offset));
+        while len > wanted {
+            len /= 2;
+            self.free.insert((len, offset + len));
+        }
+        self.in_use.insert(offset, len);
+        NonNull::new(self.start()?.wrapping_add(offset))
     }
 
     /// Says whether a block started at `address`.
     pub fn give_back(&mut self, address: usize) -> bool {
-        let Some((start, len)) = self.start().zip(self.in_use.remove(&address)) else {
+        let offset = self.start().map(|start| address.wrapping_sub(start.addr()));
+        let Some((mut offset, mut len)) = offset.and_then(|it| self.in_use.remove_entry(&it))
+        else {
             return false;
         };
-        self.free
-            .entry(len)
-            .or_default()
-            .push(address - start.addr());
-        true
+        while self.free.remove(&(len, offset ^ len)) {
+            (offset, len) = (offset & !len, 2 * len);
+        }
+        self.free.insert((len, offset))
     }
 
     fn start(&self) -> Option<*mut u8> {
         Some(self.segment.as_ref()?.region().start)
-    }
-
-    fn cut(&mut self, len: usize) -> Option<usize> {
-        let offset = self.used.next_multiple_of(len);
-        self.used = Some(offset + len).filter(|&end| end <= LEN)?;
-        Some(offset)
     }
 }
 
@@ -61,7 +59,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn blocks_are_aligned_shareable_and_apart_until_it_is_full() {
+    fn blocks_are_aligned_shareable_and_apart_and_join_up_again() {
         let node_memory = methane_device::shared_segments().unwrap();
         let (mut slab, mut random) = (Slab::default(), fastrand::Rng::with_seed(1));
         let mut live = Vec::<(usize, usize)>::new();
@@ -79,9 +77,7 @@ mod tests {
             len = random.usize(1..32 << 10).div_ceil(1 << random.u32(..8));
         }
         assert!(live.iter().map(|(from, to)| to - from).sum::<usize>() > LEN / 4);
-        let (from, to) = live[0];
-        assert!(slab.give_back(from));
-        let again = slab.take(&*node_memory, to - from).unwrap();
-        assert_eq!(again.addr().get(), from);
+        assert!(live.iter().all(|&(address, _)| slab.give_back(address)));
+        assert_eq!(slab.free, [(LEN, 0)].into());
     }
 }

@@ -14,12 +14,12 @@ const SHORT: usize = 128 << 10;
 pub async fn alltoall(steps: &mut Steps<'_>, rooms: Rooms<'_>) {
     let (rank, size) = steps.place();
     if let Rooms::Equal(whole, _) = rooms
-        && size > 2
+        && (3..=linear::WINDOW).contains(&size)
         && whole.len() <= SHORT
     {
         let copy = steps.scratch_bytes(whole.len());
         overwrite(copy.buffer(), whole.as_buffer());
-        // With no memory for it, only the rounds would tell the others.
+        // With no memory for it, only the rounds would tell the others. One window matches those.
         if let copy = copy.buffer().as_buffer()
             && !copy.is_empty()
         {

@@ -14,7 +14,7 @@ use crate::coll::steps::Steps;
 
 /// How many peers a rank deals with at once, which bounds the messages that wait for a receive.
 /// All the ranks of a board are in one window.
-const WINDOW: usize = MOST_RANKS;
+pub(super) const WINDOW: usize = MOST_RANKS;
 
 #[inline(always)]
 pub fn alltoall<'a>(

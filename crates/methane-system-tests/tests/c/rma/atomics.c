@@ -103,10 +103,33 @@ static void pairs_and_reals_are_combined(const Window *window) {
     }
 }
 
+// On crowded cores, short and long accumulates and the first few of an epoch take different routes.
+static void accumulates_keep_their_order(const Window *window) {
+    enum { STEPS = 12 };
+    long values[STEPS][ELEMENTS], before[STEPS][ELEMENTS];
+    int next = neighbour(1);
+    CHECK_OK(MPI_Win_fence(0, window->win));
+    for (int step = 0; step < STEPS; step++) {
+        int count = step % 5 == 4 ? ELEMENTS : 1;
+        for (int i = 0; i < count; i++) {
+            values[step][i] = step + 1;
+        }
+        CHECK_OK(MPI_Get_accumulate(values[step], count, MPI_LONG, before[step], count, MPI_LONG,
+                                    next, window->starts[next], count, MPI_LONG, MPI_REPLACE,
+                                    window->win));
+    }
+    CHECK_OK(MPI_Win_fence(0, window->win));
+    for (int step = 0; step < STEPS; step++) {
+        CHECK_EQ(before[step][0], step);
+    }
+    CHECK_EQ(*(long *)window->memory, STEPS);
+}
+
 int main(void) {
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     on_each_kind(updates_are_atomic, ELEMENTS * sizeof(long));
+    on_each_kind(accumulates_keep_their_order, ELEMENTS * sizeof(long));
     on_each_kind(locks_exclude, 2 * sizeof(long));
     on_each_kind(pairs_and_reals_are_combined, 64);
     return MPI_Finalize();

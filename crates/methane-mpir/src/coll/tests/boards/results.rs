@@ -66,6 +66,24 @@ fn blocks_that_are_streamed_to_other_cpus_arrive_among_those_that_are_not() {
 }
 
 #[test]
+fn an_alltoall_in_place_is_right_from_a_copy_and_in_rounds() {
+    run(4, Settings::default(), |world| {
+        for (pairs, layouts) in [1, 700, 9000].into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
+            let case = Case::plain(Kind::Alltoall, pairs);
+            check(
+                world,
+                Case {
+                    layouts,
+                    in_place: true,
+                    ..case
+                },
+            )
+            .unwrap();
+        }
+    });
+}
+
+#[test]
 fn an_alltoall_that_outgrows_the_board_goes_in_pieces() {
     run(3, Settings::default(), |world| {
         for layouts in 0..3 {
