@@ -13,7 +13,6 @@ use crate::socket;
 const KEPT_CAPACITY: usize = 256 << 10;
 
 const PAGE: usize = 4096;
-const CACHE_LINE: usize = 64;
 
 /// A user's buffer that is written in place, after the first `position` copied bytes.
 struct Loan {
@@ -132,7 +131,7 @@ impl Outbox {
 /// Whether two places differ, within their pages, by less than a cache line.
 fn is_near(a: usize, b: usize) -> bool {
     let distance = (a.wrapping_sub(b) % PAGE).min(b.wrapping_sub(a) % PAGE);
-    (1..CACHE_LINE).contains(&distance)
+    (1..methane_transport::cache::LINE).contains(&distance)
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Many short copies, with the choice of instructions made once for all of them.
 
 use std::mem::MaybeUninit;
-
 use std::ops::Range;
 
 use methane_hw::cache::{LINE, prepare_read};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use methane_device::{Device, NodeMemory, Segment};
+use methane_device::{Device, NodeMemory, Segment, cache};
 use parking_lot::Mutex;
 
 use super::arena::{PAGE, Private, could_back};
@@ -20,8 +20,6 @@ const MOST_SHAREABLE: usize = 32;
 
 /// Freed blocks are kept up to this many bytes, since new pages cost twenty times what a message does.
 const MOST_SPARE: usize = 64 << 20;
-
-const CACHE_LINE: usize = 64;
 
 /// What is behind `MPI_Alloc_mem`.
 pub struct Allocator {
@@ -58,7 +56,7 @@ impl Allocator {
 
     /// `len` bytes, aligned to a cache line or as `mpi_minimum_memory_alignment` says.
     pub fn allocate(&self, len: usize, info: &Info) -> Result<NonNull<u8>> {
-        let alignment = alignment_hint(info).max(CACHE_LINE);
+        let alignment = alignment_hint(info).max(cache::LINE);
         if alignment <= PAGE
             && let Some(start) = self.share(len.max(alignment))
         {

@@ -344,12 +344,8 @@ impl<'a> Builder<'a> {
         let offer = &self.offers[rank];
         let mut map = |memory: &dyn NodeMemory| {
             let (ticket, offset) = offer.block.as_ref()?;
-            let segment = self
-                .comm
-                .process()
-                .allocator()
-                .mappings
-                .map(memory, ticket)?;
+            let mappings = &self.comm.process().allocator().mappings;
+            let segment = mappings.map(memory, ticket).inspect_err(note).ok()?;
             let Region { start, len } = segment.region();
             len.checked_sub(offset.saturating_add(offer.size))?;
             let start = start.wrapping_add(*offset);
@@ -384,6 +380,6 @@ fn stranger(offer: &Offer) -> Peer {
     }
 }
 
-pub(super) fn note(error: &impl std::fmt::Display) {
+fn note(error: &impl std::fmt::Display) {
     tracing::info!(%error, "a window does without shared memory");
 }

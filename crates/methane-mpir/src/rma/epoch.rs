@@ -138,6 +138,12 @@ impl Epochs {
         self.number.load(Relaxed)
     }
 
+    /// The caller holds the state's lock.
+    #[inline(always)]
+    fn advance_number(&self) {
+        self.number.store(self.number().wrapping_add(1), Relaxed);
+    }
+
     #[inline(always)]
     pub fn check_passive(&self) -> Result<()> {
         ensure!(
@@ -161,7 +167,7 @@ impl Epochs {
         let mut state = self.state.lock();
         state.check_unexposed()?;
         state.check_no_access()?;
-        self.number.store(self.number().wrapping_add(1), Relaxed);
+        self.advance_number();
         self.enter(&mut state, if is_last { Mode::Closed } else { Mode::Fence });
         Ok(())
     }
@@ -172,7 +178,7 @@ impl Epochs {
         let mut state = self.state.lock();
         state.check_no_access()?;
         self.targets.set(targets, window)?;
-        self.number.store(self.number().wrapping_add(1), Relaxed);
+        self.advance_number();
         self.enter(&mut state, Mode::Started);
         Ok(&self.targets)
     }

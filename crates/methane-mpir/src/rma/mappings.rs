@@ -2,6 +2,7 @@
 //! process has only so many mappings.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::sync::{Arc, Weak};
 
 use methane_device::{NodeMemory, Segment};
@@ -12,16 +13,19 @@ use parking_lot::Mutex;
 pub(super) struct Mappings(Mutex<BTreeMap<Vec<u8>, Weak<dyn Segment>>>);
 
 impl Mappings {
-    pub fn map(&self, node_memory: &dyn NodeMemory, ticket: &[u8]) -> Option<Arc<dyn Segment>> {
+    pub fn map(
+        &self,
+        node_memory: &dyn NodeMemory,
+        ticket: &[u8],
+    ) -> Result<Arc<dyn Segment>, impl Error + use<>> {
         let mut known = self.0.lock();
         if let Some(segment) = known.get(ticket).and_then(Weak::upgrade) {
-            return Some(segment);
+            return Ok(segment);
         }
-        let segment = node_memory.map(ticket).inspect_err(super::create::note);
-        let segment = Arc::from(segment.ok()?);
-        known.retain(|_, it| it.strong_count() > 0);
-        known.insert(ticket.to_vec(), Arc::downgrade(&segment));
-        Some(segment)
+        node_memory.map(ticket).map(Arc::from).inspect(|segment| {
+            known.retain(|_, it| it.strong_count() > 0);
+            known.insert(ticket.to_vec(), Arc::downgrade(segment));
+        })
     }
 }
 

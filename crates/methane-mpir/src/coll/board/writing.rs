@@ -101,10 +101,7 @@ impl Board {
             (ranks + 1) * size_of::<Offset>(),
             len_of(below) + len_of(above),
         );
-        let handover = match data < SHORT {
-            true => Handover::default(),
-            false => self.handover(u64::MAX, blocks, data / (ranks - 1)),
-        };
+        let handover = self.handover(u64::MAX, blocks, data / (ranks - 1));
         let marks = (mark, handover.transit);
         self.write_with(team, (to::EACH, 0), table + data, marks, |room| {
             let (offsets, room) = room.split_at_mut(table);
