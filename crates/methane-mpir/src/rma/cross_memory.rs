@@ -121,7 +121,9 @@ impl Window {
             return None;
         }
         let backlog = backlog();
-        apart(move || self.copy_through(cross, action, place, backlog))
+        apart(move || {
+            (self.offer(action, place)).or_else(|| self.copy_through(cross, action, place, backlog))
+        })
     }
 
     fn copy_through(

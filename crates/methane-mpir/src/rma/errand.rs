@@ -87,6 +87,11 @@ impl Errand {
         self.room.len > 0
     }
 
+    /// Undoes it, unless the target has begun it.
+    pub fn withdraw(&self, core: &Core) -> bool {
+        core.hatches.between(core.own.seat, self.seat).withdraw()
+    }
+
     /// Collects the answer of `rank`, if it has come.
     #[inline(always)]
     pub fn poll(&self, core: &Core, rank: usize) -> Poll<Result<()>> {

@@ -125,6 +125,11 @@ impl Hatch {
         (state < LEFT).then_some(state == DONE)
     }
 
+    /// Takes the hatch back for the origin, unless the target has taken the note.
+    pub fn withdraw(&self) -> bool {
+        (self.state.compare_exchange(LEFT, DONE, Acquire, Relaxed)).is_ok()
+    }
+
     /// Says whether that is a change.
     pub fn set_watched(&self, is_watched: bool) -> bool {
         self.is_watched.swap(is_watched, SeqCst) != is_watched

@@ -3,7 +3,8 @@
 //! An origin reaches a target by the first of these routes that is open:
 //!
 //! 1. Loads, stores and atomics, if it has the target's memory mapped.
-//! 2. The kernel's cross-memory copy, if the target is on its node and is not polling.
+//! 2. The kernel's cross-memory copy, if the target is on its node and is not polling. A short
+//!    access is [offered](offer) to it first.
 //! 3. An errand, if the target is on its node, the access is short, and no other is outstanding.
 //! 4. A request to the target's server, a task that the helper thread runs if the program does not.
 //!
@@ -24,6 +25,7 @@ mod errand;
 mod hatch;
 mod hints;
 mod mappings;
+mod offer;
 mod origin;
 mod parcel;
 mod passive;

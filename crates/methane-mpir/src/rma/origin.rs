@@ -82,11 +82,35 @@ impl Origin {
         let parts = Parts::of(action);
         // SAFETY: the caller's promise.
         unsafe {
-            if !tracked && self.0.lock().leave_errand(core, &parts, place).is_some() {
+            if !tracked && self.0.lock().send_errand(core, &parts, place).is_some() {
                 return None;
             }
             apart(move || self.send_request(core, parts, place, tracked))
         }
+    }
+
+    /// Makes an [offer](super::offer) if one is due, and says whether the target has taken it.
+    ///
+    /// # Safety
+    /// If it has, the action's buffers stay valid until it is complete.
+    pub unsafe fn offer(&self, core: &Core, action: Action, place: Place) -> bool {
+        let (mut state, rank) = (self.0.lock(), place.rank);
+        let is_due = state.routes[rank].wariness.allows();
+        // SAFETY: the caller's promise.
+        if !is_due || unsafe { state.leave_errand(core, &Parts::of(action), place) }.is_none() {
+            return false;
+        }
+        let route = &mut state.routes[rank];
+        core.pause(HEAD_START);
+        let is_taken = core.await_taker(|| route.collect(core, rank).is_ready())
+            || route.errand.take_if(|it| it.withdraw(core)).is_none();
+        route.wariness.learn(is_taken);
+        is_taken
+    }
+
+    /// Has the next access to a rank offered.
+    pub fn relent(&self, rank: usize) {
+        self.0.lock().routes[rank].wariness.relent();
     }
 
     /// # Safety
@@ -213,13 +237,28 @@ impl State {
         unsafe { self.request(core, rank, Header::bare(kind), Parts::bare(kind)) }
     }
 
-    /// Leaves an errand, if the target is a mate with a core of its own and has nothing else to do
-    /// for this origin.
+    /// [Leaves](Self::leave_errand) an errand, and sees to it that the target will look.
     ///
     /// # Safety
     /// The room stays valid until the access is complete.
     #[inline(always)]
-    unsafe fn leave_errand(&mut self, core: &Core, parts: &Parts, place: Place) -> Option<()> {
+    unsafe fn send_errand(&mut self, core: &Core, parts: &Parts, place: Place) -> Option<()> {
+        // SAFETY: the caller's promise.
+        let is_watched = unsafe { self.leave_errand(core, parts, place) }?;
+        self.has_new_errand = true;
+        if !is_watched {
+            self.order(core, place.rank, Kind::Nudge);
+        }
+        Some(())
+    }
+
+    /// Leaves an errand, if the target is a mate with a core of its own and has nothing else to do
+    /// for this origin. Says whether the target is watching.
+    ///
+    /// # Safety
+    /// The room stays valid until the access is complete.
+    #[inline(always)]
+    unsafe fn leave_errand(&mut self, core: &Core, parts: &Parts, place: Place) -> Option<bool> {
         let rank = place.rank;
         let seat = core.peers[rank].mate?.seat;
         if core.device().node().is_crowded() || !self.routes[rank].is_complete(Extent::Remote) {
@@ -230,11 +269,7 @@ impl State {
         let errand = unsafe { Errand::leave(core, seat, header, parts, || self.take_tray(rank)) }?;
         let is_watched = errand.is_watched;
         self.activate(rank).errand = Some(errand);
-        self.has_new_errand = true;
-        if !is_watched {
-            self.order(core, rank, Kind::Nudge);
-        }
-        Some(())
+        Some(is_watched)
     }
 
     /// Waits for as long as a target that is watching takes to answer an errand.

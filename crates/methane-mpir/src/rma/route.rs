@@ -10,6 +10,7 @@ use std::task::{Poll, Waker};
 use methane_device::{Device, RequestId, Runs, Task, Transfer};
 
 use super::errand::Errand;
+use super::offer::Wariness;
 use super::origin::Extent;
 use super::{Core, wire};
 use crate::{Error, Outcome, Request, Result};
@@ -19,6 +20,7 @@ pub(super) struct Route {
     pub awaited: VecDeque<Awaited>,
     pub retired: u64,
     pub errand: Option<Errand>,
+    pub wariness: Wariness,
     /// How many requests have been sent.
     pub sent: u64,
     /// Whether nothing that is awaited would show that the last write has taken effect.
