@@ -66,17 +66,15 @@ impl Buffer<'_> {
     pub fn pack_external(&self, mut external: &mut [u8]) {
         // The batch holds a range of the packed form, of which the start has been converted.
         let (mut batch, mut held, mut next) = (vec![0; BATCH.min(self.len())], 0..0, 0);
-        for_each_number(self.datatype(), self.count(), &mut |_, scalar, width| {
-            if next + scalar.size() > held.end {
+        for_each_row(self.datatype(), self.count(), |row| {
+            if next + row.native_len() > held.end {
                 held = next..self.len().min(next + BATCH);
                 self.pack(next, &mut batch[..held.len()]);
             }
-            let native = &batch[next - held.start..][..scalar.size()];
-            let field = external
-                .split_off_mut(..width)
-                .expect("room for the external form");
-            field.copy_from_slice(&export(scalar, native).to_be_bytes()[16 - width..]);
-            next += scalar.size();
+            let fields = external.split_off_mut(..row.external_len());
+            let native = &batch[next - held.start..][..row.native_len()];
+            row.export(native, fields.expect("room for the external form"));
+            next += native.len();
         });
     }
 }
@@ -90,44 +88,110 @@ impl BufferMut<'_> {
     /// # Safety
     /// As for [`unpack`](Self::unpack).
     pub unsafe fn unpack_external(&self, mut external: &[u8]) {
-        let (mut batch, mut done) = (Vec::with_capacity(BATCH.min(self.len())), 0);
-        let mut store = |batch: &mut Vec<u8>| {
+        let (mut batch, mut held, mut done) = (vec![0; BATCH.min(self.len())], 0, 0);
+        let mut store = |batch: &[u8]| {
             // SAFETY: the caller's promise.
             unsafe { self.unpack(done, batch) };
             done += batch.len();
-            batch.clear();
         };
-        for_each_number(
-            self.datatype(),
-            self.count(),
-            &mut |category, scalar, width| {
-                if batch.len() + scalar.size() > BATCH {
-                    store(&mut batch);
-                }
-                let field = external
-                    .split_off(..width)
-                    .expect("the whole external form");
-                let bits = import(category, scalar, field);
-                batch.extend_from_slice(&bits.to_le_bytes()[..scalar.size()]);
-            },
-        );
-        store(&mut batch);
+        for_each_row(self.datatype(), self.count(), |row| {
+            if held + row.native_len() > BATCH {
+                store(&batch[..std::mem::take(&mut held)]);
+            }
+            let fields = external.split_off(..row.external_len());
+            let native = &mut batch[held..][..row.native_len()];
+            row.import(fields.expect("the whole external form"), native);
+            held += native.len();
+        });
+        store(&batch[..held]);
     }
 }
 
-/// Visits each real number or integer with its category and its external width.
-fn for_each_number(
-    datatype: &Datatype,
+/// Real numbers or integers of one type, that follow each other in the packed form.
+#[derive(Clone, Copy)]
+struct Row {
+    category: Category,
+    scalar: Scalar,
+    /// The external bytes of each.
+    width: usize,
     count: usize,
-    visit: &mut impl FnMut(Category, Scalar, usize),
-) {
+}
+
+/// Visits all the numbers, in rows that each fit a batch.
+fn for_each_row(datatype: &Datatype, count: usize, mut visit: impl FnMut(Row)) {
     datatype.for_each_basic(count, &mut |basic, repeats| {
-        if let Form::One(scalar) | Form::Two(scalar) = basic.form() {
-            let parts = basic.size() / scalar.size();
-            let (category, width) = (basic.category(), basic.external_size() / parts);
-            (0..repeats * parts).for_each(|_| visit(category, scalar, width));
+        let (scalar, parts) = match basic.form() {
+            Form::One(scalar) => (scalar, 1),
+            Form::Two(scalar) => (scalar, 2),
+            Form::Both(..) | Form::Marker => return,
+        };
+        let (category, width) = (basic.category(), basic.external_size() / parts);
+        let mut left = repeats * parts;
+        while left > 0 {
+            let count = left.min(BATCH >> scalar.size().ilog2());
+            visit(Row {
+                category,
+                scalar,
+                width,
+                count,
+            });
+            left -= count;
         }
     });
+}
+
+impl Row {
+    fn native_len(self) -> usize {
+        self.count * self.scalar.size()
+    }
+
+    fn external_len(self) -> usize {
+        self.count * self.width
+    }
+
+    fn export(self, native: &[u8], fields: &mut [u8]) {
+        if !self.reverse(native, fields) {
+            let numbers = native.chunks(self.scalar.size());
+            for (number, field) in numbers.zip(fields.chunks_mut(self.width)) {
+                copy_bytes(
+                    field,
+                    &export(self.scalar, number).to_be_bytes()[16 - self.width..],
+                );
+            }
+        }
+    }
+
+    fn import(self, fields: &[u8], native: &mut [u8]) {
+        if !self.reverse(fields, native) {
+            let numbers = native.chunks_mut(self.scalar.size());
+            for (number, field) in numbers.zip(fields.chunks(self.width)) {
+                let bits = import(self.category, self.scalar, field);
+                copy_bytes(number, &bits.to_le_bytes()[..number.len()]);
+            }
+        }
+    }
+
+    /// Converts either way, if the two forms differ only in the order of their bytes.
+    fn reverse(self, from: &[u8], to: &mut [u8]) -> bool {
+        macro_rules! each {
+            ($word:ty) => {
+                for (from, to) in from.as_chunks().0.iter().zip(to.as_chunks_mut().0) {
+                    *to = <$word>::from_le_bytes(*from).to_be_bytes();
+                }
+            };
+        }
+        match self.width {
+            _ if self.width != self.scalar.size() || self.category == Category::Logical => {
+                return false;
+            }
+            1 => each!(u8),
+            2 => each!(u16),
+            4 => each!(u32),
+            8 => each!(u64),
+            _ => return false,
+        }
+        true
+    }
 }
 
 const _: () = assert!(

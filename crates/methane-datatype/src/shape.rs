@@ -29,22 +29,31 @@ struct Bounds {
     /// The outermost explicit bounds, which outrank the data and pass to enclosing types.
     lower_marker: Option<isize>,
     upper_marker: Option<isize>,
+    /// A power of two, or zero.
     alignment: usize,
 }
 
+/// Out of line, or an error would be made and dropped at every check.
+#[cold]
+fn overflow() -> Error {
+    Error::Overflow
+}
+
 /// `count` times `step` bytes.
+#[inline]
 pub(crate) fn scale(count: impl TryInto<isize>, step: isize) -> Result<isize> {
     let count = count.try_into().ok();
     count
         .and_then(|count| count.checked_mul(step))
-        .ok_or(Error::Overflow)
+        .ok_or_else(overflow)
 }
 
 impl Bounds {
+    #[inline(always)]
     fn shifted(self, distance: isize) -> Result<Self> {
         let shift = |bound: Option<isize>| {
             bound
-                .map(|bound| bound.checked_add(distance).ok_or(Error::Overflow))
+                .map(|bound| bound.checked_add(distance).ok_or_else(overflow))
                 .transpose()
         };
         Ok(Self {
@@ -57,6 +66,7 @@ impl Bounds {
         })
     }
 
+    #[inline(always)]
     fn union(self, other: Self) -> Self {
         Self {
             data_start: lowest(self.data_start, other.data_start),
@@ -74,6 +84,7 @@ impl Bounds {
     }
 
     /// The extent, or `None` if it or the true extent overflows.
+    #[inline(always)]
     fn extent(&self) -> Option<isize> {
         self.data_end
             .unwrap_or(0)
@@ -86,15 +97,14 @@ impl Bounds {
             .max(self.padded_end)
             .unwrap_or(0)
             .checked_sub(self.lower())?;
-        let padding = unpadded
-            .wrapping_neg()
-            .rem_euclid(self.alignment.max(1) as isize);
+        let padding = unpadded.wrapping_neg() & self.alignment.saturating_sub(1) as isize;
         let padded = unpadded.checked_add(padding)?;
         self.lower().checked_add(padded).and(Some(padded))
     }
 
+    #[inline(always)]
     fn checked(self) -> Result<Self> {
-        self.extent().and(Some(self)).ok_or(Error::Overflow)
+        self.extent().and(Some(self)).ok_or_else(overflow)
     }
 }
 
@@ -196,7 +206,7 @@ impl Shape {
     pub(crate) fn resized(mut self, lower_bound: isize, extent: isize) -> Result<Self> {
         self.bounds.padded_end = None;
         self.bounds.lower_marker = Some(lower_bound);
-        self.bounds.upper_marker = Some(lower_bound.checked_add(extent).ok_or(Error::Overflow)?);
+        self.bounds.upper_marker = Some(lower_bound.checked_add(extent).ok_or_else(overflow)?);
         Ok(self)
     }
 
@@ -207,21 +217,22 @@ impl Shape {
         blocks: impl Iterator<Item = (usize, isize)>,
         unit: isize,
     ) -> Result<Self> {
-        let (extent, mut joiner) = (self.extent(), Joiner::default());
+        let (extent, mut joiner) = (self.extent(), Joiner::with_room(blocks.size_hint().0));
+        let (size, reach) = (self.size() as isize, self.data().len());
         let (mut count, mut lowest, mut highest) = (0_usize, isize::MAX, isize::MIN);
         for (length, at) in blocks.filter(|block| block.0 > 0) {
             let first = scale(at, unit)?;
             let last = first
                 .checked_add(scale(length - 1, extent)?)
-                .ok_or(Error::Overflow)?;
+                .ok_or_else(overflow)?;
             (lowest, highest) = (lowest.min(first).min(last), highest.max(first).max(last));
             count = count.saturating_add(length);
-            scale(count, self.size() as isize)?;
+            scale(count, size)?;
             // Plans assume that the distance between any two of their bytes fits.
             highest
                 .checked_sub(lowest)
-                .and_then(|reach| reach.checked_add_unsigned(self.data().len()))
-                .ok_or(Error::Overflow)?;
+                .and_then(|distance| distance.checked_add_unsigned(reach))
+                .ok_or_else(overflow)?;
             joiner.push(self.plan.repeated(length, extent).shifted(first));
         }
         if count == 0 {
@@ -257,7 +268,7 @@ impl Shape {
             }
             size = size
                 .checked_add_unsigned(part.size())
-                .ok_or(Error::Overflow)?;
+                .ok_or_else(overflow)?;
             whole.bounds = whole.bounds.union(part.bounds).checked()?;
             whole.elements += part.elements;
             whole.external_size += part.external_size;

@@ -11,6 +11,9 @@ use crate::buffer::Piece;
 use crate::{Buffer, BufferMut, Datatype, Error, Result, Scratch};
 use kernel::Kernel;
 
+/// Shorter runs are quicker to pack, combine and unpack than to combine one by one.
+const LONG_RUN: usize = 256;
+
 macro_rules! operations {
     ($($variant:ident $constant:ident),*) => {
         /// An operation that MPI names.
@@ -157,6 +160,9 @@ impl Op {
         unsafe {
             match (left.contiguous(), right.contiguous(), out.contiguous()) {
                 (Some(left), Some(right), Some(out)) => kernel.run(left, right, out, len),
+                (Some(left), None, None) if is_in_long_runs(right, out) => {
+                    combine_in_runs(kernel, left, out, len);
+                }
                 _ => combine_scattered(kernel, [left, right], out, len),
             }
         }
@@ -172,6 +178,27 @@ unsafe fn select(op: PredefinedOp, left: Buffer<'_>, right: Buffer<'_>, out: Buf
             PredefinedOp::NoOp if right.base() != out.base() => out.copy_from(right),
             _ => {}
         }
+    }
+}
+
+/// Whether `out` is `right`, and has runs of whole elements that are worth a call each.
+fn is_in_long_runs(right: Buffer<'_>, out: BufferMut<'_>) -> bool {
+    let datatype = out.datatype();
+    let is_dense = |basic| Datatype::of(basic).is_contiguous(2);
+    right.base() == out.base()
+        && std::ptr::eq(right.datatype(), datatype)
+        && datatype.basic().is_some_and(is_dense)
+        && datatype.size() >= LONG_RUN.saturating_mul(datatype.run_count())
+}
+
+/// Combines `len` packed bytes into `inout`, where they lie.
+unsafe fn combine_in_runs(kernel: Kernel, input: *const u8, inout: BufferMut<'_>, len: usize) {
+    let mut done = 0;
+    for (at, run) in inout.datatype().runs(inout.count(), 0) {
+        let (place, step) = (inout.base().wrapping_offset(at), run.min(len - done));
+        // SAFETY: both have `len` packed bytes, and the run is part of `inout`.
+        unsafe { kernel.run(input.add(done), place, place, step) };
+        done += step;
     }
 }
 

@@ -50,18 +50,23 @@ macro_rules! arithmetic {
         impl $trait for LongDouble {
             type Output = Self;
 
+            #[inline(always)]
             fn $method(mut self, other: Self) -> Self {
+                let (significand, exponent): (u64, u64);
+                // The result is read in the two parts that it is stored in, since a wider read would stall.
                 // SAFETY: both operands are 16 bytes, and the x87 stack is left empty.
                 unsafe {
                     asm!(
                         "fld tbyte ptr [{left}]", "fld tbyte ptr [{right}]", $x87, "fstp tbyte ptr [{left}]",
+                        "mov {significand}, [{left}]", "movzx {exponent}, word ptr [{left} + 8]",
+                        significand = out(reg) significand, exponent = out(reg) exponent,
                         left = in(reg) &raw mut self, right = in(reg) &raw const other,
                         out("st(0)") _, out("st(1)") _, out("st(2)") _, out("st(3)") _,
                         out("st(4)") _, out("st(5)") _, out("st(6)") _, out("st(7)") _,
                         options(nostack),
                     );
                 }
-                self
+                Self(u128::from(exponent) << 64 | u128::from(significand))
             }
         }
     )*};

@@ -16,12 +16,23 @@ pub(crate) struct Joiner {
 }
 
 impl Joiner {
-    #[inline]
+    pub(crate) fn with_room(runs: usize) -> Self {
+        let (parts, runs) = (Vec::new(), Vec::with_capacity(runs));
+        Self { parts, runs }
+    }
+
+    #[inline(always)]
     pub(crate) fn push(&mut self, plan: Plan) {
         match plan.run_count {
-            0 => {}
             1 => self.push_run(plan.origin, plan.size),
-            2..=FLATTEN_RUNS => plan
+            _ => self.push_scattered(plan),
+        }
+    }
+
+    fn push_scattered(&mut self, plan: Plan) {
+        match plan.run_count {
+            0 => {}
+            1..=FLATTEN_RUNS => plan
                 .flatten()
                 .into_iter()
                 .for_each(|(at, len)| self.push_run(at, len)),
@@ -32,6 +43,7 @@ impl Joiner {
         }
     }
 
+    #[inline(always)]
     fn push_run(&mut self, at: isize, len: usize) {
         match self.runs.last_mut() {
             Some(last) if last.0.wrapping_add_unsigned(last.1) == at => last.1 += len,

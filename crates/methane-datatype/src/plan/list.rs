@@ -28,9 +28,10 @@ impl List {
         let lengths = if runs.iter().all(|run| run.1 == runs[0].1) {
             Lengths::Equal(runs[0].1)
         } else {
-            let ends = runs.iter().scan(0, |end, run| {
-                *end += run.1;
-                Some(*end)
+            let mut end = 0;
+            let ends = runs.iter().map(|run| {
+                end += run.1;
+                end
             });
             Lengths::Starts(std::iter::once(0).chain(ends).collect())
         };

@@ -143,7 +143,7 @@ impl Plan {
     }
 
     /// `count` copies, `stride` apart. The count is not zero, and the size does not overflow.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn repeated(&self, count: usize, stride: isize) -> Self {
         let (origin, size) = (self.origin, self.size * count);
         if size == self.size {
