@@ -69,7 +69,10 @@ pub async fn reduce(
             }
             None => {
                 let part_of = |rank| overlap(&part_of(rank), &elements);
-                Box::pin(by_messages(steps, pools.clone(), piece, part_of)).await;
+                match (0..steps.team.size()).all(|rank| part_of(rank).len() == elements.len()) {
+                    true => Box::pin(through_heads(steps, pools.clone(), piece)).await,
+                    false => Box::pin(by_messages(steps, pools.clone(), piece, part_of)).await,
+                }
             }
         }
     }
@@ -145,6 +148,28 @@ async fn blame(steps: &mut Steps<'_>, from: usize, own: Buffer<'_>) {
     steps.receive(from, room.buffer()).await;
     steps.spoil_if_revoked();
     steps.spoil(error!(Other, "rank {from} has chosen another algorithm"));
+}
+
+/// If every rank gets the whole total, only the heads work it out, and each passes it to its pool.
+async fn through_heads(
+    steps: &mut Steps<'_>,
+    pools: impl Iterator<Item = Pool> + Clone,
+    piece: Reduction<'_>,
+) {
+    let (rank, count) = (steps.team.rank(), piece.data.count());
+    let is_head = |rank| pools.clone().any(|pool| pool.head() == rank);
+    let part_of = |rank| 0..if is_head(rank) { count } else { 0 };
+    by_messages(steps, pools.clone(), piece, part_of).await;
+
+    let pool = pool_of(pools, rank);
+    if pool.head() != rank {
+        return steps.receive(pool.head(), piece.result).await;
+    }
+    let mut batch = Batch::default();
+    for to in pool.filter(|&to| to != rank) {
+        batch.sending(steps.start_send(to, piece.result.as_buffer()));
+    }
+    steps.finish(&mut batch).await;
 }
 
 async fn by_messages(
