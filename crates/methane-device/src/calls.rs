@@ -187,17 +187,25 @@ impl Device {
     }
 
     /// Looks at the message that a receive would match now, without making progress.
+    #[inline(always)]
     pub fn probe(&self, from: Option<ProcessId>, pattern: Pattern) -> Poll<Result<Probed, Fault>> {
-        ready(self.with(|engine| engine.probe(from, pattern)))
+        ready(self.with(
+            #[inline(always)]
+            |engine| engine.probe(from, pattern),
+        ))
     }
 
     /// As [`probe`](Self::probe), but takes the message out of reach of other receives.
+    #[inline(always)]
     pub fn claim(
         &self,
         from: Option<ProcessId>,
         pattern: Pattern,
     ) -> Poll<Result<(Message, Probed), Fault>> {
-        ready(self.with(|engine| engine.claim(from, pattern)))
+        ready(self.with(
+            #[inline(always)]
+            |engine| engine.claim(from, pattern),
+        ))
     }
 
     /// Starts to receive a message that this device's [`claim`](Self::claim) gave.
@@ -214,6 +222,14 @@ impl Device {
     #[inline]
     pub fn is_complete(&self, id: RequestId) -> Option<bool> {
         self.locked.lock().engine.is_complete(id)
+    }
+
+    /// How many of `ids` in a row name requests that are not over. It takes the lock only once.
+    #[inline(always)]
+    pub fn count_pending(&self, ids: impl Iterator<Item = RequestId>) -> usize {
+        let engine = &mut self.locked.lock().engine;
+        ids.take_while(|&id| engine.is_complete(id) == Some(false))
+            .count()
     }
 
     /// What a request has to report so far, and whether it is over. It stays alive.
@@ -266,6 +282,7 @@ impl Device {
     }
 }
 
+#[inline(always)]
 fn ready<T>(found: Result<Option<T>, Fault>) -> Poll<Result<T, Fault>> {
     found.transpose().map_or(Poll::Pending, Poll::Ready)
 }

@@ -6,7 +6,7 @@ use methane_transport::{Error, Netmod, NodeMemory, Pager, ProcessId, Shm, WorldI
 
 use crate::address::Tables;
 use crate::engine::Engine;
-use crate::lock::Guard;
+use crate::lock::{Guard, allow_favours};
 use crate::progress::{Courtesy, Helper, Onlooker, Presence, Sleepers, Tasks, Vigils};
 use crate::unwinding::without_unwinding;
 use crate::{AvTable, BiasedLock, Card, Context, Directory, Node, Place};
@@ -71,6 +71,7 @@ impl Device {
     ///
     /// The crate `methane` keeps it for any safe program.
     pub unsafe fn new(parts: Parts) -> Arc<Self> {
+        allow_favours();
         let tables = Arc::<Tables>::default();
         let world = tables.get_or_add(parts.me.world, parts.world_size, Some(parts.directory));
         let mut engine = Engine::new(parts.me, parts.world_size, tables.clone());

@@ -49,12 +49,11 @@ impl Seat {
         self.waiting.store(self.thread, Ordering::Release);
     }
 
-    fn address(&self) -> *mut Self {
+    const fn address(&self) -> *mut Self {
         ptr::from_ref(self).cast_mut()
     }
 }
 
-#[derive(Default)]
 struct Queue {
     /// Kept as long as the lock, so that a stale pointer to one stays valid.
     seats: Vec<Arc<Seat>>,
@@ -66,7 +65,6 @@ struct Queue {
 pub struct BiasedLock<T> {
     favoured: AtomicPtr<Seat>,
     queue: Mutex<Queue>,
-    can_favour: bool,
     value: UnsafeCell<T>,
 }
 
@@ -74,12 +72,15 @@ pub struct BiasedLock<T> {
 unsafe impl<T: Send> Sync for BiasedLock<T> {}
 
 impl<T> BiasedLock<T> {
-    /// A lock around `value`. Making the first one is quickest while the process has one thread.
-    pub fn new(value: T) -> Self {
+    /// A lock around `value`.
+    pub const fn new(value: T) -> Self {
         Self {
             favoured: AtomicPtr::new(NOBODY.address()),
-            queue: Mutex::default(),
-            can_favour: membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok(),
+            queue: Mutex::new(Queue {
+                seats: Vec::new(),
+                last_thread: 0,
+                turns: 0,
+            }),
             value: UnsafeCell::new(value),
         }
     }
@@ -129,9 +130,13 @@ impl<T> BiasedLock<T> {
 
         let thread = current_thread();
         let same = queue.last_thread == thread;
-        queue.turns = if same { queue.turns.wrapping_add(1) } else { 0 };
+        queue.turns = if same {
+            queue.turns % TURNS_TO_FAVOUR + 1
+        } else {
+            0
+        };
         queue.last_thread = thread;
-        if queue.turns < TURNS_TO_FAVOUR || !self.can_favour {
+        if queue.turns < TURNS_TO_FAVOUR || !allow_favours() {
             std::mem::forget(queue);
             return None;
         }
@@ -165,6 +170,12 @@ impl<T> BiasedLock<T> {
             std::thread::yield_now();
         }
     }
+}
+
+/// Has the kernel get ready to withdraw favours, and says whether it can. The first call takes
+/// milliseconds once the process has a second thread.
+pub(crate) fn allow_favours() -> bool {
+    membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok()
 }
 
 impl<T: Default> Default for BiasedLock<T> {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use methane_device::BiasedLock;
 
 type CopyCallback<O, V, E> = dyn Fn(O, &V) -> Result<Option<V>, E> + Send + Sync;
 type DeleteCallback<O, V, E> = dyn Fn(O, &V) -> Result<(), E> + Send + Sync;
@@ -32,19 +32,20 @@ impl<O, V, E> Keyval<O, V, E> {
 }
 
 /// The attributes of one object, in the order in which they were set.
-pub struct Attributes<O, V, E>(Mutex<List<O, V, E>>);
+pub struct Attributes<O, V, E>(BiasedLock<List<O, V, E>>);
 
 impl<O, V, E> Default for Attributes<O, V, E> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self(BiasedLock::default())
     }
 }
 
 impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
-    /// The value under a key.
-    pub fn get(&self, key: &Arc<Keyval<O, V, E>>) -> Option<V> {
-        let list = self.list();
-        let found = list.iter().find(|(known, _)| Arc::ptr_eq(known, key));
+    /// The value under a key, which need not be kept alive for this.
+    #[inline]
+    pub fn get(&self, key: *const Keyval<O, V, E>) -> Option<V> {
+        let list = self.0.lock();
+        let found = list.iter().find(|(known, _)| Arc::as_ptr(known) == key);
         found.map(|(_, value)| value.clone())
     }
 
@@ -62,7 +63,7 @@ impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
     /// callback that deletes its own attribute does not recur for ever.
     fn replace(&self, owner: O, key: &Arc<Keyval<O, V, E>>, new: Option<V>) -> Result<(), E> {
         let is_it = |(known, _): &(Arc<_>, V)| Arc::ptr_eq(known, key);
-        let mut list = self.list();
+        let mut list = self.0.lock();
         let old = (list.iter().rposition(is_it)).map(|index| (index, list.remove(index)));
         list.extend(new.map(|value| (key.clone(), value)));
         drop(list);
@@ -70,7 +71,7 @@ impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
             return Ok(());
         };
         (key.delete)(owner, &value).inspect_err(|_| {
-            let mut list = self.list();
+            let mut list = self.0.lock();
             list.retain(|entry| !is_it(entry));
             let index = index.min(list.len());
             list.insert(index, (key.clone(), value.clone()));
@@ -87,26 +88,24 @@ impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
 
     /// Gives a duplicate the values that the copy callbacks choose, until one fails.
     pub fn copy_to(&self, owner: O, duplicate: &Self) -> Result<(), E> {
-        let list = self.list().clone();
+        let list = self.0.lock().clone();
         for (key, value) in list {
             if let Some(copy) = (key.copy)(owner, &value)? {
-                duplicate.list().push((key, copy));
+                duplicate.0.lock().push((key, copy));
             }
         }
         Ok(())
     }
 
     fn last_key(&self) -> Option<Arc<Keyval<O, V, E>>> {
-        self.list().last().map(|(key, _)| key.clone())
-    }
-
-    fn list(&self) -> MutexGuard<'_, List<O, V, E>> {
-        self.0.lock()
+        self.0.lock().last().map(|(key, _)| key.clone())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use parking_lot::Mutex;
+
     use super::*;
 
     type Store = Attributes<(), i32, &'static str>;
@@ -127,7 +126,7 @@ mod tests {
         });
         assert_eq!(store.clear(()), Err("refused"));
         assert_eq!(*deleted.lock(), [3, 2, -1]);
-        assert_eq!(keys.map(|key| store.get(&key)), [Some(-1), None, None]);
+        assert_eq!(keys.map(|key| store.get(&*key)), [Some(-1), None, None]);
     }
 
     #[test]
@@ -140,7 +139,7 @@ mod tests {
         std::thread::scope(|scope| {
             let writer = scope.spawn(|| (1..50_000).try_for_each(|it| store.set((), &key, it)));
             while !writer.is_finished() {
-                assert!(store.get(&key).is_some());
+                assert!(store.get(&*key).is_some());
             }
         });
     }
@@ -150,13 +149,13 @@ mod tests {
         let (store, duplicate) = (Arc::new(Store::default()), Store::default());
         let private = Keyval::new(|(), _| Ok(None), |(), _| Ok(()));
         let (inner_store, inner_key) = (Arc::downgrade(&store), private.clone());
-        let copy = move |(), _: &i32| Ok(inner_store.upgrade().unwrap().get(&inner_key));
+        let copy = move |(), _: &i32| Ok(inner_store.upgrade().unwrap().get(&*inner_key));
         let shared = Keyval::new(copy, |(), _| Ok(()));
         store.set((), &private, 7).unwrap();
         store.set((), &shared, 1).unwrap();
 
         store.copy_to((), &duplicate).unwrap();
-        assert_eq!(duplicate.get(&shared), Some(7));
-        assert_eq!(duplicate.get(&private), None);
+        assert_eq!(duplicate.get(&*shared), Some(7));
+        assert_eq!(duplicate.get(&*private), None);
     }
 }

@@ -1,12 +1,13 @@
 //! Keyvals and attributes, on communicators, datatypes and windows alike.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, Weak};
 
-use dashmap::DashMap;
+use methane_mpir::device::BiasedLock;
 
 use crate::prelude::*;
 
@@ -19,11 +20,14 @@ type DeleteFunction = unsafe extern "C-unwind" fn(i64, i32, Void, Void) -> i32;
 const NUMBERS: std::ops::Range<i32> = 0x1000..0x2400_0000;
 
 static NEXT: AtomicI32 = AtomicI32::new(NUMBERS.start);
-static KEYVALS: LazyLock<DashMap<i32, Registration>> = LazyLock::new(DashMap::new);
+static KEYVALS: BiasedLock<BTreeMap<i32, Registration>> = BiasedLock::new(BTreeMap::new());
 
 /// Frees the table at exit if the program has freed its keyvals, for valgrind's sake.
 pub(crate) fn vacate() {
-    KEYVALS.shrink_to_fit();
+    let mut keyvals = KEYVALS.lock();
+    if keyvals.is_empty() {
+        keyvals.clear();
+    }
 }
 
 /// A number stays valid after it is freed, for as long as attributes have it.
@@ -82,7 +86,7 @@ impl Callbacks {
 
 impl Drop for Callbacks {
     fn drop(&mut self) {
-        KEYVALS.remove(&self.number);
+        KEYVALS.lock().remove(&self.number);
     }
 }
 
@@ -117,7 +121,7 @@ pub fn create_keyval(
         keyval: Arc::downgrade(&created),
         until_freed: Some(created),
     };
-    KEYVALS.insert(number, registration);
+    KEYVALS.lock().insert(number, registration);
     keyval.set(number);
     Ok(())
 }
@@ -127,7 +131,7 @@ pub fn free_keyval(kind: Kind, keyval: Out) -> Result<()> {
     let number = keyval.get()?;
     // Held to the end, so that the last reference does not go while the map is locked.
     let _alive = find(kind, number)?;
-    if let Some(mut registration) = KEYVALS.get_mut(&number) {
+    if let Some(registration) = KEYVALS.lock().get_mut(&number) {
         registration.until_freed = None;
     }
     keyval.set(abi().keyval_invalid);
@@ -143,10 +147,15 @@ pub fn set_attr(kind: Kind, object: Raw, keyval: i32, value: Address) -> Result<
 }
 
 /// `MPI_*_get_attr`, `MPI_Attr_get`.
+#[inline]
 pub fn get_attr(kind: Kind, object: Raw, keyval: i32, value: OutAddress, flag: Out) -> Result<()> {
     let annex = kind.annex(object)?;
     let found = match kind {
-        _ if predefined_for(keyval) != Some(kind) => annex.attributes().get(&find(kind, keyval)?),
+        _ if NUMBERS.contains(&keyval) || predefined_for(keyval) != Some(kind) => {
+            look_up(kind, keyval, |key| {
+                Some(annex.attributes().get(key.as_ptr()))
+            })?
+        }
         // They describe the process, so every communicator has them.
         Kind::Comm => runtime::attributes().preset(keyval),
         _ => annex.preset(keyval),
@@ -167,18 +176,31 @@ pub fn delete_attr(kind: Kind, object: Raw, keyval: i32) -> Result<()> {
 
 /// A keyval that the user made for this kind of object.
 fn find(kind: Kind, number: i32) -> Result<Arc<Keyval>> {
-    let noun = kind.noun();
-    let is_own = predefined_for(number) == Some(kind);
-    ensure!(
-        !is_own,
-        Keyval,
-        "the keyval {number:#x} is predefined, and can only be read"
-    );
-    let registration = KEYVALS
-        .get(&number)
-        .filter(|registration| registration.kind == kind);
-    let keyval = registration.and_then(|registration| registration.keyval.upgrade());
-    Ok(keyval.ok_or_else(|| error!(Keyval, "{number:#x} is not a keyval for a {noun}"))?)
+    look_up(kind, number, Weak::upgrade)
+}
+
+/// Shows it to `visit`, which gives `None` if it has just gone.
+#[inline(always)]
+fn look_up<T>(
+    kind: Kind,
+    number: i32,
+    visit: impl FnOnce(&Weak<Keyval>) -> Option<T>,
+) -> Result<T> {
+    let keyvals = KEYVALS.lock();
+    let registration = keyvals.get(&number).filter(|it| it.kind == kind);
+    let visited = registration.and_then(|it| visit(&it.keyval));
+    visited.ok_or_else(|| refusal(kind, number).into())
+}
+
+#[cold]
+fn refusal(kind: Kind, number: i32) -> Error {
+    match predefined_for(number) == Some(kind) {
+        true => error!(
+            Keyval,
+            "the keyval {number:#x} is predefined, and can only be read"
+        ),
+        false => error!(Keyval, "{number:#x} is not a keyval for a {}", kind.noun()),
+    }
 }
 
 fn predefined_for(keyval: i32) -> Option<Kind> {

@@ -99,12 +99,14 @@ pub fn finalize() -> Result<()> {
 }
 
 /// `MPI_Initialized`.
+#[inline]
 pub fn initialized(flag: Out) -> Result<()> {
     flag.set(OPENED.get().is_some());
     Ok(())
 }
 
 /// `MPI_Finalized`.
+#[inline]
 pub fn finalized(flag: Out) -> Result<()> {
     flag.set(FINALIZED.get().is_some());
     Ok(())

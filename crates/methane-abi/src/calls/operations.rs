@@ -26,6 +26,7 @@ pub fn op_commutative(op: &Operation, commute: Out) -> Result<()> {
 }
 
 /// `MPI_Reduce_local`.
+#[inline]
 pub fn reduce_local(inbuf: Address, inoutbuf: Data, op: &Operation) -> Result<()> {
     let (input, inout) = (inoutbuf.at(inbuf).buffer()?, inoutbuf.buffer_mut()?);
     ensure!(

@@ -3,7 +3,7 @@
 glue!(plain comm_create_keyval(kind: Kind, comm_copy_attr_fn: Pointer, comm_delete_attr_fn: Pointer, comm_keyval: Pointer, extra_state: Pointer) => attributes::create_keyval);
 glue!(plain comm_delete_attr(kind: Kind, comm: Scalar, comm_keyval: Scalar) => attributes::delete_attr);
 glue!(plain comm_free_keyval(kind: Kind, comm_keyval: Pointer) => attributes::free_keyval);
-glue!(plain comm_get_attr(kind: Kind, comm: Scalar, comm_keyval: Scalar, attribute_val: Pointer, flag: Pointer) => attributes::get_attr);
+glue!(hot comm_get_attr(kind: Kind, comm: Scalar, comm_keyval: Scalar, attribute_val: Pointer, flag: Pointer) => attributes::get_attr);
 glue!(plain comm_get_name(kind: Kind, comm: Scalar, comm_name: Pointer, resultlen: Pointer) => names::get_name);
 glue!(plain comm_set_attr(kind: Kind, comm: Scalar, comm_keyval: Scalar, attribute_val: Pointer) => attributes::set_attr);
 glue!(plain comm_set_name(kind: Kind, comm: Scalar, comm_name: Pointer) => names::set_name);

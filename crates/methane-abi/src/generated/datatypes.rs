@@ -2,7 +2,7 @@
 
 glue!(plain get_address(location: Pointer, address: Pointer) => datatypes::get_address);
 glue!(plain get_elements(status: Pointer, datatype: Scalar, count: Pointer) => datatypes::get_elements);
-glue!(plain pack(inbuf: RawData, outbuf: Pointer, outsize: Scalar, position: Pointer, comm: Scalar) => datatypes::pack::pack);
+glue!(hot pack(inbuf: RawData, outbuf: Pointer, outsize: Scalar, position: Pointer, comm: Scalar) => datatypes::pack::pack);
 glue!(plain pack_external(datarep: Pointer, inbuf: RawData, outbuf: Pointer, outsize: Scalar, position: Pointer) => datatypes::pack::pack_external);
 glue!(plain pack_external_size(datarep: Pointer, incount: Scalar, datatype: Scalar, size: Pointer) => datatypes::pack::pack_external_size);
 glue!(plain pack_size(incount: Scalar, datatype: Scalar, comm: Scalar, size: Pointer) => datatypes::pack::pack_size);
@@ -24,17 +24,17 @@ glue!(plain type_dup(oldtype: Scalar, newtype: Pointer) => datatypes::type_dup);
 glue!(plain type_free(datatype: Pointer) => datatypes::type_free);
 glue!(plain type_get_contents(datatype: Scalar, max_integers: Scalar, max_addresses: Scalar, max_large_counts: Scalar, max_datatypes: Scalar, array_of_integers: Pointer, array_of_addresses: Pointer, array_of_large_counts: Pointer, array_of_datatypes: Pointer, large: Scalar) => datatypes::contents::type_get_contents);
 glue!(plain type_get_envelope(datatype: Scalar, num_integers: Pointer, num_addresses: Pointer, num_large_counts: Pointer, num_datatypes: Pointer, combiner: Pointer, large: Scalar) => datatypes::contents::type_get_envelope);
-glue!(plain type_get_extent(datatype: Scalar, lb: Pointer, extent: Pointer) => datatypes::type_get_extent);
+glue!(hot type_get_extent(datatype: Scalar, lb: Pointer, extent: Pointer) => datatypes::type_get_extent);
 glue!(plain type_get_true_extent(datatype: Scalar, true_lb: Pointer, true_extent: Pointer) => datatypes::type_get_true_extent);
 glue!(plain type_get_value_index(value_type: Scalar, index_type: Scalar, pair_type: Pointer) => datatypes::kinds::type_get_value_index);
 glue!(plain type_indexed(count: Scalar, array_of_blocklengths: Pointer, array_of_displacements: Pointer, oldtype: Scalar, newtype: Pointer, large: Scalar) => datatypes::constructors::indexed);
 glue!(plain type_match_size(typeclass: Scalar, size: Scalar, datatype: Pointer) => datatypes::kinds::type_match_size);
-glue!(plain type_size(datatype: Scalar, size: Pointer) => datatypes::type_size);
+glue!(hot type_size(datatype: Scalar, size: Pointer) => datatypes::type_size);
 glue!(plain type_vector(count: Scalar, blocklength: Scalar, stride: Scalar, oldtype: Scalar, newtype: Pointer, large: Scalar) => datatypes::constructors::vector);
-glue!(plain unpack(inbuf: Pointer, insize: Scalar, position: Pointer, outbuf: RawData, comm: Scalar) => datatypes::pack::unpack);
+glue!(hot unpack(inbuf: Pointer, insize: Scalar, position: Pointer, outbuf: RawData, comm: Scalar) => datatypes::pack::unpack);
 glue!(plain unpack_external(datarep: Pointer, inbuf: Pointer, insize: Scalar, position: Pointer, outbuf: RawData) => datatypes::pack::unpack_external);
-glue!(plain type_extent(datatype: Scalar, extent: Pointer) => datatypes::type_extent);
-glue!(plain type_lb(datatype: Scalar, displacement: Pointer) => datatypes::type_lb);
+glue!(hot type_extent(datatype: Scalar, extent: Pointer) => datatypes::type_extent);
+glue!(hot type_lb(datatype: Scalar, displacement: Pointer) => datatypes::type_lb);
 glue!(plain type_ub(datatype: Scalar, displacement: Pointer) => datatypes::type_ub);
 
 #[doc(hidden)]

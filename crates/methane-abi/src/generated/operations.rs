@@ -3,7 +3,7 @@
 glue!(plain op_commutative(op: Scalar, commute: Pointer) => operations::op_commutative);
 glue!(plain op_create(user_fn: Pointer, commute: Scalar, op: Pointer) => operations::op_create);
 glue!(plain op_free(op: Pointer) => operations::op_free);
-glue!(plain reduce_local(inbuf: Pointer, inoutbuf: RawData, op: Scalar) => operations::reduce_local);
+glue!(hot reduce_local(inbuf: Pointer, inoutbuf: RawData, op: Scalar) => operations::reduce_local);
 
 #[doc(hidden)]
 #[macro_export]

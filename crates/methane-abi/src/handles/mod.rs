@@ -41,6 +41,7 @@ struct Entry<T> {
     object: T,
 }
 
+#[inline(always)]
 fn leak<T>(annex: Annex, object: T) -> NonNull<Entry<T>> {
     NonNull::from(Box::leak(Box::new(Entry { annex, object })))
 }
@@ -76,6 +77,7 @@ impl<T> Copy for Handle<T> {}
 
 impl<T: Object> Handle<T> {
     /// Gives an object a new handle.
+    #[inline(always)]
     pub fn insert(object: T) -> Result<Self> {
         Ok(Reserved::new()?.fill(object))
     }
@@ -124,6 +126,7 @@ impl<T: Object> Handle<T> {
 
     /// Ends the handle without running any callback, and gives up the object. No copy of the
     /// handle, and no reference that came from one, may be used afterwards.
+    #[inline(always)]
     pub fn remove(self) -> Result<T> {
         let entry = T::KIND.table().remove(self.raw);
         let entry = entry.ok_or_else(|| T::KIND.invalid(self.raw, "the handle"))?;
@@ -193,6 +196,7 @@ impl Drop for Ticket {
 
 impl<T: Object> Reserved<T> {
     /// Takes a handle.
+    #[inline(always)]
     pub fn new() -> Result<Self> {
         let raw = T::KIND.table().reserve(T::KIND.bits());
         Ok(Self {
@@ -213,6 +217,7 @@ impl<T: Object> Reserved<T> {
     }
 
     /// Makes the handle live.
+    #[inline(always)]
     pub fn fill(self, object: T) -> Handle<T> {
         object.note_handle(self.raw());
         let (raw, entry) = (self.raw(), leak(self.annex, object).cast());
@@ -237,6 +242,7 @@ pub struct New<T>(Out, PhantomData<T>);
 
 impl<T: Object> New<T> {
     /// Gives an object a handle, and the caller that handle.
+    #[inline(always)]
     pub fn set(self, object: impl Into<T>) -> Result<Handle<T>> {
         Handle::insert(object.into()).inspect(|handle| self.set_raw(handle.raw))
     }
@@ -271,6 +277,7 @@ pub struct Owned<T: 'static> {
 impl<T: Object> Owned<T> {
     /// Deletes the attributes, ends the handle, nulls the variable, and gives up the object.
     /// A predefined handle is an error.
+    #[inline(always)]
     pub fn free(self) -> Result<T, Failure> {
         Ok(self.give_up()?.remove()?)
     }
@@ -283,6 +290,7 @@ impl<T: Object> Owned<T> {
     }
 
     /// As [`free`](Self::free), but leaves the handle live.
+    #[inline(always)]
     pub fn give_up(self) -> Result<Handle<T>, Failure> {
         let (handle, kind) = (self.handle, T::KIND);
         if handle.is_predefined() {
@@ -318,6 +326,7 @@ impl<T> Deref for Owned<T> {
 }
 
 impl<T: Object> Argument<Pointer> for Owned<T> {
+    #[inline(always)]
     unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
         // SAFETY: the caller's promise.
         let variable = unsafe { Out::convert(pointer, name) }?;

@@ -9,11 +9,12 @@
 
 use std::collections::VecDeque;
 use std::ptr::{self, NonNull};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicPtr};
 
-use crate::{Raw, abi, lock};
+use methane_mpir::device::BiasedLock;
+
+use crate::{Raw, abi};
 
 const INDEX_BITS: u32 = 21;
 const GENERATION_BITS: u32 = 6;
@@ -35,7 +36,7 @@ pub struct Table {
     predefined: [Slot; PREDEFINED],
     /// Each is null or a leaked array of `CHUNK` slots.
     chunks: [AtomicPtr<Slot>; CAPACITY / CHUNK],
-    unused: Mutex<Unused>,
+    unused: BiasedLock<Unused>,
 }
 
 struct Slot {
@@ -49,6 +50,14 @@ struct Unused {
     freed: VecDeque<Raw>,
     /// The first index never used.
     next: usize,
+}
+
+impl Unused {
+    fn release(&mut self, handle: Raw) {
+        let generation = (handle.value() + (1 << INDEX_BITS)) & GENERATIONS;
+        let next = Raw::new(handle.value() & !GENERATIONS | generation);
+        self.freed.push_back(next);
+    }
 }
 
 impl Slot {
@@ -76,7 +85,7 @@ impl Table {
         Self {
             predefined: [const { Slot::empty() }; PREDEFINED],
             chunks: [const { AtomicPtr::new(ptr::null_mut()) }; CAPACITY / CHUNK],
-            unused: Mutex::new(Unused {
+            unused: BiasedLock::new(Unused {
                 freed: VecDeque::new(),
                 next: 0,
             }),
@@ -104,7 +113,7 @@ impl Table {
 
     /// A new handle with the given 4 bits of kind, which finds nothing until it is filled.
     pub fn reserve(&self, kind: u8) -> Option<Raw> {
-        let mut unused = lock(&self.unused);
+        let mut unused = self.unused.lock();
         let index = unused.next;
         if unused.freed.len() > QUARANTINE || index == CAPACITY {
             return unused.freed.pop_front();
@@ -125,28 +134,25 @@ impl Table {
 
     /// Gives back a handle that is reserved but not filled.
     pub fn release(&self, handle: Raw) {
-        let generation = (handle.value() + (1 << INDEX_BITS)) & GENERATIONS;
-        let next = Raw::new(handle.value() & !GENERATIONS | generation);
-        lock(&self.unused).freed.push_back(next);
+        self.unused.lock().release(handle);
     }
 
     /// Gives one of the ABI's constants its entry.
     pub fn predefine(&self, handle: Raw, entry: NonNull<()>) {
-        let _one_at_a_time = lock(&self.unused);
+        let _one_at_a_time = self.unused.lock();
         let empty = self.probes(handle).find(|slot| slot.holds(Raw::new(0)));
         publish(empty, handle, entry);
     }
 
     /// Ends a handle, and gives its entry to the one thread that did so.
     pub fn remove(&self, handle: Raw) -> Option<NonNull<()>> {
+        let mut unused = self.unused.lock();
         let slot = self.find(handle)?;
-        slot.handle
-            .compare_exchange(handle.value(), 0, Acquire, Relaxed)
-            .ok()?;
         let entry = slot.entry()?;
+        slot.handle.store(0, Relaxed);
         slot.entry.store(ptr::null_mut(), Relaxed);
         if !self.contains_predefined(slot) {
-            self.release(handle);
+            unused.release(handle);
         }
         Some(entry)
     }
@@ -231,7 +237,7 @@ mod tests {
             assert_eq!(table.remove(handle), Some(entry(number)));
             assert_eq!(table.remove(handle), None);
         }
-        assert_eq!(lock(&table.unused).next, QUARANTINE + 1);
+        assert_eq!(table.unused.lock().next, QUARANTINE + 1);
     }
 
     #[test]

@@ -142,6 +142,15 @@ impl RequestHandle {
         (value == SENT.into()).then_some(Self::Sent)
     }
 
+    /// The id in a variable, if that holds a transfer.
+    #[inline(always)]
+    pub fn transfer_in(variable: Out) -> Option<RequestId> {
+        match Self::in_handle(variable.get().ok()?)? {
+            Self::Transfer(id) => Some(id),
+            _ => None,
+        }
+    }
+
     /// Runs `action` on the request, which must not be null, and sends its error to the owner.
     #[inline(always)]
     pub fn with<T>(self, action: impl FnOnce(&Request) -> Result<T, Error>) -> Result<T> {

@@ -129,6 +129,7 @@ impl Engine {
     }
 
     /// Looks at the message that a receive would match now.
+    #[inline(always)]
     pub fn probe(
         &mut self,
         source: Option<ProcessId>,
@@ -140,6 +141,7 @@ impl Engine {
     }
 
     /// Takes the message that a receive would match now.
+    #[inline(always)]
     pub fn claim(
         &mut self,
         source: Option<ProcessId>,

@@ -135,19 +135,38 @@ impl Device {
         self.wait_until(|| future.as_mut().poll(&mut context))
     }
 
-    /// Calls `check`, and if it is not ready, once more after making progress. A program that
-    /// tests in a loop on a crowded node gives way to the ranks that it waits for.
-    #[inline]
+    /// Calls `check`, and if it is not ready, makes progress. If that may have changed anything, it
+    /// calls it once more.
+    #[inline(always)]
     pub fn test<T>(&self, mut check: impl FnMut() -> Poll<T>) -> Poll<T> {
         let first = check();
-        if first.is_ready() {
+        if first.is_ready() || !self.drop_in() {
             return first;
         }
-        if !self.progress() && self.node.is_crowded() {
-            std::thread::yield_now();
-        }
-        self.leave();
         check()
+    }
+
+    /// Makes progress and [leaves](Self::leave). Says whether anything may have changed. A program
+    /// that does this in a loop on a crowded node gives way to the ranks that it waits for.
+    pub fn drop_in(&self) -> bool {
+        self.helper.note_poll();
+        let has_moved = self.with(
+            #[inline(always)]
+            |engine| {
+                let (events, has_moved) = (engine.events(), engine.progress(true));
+                self.helper.ask(engine.need());
+                has_moved || engine.events() != events
+            },
+        );
+        if self.run_tasks(Runs::OnUserThreads) {
+            self.leave();
+            return true;
+        }
+        if !has_moved && self.node.is_crowded() {
+            std::thread::yield_now();
+            return true;
+        }
+        has_moved
     }
 
     /// Blocks until every send that is over for its caller has left this process.

@@ -20,6 +20,7 @@ pub struct Message {
 
 impl Comm {
     /// The status of the message that a receive would match now.
+    #[inline(always)]
     pub fn probe(&self, from: Source, tag: Option<Tag>) -> Poll<Result<Status>> {
         let Some(from) = self.check_source(from)? else {
             return Poll::Ready(Ok(Status::FROM_NULL));
@@ -33,6 +34,7 @@ impl Comm {
     }
 
     /// Takes the message that a receive would match now.
+    #[inline(always)]
     pub fn matched_probe(&self, from: Source, tag: Option<Tag>) -> Poll<Result<(Message, Status)>> {
         let message = |claim| Message {
             comm: self.clone(),

@@ -25,8 +25,11 @@ pub struct Grid {
 impl Axis {
     /// A coordinate brought into range, unless it is beyond an open end.
     fn wrap(self, coordinate: i128) -> Option<usize> {
-        let wrapped = coordinate.rem_euclid(self.size as i128);
-        (self.periodic || wrapped == coordinate).then_some(wrapped as usize)
+        let size = self.size as i128;
+        if (0..size).contains(&coordinate) {
+            return Some(coordinate as usize);
+        }
+        self.periodic.then(|| coordinate.rem_euclid(size) as usize)
     }
 }
 

@@ -51,12 +51,14 @@ impl New<Comm> {
 }
 
 /// `MPI_Comm_rank`.
+#[inline]
 pub fn comm_rank(comm: &Comm, rank: Out) -> Result<()> {
     rank.set(comm.rank());
     Ok(())
 }
 
 /// `MPI_Comm_size`.
+#[inline]
 pub fn comm_size(comm: &Comm, size: Out) -> Result<()> {
     size.set(comm.size());
     Ok(())

@@ -37,12 +37,14 @@ pub fn type_free(datatype: Owned<Type>) -> Result<()> {
 }
 
 /// `MPI_Type_size`, `MPI_Type_size_x`.
+#[inline]
 pub fn type_size(datatype: &Type, size: Out) -> Result<()> {
     size.set(datatype.size());
     Ok(())
 }
 
 /// `MPI_Type_get_extent`, `MPI_Type_get_extent_x`.
+#[inline]
 pub fn type_get_extent(datatype: &Type, lb: Out, extent: Out) -> Result<()> {
     type_lb(datatype, lb)?;
     type_extent(datatype, extent)
@@ -56,12 +58,14 @@ pub fn type_get_true_extent(datatype: &Type, true_lb: Out, true_extent: Out) -> 
 }
 
 /// `MPI_Type_extent`.
+#[inline]
 pub fn type_extent(datatype: &Type, extent: Out) -> Result<()> {
     extent.set(datatype.extent());
     Ok(())
 }
 
 /// `MPI_Type_lb`.
+#[inline]
 pub fn type_lb(datatype: &Type, displacement: Out) -> Result<()> {
     displacement.set(datatype.lower_bound());
     Ok(())

@@ -5,6 +5,7 @@ use methane_datatype::Predefined;
 use crate::prelude::*;
 
 /// `MPI_Pack`.
+#[inline]
 pub fn pack(
     inbuf: Buffer,
     outbuf: Address,
@@ -20,6 +21,7 @@ pub fn pack(
 }
 
 /// `MPI_Unpack`.
+#[inline]
 pub fn unpack(
     inbuf: Address,
     Count(insize): Count,

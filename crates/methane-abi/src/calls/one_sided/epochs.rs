@@ -104,6 +104,7 @@ pub fn win_flush_local(rank: Destination, win: &Window) -> Result<()> {
 }
 
 /// `MPI_Win_flush_all`.
+#[inline]
 pub fn win_flush_all(win: &Window) -> Result<()> {
     Ok(win.flush_all()?)
 }
@@ -114,6 +115,7 @@ pub fn win_flush_local_all(win: &Window) -> Result<()> {
 }
 
 /// `MPI_Win_sync`.
+#[inline]
 pub fn win_sync(win: &Window) -> Result<()> {
     win.sync();
     Ok(())

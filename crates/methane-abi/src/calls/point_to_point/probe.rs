@@ -13,6 +13,7 @@ pub fn probe(from: Source, tag: Option<Tag>, comm: &Comm, status: StatusOut) -> 
 }
 
 /// `MPI_Iprobe`.
+#[inline]
 pub fn iprobe(
     from: Source,
     tag: Option<Tag>,

@@ -61,6 +61,7 @@ fn is_loss(failure: &Failure) -> bool {
 }
 
 /// `MPI_Testall`.
+#[inline]
 pub fn test_all(Count(count): Count, requests: Array, flag: Out, statuses: Statuses) -> Result<()> {
     try_all(count, requests, flag, statuses, Then::Finish)
 }
@@ -75,6 +76,7 @@ pub fn get_status_all(
     try_all(count, requests, flag, statuses, Then::Keep)
 }
 
+#[inline(always)]
 fn try_all(count: usize, requests: Array, flag: Out, statuses: Statuses, then: Then) -> Result<()> {
     let (device, variables) = (runtime::device(), requests.elements(count)?);
     let over = device.test(|| {
@@ -100,6 +102,7 @@ pub fn wait_any(Count(count): Count, requests: Array, index: Out, status: Status
 }
 
 /// `MPI_Testany`.
+#[inline]
 pub fn test_any(
     Count(count): Count,
     requests: Array,
@@ -121,6 +124,7 @@ pub fn get_status_any(
     try_any(count, requests, index, flag, status, Then::Keep)
 }
 
+#[inline(always)]
 fn try_any(
     count: usize,
     requests: Array,
@@ -143,17 +147,44 @@ fn try_any(
 /// A complete request: its index, and the caller's variable.
 type Found = (usize, Out);
 
-/// The first request that is complete, or `None` if none is active.
-fn first_complete(count: usize, requests: Array) -> Poll<Result<Option<Found>, Error>> {
-    let (device, mut result) = (runtime::device(), Poll::Ready(Ok(None)));
-    for (index, variable) in requests.elements(count)?.enumerate() {
+/// Shows `visit` each request that is complete, for as long as it gives `true`. Says whether any of
+/// those that it passed over is pending.
+#[inline(always)]
+fn search(
+    count: usize,
+    requests: Array,
+    mut visit: impl FnMut(Found) -> bool,
+) -> Result<bool, Error> {
+    let (device, variable_at) = (runtime::device(), requests.first(count)?);
+    let (mut index, mut is_any_pending) = (0, false);
+    while index < count {
+        let (at, variable) = (index, variable_at(index));
+        index += 1;
         match variable.get::<RequestHandle>()?.state(device) {
-            State::Complete => return Poll::Ready(Ok(Some((index, variable)))),
-            State::Pending => result = Poll::Pending,
-            State::Inactive => {}
+            State::Complete if !visit((at, variable)) => break,
+            State::Complete | State::Inactive => {}
+            State::Pending => {
+                let transfer_at = |at| RequestHandle::transfer_in(variable_at(at));
+                index += device.count_pending((index..count).map_while(transfer_at));
+                is_any_pending = true;
+            }
         }
     }
-    result
+    Ok(is_any_pending)
+}
+
+/// The first request that is complete, or `None` if none is active.
+#[inline(always)]
+fn first_complete(count: usize, requests: Array) -> Poll<Result<Option<Found>, Error>> {
+    let mut first = None;
+    let is_any_pending = search(count, requests, |found| {
+        first = Some(found);
+        false
+    })?;
+    match first {
+        None if is_any_pending => Poll::Pending,
+        _ => Poll::Ready(Ok(first)),
+    }
 }
 
 fn conclude_one(found: Option<Found>, index: Out, status: StatusOut, then: Then) -> Result<()> {
@@ -184,6 +215,7 @@ pub fn wait_some(
 }
 
 /// `MPI_Testsome`.
+#[inline]
 pub fn test_some(
     Count(count): Count,
     requests: Array,
@@ -217,24 +249,21 @@ pub fn get_status_some(
     )
 }
 
+#[inline(always)]
 fn try_some(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>> {
     runtime::device().test(|| all_complete(count, requests))
 }
 
 /// The requests that are complete: at least one, unless none is active.
+#[inline(always)]
 fn all_complete(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>> {
     let (device, mut found) = (runtime::device(), Vec::new());
     let is_any_pending = |found: &mut Vec<_>| {
-        let mut pending = false;
         found.clear();
-        for (index, variable) in requests.elements(count)?.enumerate() {
-            match variable.get::<RequestHandle>()?.state(device) {
-                State::Complete => found.push((index, variable)),
-                State::Pending => pending = true,
-                State::Inactive => {}
-            }
-        }
-        Ok::<_, Error>(pending)
+        search(count, requests, |complete| {
+            found.push(complete);
+            true
+        })
     };
     if is_any_pending(&mut found)? {
         if found.is_empty() {
@@ -248,6 +277,7 @@ fn all_complete(count: usize, requests: Array) -> Poll<Result<Vec<Found>, Error>
     Poll::Ready(Ok(found))
 }
 
+#[inline(always)]
 fn conclude_some(
     found: Poll<Vec<Found>>,
     completed: Out,

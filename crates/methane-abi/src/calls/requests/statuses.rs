@@ -3,6 +3,7 @@
 use crate::prelude::*;
 
 /// `MPI_Get_count`: undefined unless the bytes are a whole number of elements.
+#[inline]
 pub fn get_count(status: StatusRef, datatype: &Type, count: Out) -> Result<()> {
     let (bytes, size) = (status.bytes(), datatype.size());
     count.set(bytes.is_multiple_of(size).then(|| bytes / size.max(1)));
