@@ -209,7 +209,9 @@ impl Window {
     /// As for [`access`](Self::access).
     #[inline(always)]
     unsafe fn reach(&self, action: Action, place: Place, tracked: bool) -> Result<Option<Request>> {
-        match self.copy_across(action, place) {
+        // SAFETY: the caller's promise.
+        let across = unsafe { self.copy_across(action, place, tracked) };
+        match across.or_else(|| tracked.then(|| self.fetch_by_offer(action, place))?) {
             Some(result) => result.map(|()| None),
             // SAFETY: the caller's promise.
             None => Ok(unsafe { self.origin.send(&self.core, action, place, tracked) }),

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use methane_device::{Device, NodeMemory, Segment, cache};
-use parking_lot::Mutex;
+use methane_device::{BiasedLock, Device, NodeMemory, Segment, cache};
 
 use super::arena::{PAGE, Private, could_back};
 use super::mappings::Mappings;
 use super::slab::Slab;
+use super::vacancies::Vacancies;
 use crate::{Info, Result, ensure};
 
 /// A shareable block costs several system calls and a descriptor, so shorter ones share one.
@@ -24,10 +24,11 @@ const MOST_SPARE: usize = 64 << 20;
 /// What is behind `MPI_Alloc_mem`.
 pub struct Allocator {
     node_memory: Option<Arc<dyn NodeMemory>>,
-    shareable: Mutex<Shareable>,
-    slab: Mutex<Slab>,
-    private: Mutex<BTreeMap<usize, Private>>,
+    shareable: BiasedLock<Shareable>,
+    slab: BiasedLock<Slab>,
+    private: BiasedLock<BTreeMap<usize, Private>>,
     pub(super) mappings: Mappings,
+    pub(super) vacancies: Vacancies,
 }
 
 #[derive(Default)]
@@ -47,10 +48,11 @@ impl Allocator {
     pub(crate) fn new(device: &Device) -> Self {
         Self {
             node_memory: device.node_memory().cloned(),
-            shareable: Mutex::default(),
-            slab: Mutex::default(),
-            private: Mutex::default(),
+            shareable: BiasedLock::default(),
+            slab: BiasedLock::default(),
+            private: BiasedLock::default(),
             mappings: Mappings::default(),
+            vacancies: Vacancies::default(),
         }
     }
 

@@ -4,6 +4,7 @@
 //! The ranks of a node share one arena. A rank that cannot has a private one with a single seat.
 
 use std::alloc::{self, Layout};
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use methane_device::Segment;
@@ -19,7 +20,7 @@ pub(super) const PAGE: usize = 4096;
 /// Parts that need not touch are kept this far apart, so that they share no cache line.
 pub(super) const SPACING: usize = 128;
 
-/// Zeroed memory.
+/// Memory that is zeroed, or that each seat has [cleared](Plan::clear).
 pub(super) enum Arena {
     Shared(Box<dyn Segment>),
     Private(Private),
@@ -115,10 +116,24 @@ impl Plan {
         Self { ranks, parts, len }
     }
 
+    /// Zeroes what has to start so for a seat: its control block, the hatches to it, and its `part`.
+    ///
+    /// # Safety
+    /// The arena is long enough for this plan, and nothing is using those bytes.
+    pub unsafe fn clear(&self, arena: &Arena, seat: usize, part: Range<usize>) {
+        let seats = self.parts.len();
+        let (control, row) = (Control::len(self.ranks, seats), Hatches::row_len(seats));
+        let hatches = (seats * control + seat * row, row);
+        for (offset, len) in [(seat * control, control), hatches, (part.start, part.len())] {
+            // SAFETY: the caller's promise.
+            unsafe { arena.at(offset).write_bytes(0, len) };
+        }
+    }
+
     /// The control block of a seat.
     ///
     /// # Safety
-    /// The arena was made to this plan, and outlives the result.
+    /// The arena suits this plan, and outlives the result.
     pub unsafe fn control(&self, arena: &Arena, seat: usize) -> Control {
         let seats = self.parts.len();
         let start = arena.at(seat * Control::len(self.ranks, seats));

@@ -11,6 +11,7 @@ use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, PredefinedOp, Sc
 use methane_device::{Extent, NodeMemory, PeerMemory, Presence, Region};
 
 use super::access::{Action, Place};
+use super::batch::Batch;
 use super::update::{Change, Update};
 use super::wire::{INLINE, Kind};
 use super::{Core, Window, apart};
@@ -52,6 +53,18 @@ impl CrossMemory {
         }
     }
 
+    fn memory(&self) -> Option<&dyn PeerMemory> {
+        let attach = || self.node_memory.attach(&self.ticket);
+        self.attached.get_or_init(attach).as_deref()
+    }
+
+    /// # Safety
+    /// The batch's accesses have passed their checks, and their rooms are still valid.
+    pub unsafe fn copy(&self, batch: &mut Batch) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { batch.copy(self.memory()?, self.address) }
+    }
+
     /// Counts an access, and gives how many of its epoch came before it.
     fn count_in(&self, epoch: u32) -> u32 {
         if self.epoch.swap(epoch, Ordering::Relaxed) != epoch {
@@ -91,18 +104,23 @@ impl Core {
 }
 
 impl Window {
-    /// Does the whole of an access now, unless a request is the better route.
+    /// Sees to an access, unless a request is the better route. It is complete at once if `tracked`.
+    ///
+    /// # Safety
+    /// The action's buffers stay valid until it is complete.
     #[inline(always)]
-    pub(super) fn copy_across(&self, action: Action, place: Place) -> Option<Result<()>> {
+    pub(super) unsafe fn copy_across(
+        &self,
+        action: Action,
+        place: Place,
+        tracked: bool,
+    ) -> Option<Result<()>> {
         let peer = &self.core.peers[place.rank];
         let (cross, control) = (peer.cross_memory.as_ref()?, peer.mate?.control);
         if self.epochs.is_passive() && control.ask_for_presence() {
             self.origin.order(&self.core, place.rank, Kind::Nudge);
         }
-        let is_due = self
-            .ticks
-            .load(Ordering::Relaxed)
-            .is_multiple_of(TICKS_PER_WAKING);
+        let is_due = self.ticks.count().is_multiple_of(TICKS_PER_WAKING);
         // In any other epoch the target comes to wait for the origin.
         let will_serve = !self.epochs.is_passive()
             || control.is(Presence::Polling)
@@ -120,35 +138,38 @@ impl Window {
         {
             return None;
         }
-        let backlog = backlog();
+        let (backlog, may_wait) = (
+            backlog(),
+            !is_long && !tracked && !matches!(action, Action::Update(_)),
+        );
         apart(move || {
-            (self.offer(action, place)).or_else(|| self.copy_through(cross, action, place, backlog))
+            if let Some(result) = self.offer(action, place) {
+                return Some(result);
+            }
+            let first = (place.offset + place.datatype.true_lower_bound()) as usize;
+            let stretch = Stretch {
+                memory: cross.memory()?,
+                address: cross.address + first,
+                place,
+            };
+            // SAFETY: the caller's promise.
+            let defer = || unsafe { self.origin.defer(&self.core, action, place, first) };
+            match may_wait && defer().is_some() {
+                true => Some(Ok(())),
+                false => self.copy_through(&stretch, action, backlog),
+            }
         })
     }
 
-    fn copy_through(
-        &self,
-        cross: &CrossMemory,
-        action: Action,
-        place: Place,
-        backlog: u64,
-    ) -> Option<Result<()>> {
-        let attach = || cross.node_memory.attach(&cross.ticket);
-        let first = place.offset + place.datatype.true_lower_bound();
-        let stretch = Stretch {
-            memory: cross.attached.get_or_init(attach).as_deref()?,
-            address: cross.address.wrapping_add_signed(first),
-            place,
-        };
+    fn copy_through(&self, stretch: &Stretch, action: Action, backlog: u64) -> Option<Result<()>> {
+        let rank = stretch.place.rank;
         // If the kernel refuses a plain copy, a request finds out why.
         match action {
             Action::Put(data) => stretch.write(data).map(Ok),
             Action::Get(room) => stretch.read(room).map(Ok),
             // It must not overtake an earlier one.
-            Action::Update(_) if backlog > 0 || self.origin.has_errand(&self.core, place.rank) => {
-                None
-            }
-            Action::Update(update) => self.update_across(&stretch, &update),
+            Action::Update(_) if backlog > 0 || self.origin.has_errand(&self.core, rank) => None,
+            Action::Update(update) => self.update_across(stretch, &update),
         }
     }
 

@@ -206,12 +206,17 @@ unsafe impl Sync for Hatches {}
 impl Hatches {
     /// Their bytes, on a node of `seats`.
     pub fn len(seats: usize) -> usize {
-        seats * (seats * size_of::<Hatch>() + TRAYS * TRAY)
+        seats * (Self::row_len(seats) + TRAYS * TRAY)
+    }
+
+    /// The bytes of the hatches to one seat, which lie together.
+    pub fn row_len(seats: usize) -> usize {
+        seats * size_of::<Hatch>()
     }
 
     /// # Safety
-    /// `start` is aligned, and leads to [`len`](Self::len) bytes that began as zeros and are used
-    /// for nothing else. They outlive the result.
+    /// `start` is aligned, and leads to [`len`](Self::len) bytes that are used for nothing else,
+    /// and outlive the result. The hatches began as zeros.
     pub unsafe fn at(start: NonNull<u8>, seats: usize) -> Self {
         let start = start.cast();
         Self { start, seats }

@@ -4,7 +4,7 @@
 //!
 //! 1. Loads, stores and atomics, if it has the target's memory mapped.
 //! 2. The kernel's cross-memory copy, if the target is on its node and is not polling. A short
-//!    access is [offered](offer) to it first.
+//!    access is [offered](offer) to it first, and then may wait for others in a [batch].
 //! 3. An errand, if the target is on its node, the access is short, and no other is outstanding.
 //! 4. A request to the target's server, a task that the helper thread runs if the program does not.
 //!
@@ -17,9 +17,12 @@ mod access;
 mod active;
 mod allocator;
 mod arena;
+mod batch;
+mod builder;
 mod control;
 mod create;
 mod cross_memory;
+mod dispatch;
 mod epoch;
 mod errand;
 mod hatch;
@@ -35,12 +38,14 @@ mod route;
 mod server;
 mod signal;
 mod slab;
+mod ticks;
 mod update;
+mod vacancies;
 mod waiters;
 mod wire;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -62,6 +67,7 @@ use parcel::Parcels;
 use porch::Porches;
 use regions::Regions;
 use server::Running;
+use ticks::Ticks;
 
 /// How a window came by its memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,8 +101,7 @@ pub struct Window {
     epochs: Epochs,
     parcels: Parcels,
     hints: Mutex<Info>,
-    /// Counts calls that a program may be polling with. Threads may lose each other's counts.
-    ticks: AtomicU32,
+    ticks: Ticks,
     /// The thread that has made a memory fence since the last plain store to mapped memory, or zero.
     last_fencer: AtomicUsize,
     is_closed: AtomicBool,
@@ -228,6 +233,16 @@ impl Core {
     #[inline(always)]
     fn device(&self) -> &Device {
         self.comm.device()
+    }
+
+    #[inline(always)]
+    fn mate(&self, rank: usize) -> Mate {
+        self.peers[rank].mate.expect("it is a mate")
+    }
+
+    /// Whether some rank is no mate.
+    fn has_strangers(&self) -> bool {
+        self.mates.len() < self.peers.len()
     }
 
     /// The rank, unless it is the null one.

@@ -5,10 +5,12 @@
 //! about as long as the call would take, and withdraws it if no answer comes. No message is sent, so
 //! a target that computes is not disturbed.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::access::{Action, Place};
 use super::origin::Extent;
+use super::wire::Parts;
 use super::{Core, Window};
 use crate::Result;
 
@@ -16,7 +18,7 @@ use crate::Result;
 const PATIENCE: Duration = Duration::from_micros(3);
 
 /// Looks for the answer between two readings of the clock.
-const LOOKS_PER_READING: u32 = 8;
+const LOOKS_PER_READING: u32 = 16;
 
 /// The most accesses that go by between two offers. It keeps those in vain under 1% of the time.
 const LONGEST_BREAK: u8 = u8::MAX;
@@ -63,35 +65,52 @@ impl Window {
             return None;
         }
         // SAFETY: the access is complete or withdrawn before this returns.
-        let attempt = || unsafe { self.origin.offer(&self.core, action, place) };
+        let attempt = || unsafe { self.origin.offer(&self.core, action, place, false) };
         let is_taken = attempt() || self.take_offers(place.rank) && attempt();
         is_taken.then(|| self.origin.complete(&self.core, place.rank, Extent::Remote))
     }
 
-    /// Runs the errands that wait here, and watches for more from the same ranks. Says whether one
-    /// was from `target`.
+    /// The same for an access that the program would wait for through a request, which takes longer
+    /// to make than the answer does to come. A message would follow, so this may send one too.
+    pub(super) fn fetch_by_offer(&self, action: Action, place: Place) -> Option<Result<()>> {
+        let is_taken = Parts::of(action).kind.is_answered()
+            // SAFETY: the access is complete or withdrawn before this returns.
+            && unsafe { self.origin.offer(&self.core, action, place, true) };
+        is_taken.then(|| self.origin.complete(&self.core, place.rank, Extent::Remote))
+    }
+
+    /// Runs the errands that wait here. Says whether one was from `target`.
     fn take_offers(&self, target: usize) -> bool {
-        let (core, mut is_present) = (&self.core, false);
-        for (seat, &rank) in (0..).zip(&core.mates) {
-            if core.hatches.between(seat, core.own.seat).has_note() {
-                core.watch_hatch(seat);
-                self.origin.relent(rank);
-                is_present |= rank == target;
-            }
-        }
-        core.device().keep_vigils();
+        let mut is_present = false;
+        self.core.notice_offers(|rank| {
+            self.origin.relent(rank);
+            is_present |= rank == target;
+        });
+        self.core.device().keep_vigils();
         is_present
     }
 }
 
 impl Core {
+    /// Watches each hatch in which an errand waits, and shows `visit` the rank that left it.
+    pub(super) fn notice_offers(self: &Arc<Self>, mut visit: impl FnMut(usize)) {
+        for &rank in &self.mates {
+            let seat = self.mate(rank).seat;
+            if self.hatches.between(seat, self.own.seat).has_note() {
+                self.watch_hatch(seat);
+                visit(rank);
+            }
+        }
+    }
+
     /// Looks for the answer to an offer until it has come, or the offer has stood for long enough.
-    pub(super) fn await_taker(&self, mut has_come: impl FnMut() -> bool) -> bool {
+    pub(super) fn await_taker(self: &Arc<Self>, mut has_come: impl FnMut() -> bool) -> bool {
         let start = Instant::now();
         while !self.glance(LOOKS_PER_READING, &mut has_come) {
             if start.elapsed() > PATIENCE {
                 return false;
             }
+            self.notice_offers(drop);
         }
         true
     }

@@ -15,12 +15,6 @@ use super::wire::{self, Kind};
 use super::{Flavor, Lock, Peer, Window};
 use crate::{Destination, Plane, Result};
 
-/// A program may be polling a window in a loop, so one call in this many makes progress.
-const TICKS_PER_POLL: u32 = 128;
-
-/// On a crowded node the loop may also be keeping the rank that it waits for off the core.
-const CROWDED_TICKS_PER_POLL: u32 = 8;
-
 /// How many rounds a rank holds back for those that were waiting for a lock before it.
 const DEFERENCE: u32 = 8;
 
@@ -174,22 +168,6 @@ impl Window {
     }
 
     #[inline(always)]
-    pub(super) fn tick(&self) {
-        let ticks = self.ticks.load(Ordering::Relaxed).wrapping_add(1);
-        self.ticks.store(ticks, Ordering::Relaxed);
-        if ticks.is_multiple_of(CROWDED_TICKS_PER_POLL)
-            && (ticks.is_multiple_of(TICKS_PER_POLL) || self.core.device().node().is_crowded())
-        {
-            self.give_way();
-        }
-    }
-
-    #[inline(never)]
-    fn give_way(&self) {
-        let _ = self.core.device().test(|| std::task::Poll::<()>::Pending);
-    }
-
-    #[inline(always)]
     fn take(&self, rank: usize, control: Control, lock: Lock) -> Result<()> {
         if control.is_contended() || control.try_lock(self.rank(), lock).is_err() {
             return self.take_in_turn(rank, control, lock);
@@ -204,14 +182,15 @@ impl Window {
         // The attempt before this may have left a mark in the server's way for a moment.
         self.nudge(rank, control);
         for _ in (0..DEFERENCE).take_while(|_| control.is_contended()) {
-            self.give_way();
+            self.core.device().drop_in();
         }
-        let has_strangers = self.core.mates.len() < self.core.peers.len();
-        let announces = lock == Lock::Exclusive && has_strangers;
+        let announces = lock == Lock::Exclusive && self.core.has_strangers();
         let attempt = || {
             if announces {
                 control.announce_writer(self.rank());
             }
+            // The holder may be accessing this process.
+            self.core.notice_offers(drop);
             control.check_available(lock)?;
             Ok(control.mark(self.rank(), lock).is_ok())
         };

@@ -135,8 +135,8 @@ impl Porches {
     }
 
     /// # Safety
-    /// `start` is aligned, and leads to [`len`](Self::len) bytes that began as zeros and are used
-    /// for nothing else. They outlive the result.
+    /// `start` is aligned, and leads to [`len`](Self::len) bytes that are used for nothing else,
+    /// and outlive the result.
     pub unsafe fn at(start: NonNull<u8>, seats: usize) -> Self {
         let start = start.cast();
         Self { start, seats }

@@ -9,6 +9,7 @@ use std::task::{Poll, Waker};
 
 use methane_device::{Device, RequestId, Runs, Task, Transfer};
 
+use super::batch::Batch;
 use super::errand::Errand;
 use super::offer::Wariness;
 use super::origin::Extent;
@@ -21,8 +22,13 @@ pub(super) struct Route {
     pub retired: u64,
     pub errand: Option<Errand>,
     pub wariness: Wariness,
+    /// There is one from the first copy through the kernel until the next flush.
+    pub batch: Option<Box<Batch>>,
     /// How many requests have been sent.
     pub sent: u64,
+    /// How many had been at the last flush, and whether that flush was for only one.
+    pub flushed: u64,
+    pub is_flushed_singly: bool,
     /// Whether nothing that is awaited would show that the last write has taken effect.
     pub is_unconfirmed: bool,
     pub is_active: bool,
@@ -46,6 +52,7 @@ impl Route {
     #[inline(always)]
     pub fn is_complete(&self, extent: Extent) -> bool {
         self.awaited.is_empty()
+            && self.batch.is_none()
             && !self.awaits_errand(extent)
             && !(self.is_unconfirmed && extent == Extent::Remote)
     }

@@ -14,7 +14,9 @@ use rustc_hash::FxHashSet;
 
 use super::update::Update;
 use super::waiters::Waiters;
-use super::wire::{HEADER, Header, IN_ORDER, INLINE, Kind, REFUSED};
+use super::wire::{
+    HEADER, Header, IN_ORDER, INLINE, INLINE_BETWEEN_NODES, INLINE_DATATYPE, Kind, REFUSED,
+};
 use super::{Core, Lock};
 use crate::Plane;
 
@@ -74,18 +76,25 @@ struct Server {
     results: Vec<u8>,
 }
 
-/// A request, and the data that came in it.
+/// A request, and the encoded datatype and the data that came in it.
 #[derive(Clone, Copy)]
 struct Job<'a> {
     core: &'a Core,
     origin: usize,
     header: Header,
+    encoding: &'a [u8],
     inline: &'a [u8],
 }
 
 impl Server {
     async fn run(mut self) {
-        let (core, mut inbox) = (self.core.clone(), vec![0; HEADER + INLINE]);
+        let core = self.core.clone();
+        let inline = if core.has_strangers() {
+            INLINE_BETWEEN_NODES
+        } else {
+            INLINE
+        };
+        let mut inbox = vec![0; HEADER + INLINE_DATATYPE + inline];
         loop {
             let arrival = self.next_request(&mut inbox).await;
             if arrival.fault.as_deref() == Some(&Fault::TooManyRequests) {
@@ -94,7 +103,7 @@ impl Server {
             let origin = arrival.source as usize;
             let is_sound = arrival.fault.is_none() && origin < core.peers.len();
             let request = is_sound.then(|| Header::decode(arrival.tag, &inbox[..arrival.len]));
-            let Some((header, inline)) = request.flatten() else {
+            let Some((header, encoding, inline)) = request.flatten() else {
                 continue;
             };
             if header.kind == Kind::Stop && origin == core.comm.rank() {
@@ -104,6 +113,7 @@ impl Server {
                 core: &core,
                 origin,
                 header,
+                encoding,
                 inline,
             })
             .await;
@@ -132,7 +142,7 @@ impl Server {
                 give_way().await;
             }
         }
-        let mut is_refused = false;
+        let (mut is_refused, is_answered) = (false, job.header.is_answered());
         match kind {
             Kind::LockShared => self.waiters.add(core, origin, Lock::Shared),
             Kind::LockExclusive => self.waiters.add(core, origin, Lock::Exclusive),
@@ -140,17 +150,18 @@ impl Server {
             Kind::UnlockExclusive => control.unlock(origin, Lock::Exclusive),
             Kind::Flush | Kind::Nudge | Kind::Stop => {}
             _ => match self.access(job).await {
+                Some(()) if job.header.wants_receipt => {}
                 Some(()) => return job.count(false),
                 None => is_refused = true,
             },
         }
-        if is_refused && (kind.is_answered() || core.peers[origin].mate.is_none()) {
+        if is_refused && (is_answered || core.peers[origin].mate.is_none()) {
             self.refused.insert(origin);
         }
-        if kind.is_answered() {
+        if is_answered {
             self.reply(job, Buffer::empty()).await;
         }
-        job.count(is_refused && !kind.is_answered());
+        job.count(is_refused && !is_answered);
     }
 
     /// Does an access and sends its reply, or does neither. Either way it takes every payload.
@@ -180,7 +191,10 @@ impl Server {
     }
 
     async fn receive_datatype(&mut self, job: Job<'_>, len: usize) -> Option<Datatype> {
-        let encoding = job.receive_bytes(&mut self.operands, len).await?;
+        let encoding = match len <= INLINE_DATATYPE {
+            true => job.encoding,
+            false => job.receive_bytes(&mut self.operands, len).await?,
+        };
         if self
             .last_datatype
             .as_ref()

@@ -1,21 +1,26 @@
 //! The short blocks of the [allocator](super::allocator), which are all cut from one shareable one.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::NonNull;
 
 use methane_device::{NodeMemory, Segment};
+use rustc_hash::FxHashMap;
 
 /// Its bytes. Only the pages that are touched take up memory.
 const LEN: usize = 4 << 20;
 
-/// A buddy system: a block's length is a power of two, and its offset is a multiple of that.
+const CLASSES: usize = LEN.ilog2() as usize + 1;
+
+/// A buddy system: a block's length is a power of two, and its offset is a multiple of that. Freed
+/// blocks are joined only when none is long enough, since most are soon wanted again.
 #[derive(Default)]
 pub(super) struct Slab {
     segment: Option<Box<dyn Segment>>,
-    /// The length of each block that is in use, by offset.
-    in_use: BTreeMap<usize, usize>,
-    /// The lengths and offsets of the others.
-    free: BTreeSet<(usize, usize)>,
+    /// The logarithm of the length of each block that is in use, by offset.
+    in_use: FxHashMap<usize, usize>,
+    /// The offsets of the others, by that logarithm.
+    free: [Vec<usize>; CLASSES],
+    /// Whether a block has been freed since they were last joined.
+    may_join: bool,
 }
 
 impl Slab {
@@ -23,30 +28,46 @@ impl Slab {
     pub fn take(&mut self, node_memory: &dyn NodeMemory, len: usize) -> Option<NonNull<u8>> {
         if self.segment.is_none() {
             self.segment = Some(node_memory.create(LEN).ok()?);
-            self.free.insert((LEN, 0));
+            self.free[CLASSES - 1].push(0);
         }
-        let wanted = len.next_power_of_two();
-        let (mut len, offset) = *self.free.range((wanted, 0)..).next()?;
-        self.free.remove(&(len, offset));
-        while len > wanted {
-            len /= 2;
-            self.free.insert((len, offset + len));
-        }
-        self.in_use.insert(offset, len);
+        let class = len.next_power_of_two().ilog2() as usize;
+        let offset = self.cut(class).or_else(|| {
+            self.join();
+            self.cut(class)
+        })?;
+        self.in_use.insert(offset, class);
         NonNull::new(self.start()?.wrapping_add(offset))
     }
 
     /// Says whether a block started at `address`.
     pub fn give_back(&mut self, address: usize) -> bool {
         let offset = self.start().map(|start| address.wrapping_sub(start.addr()));
-        let Some((mut offset, mut len)) = offset.and_then(|it| self.in_use.remove_entry(&it))
-        else {
+        let Some((offset, class)) = offset.and_then(|it| self.in_use.remove_entry(&it)) else {
             return false;
         };
-        while self.free.remove(&(len, offset ^ len)) {
-            (offset, len) = (offset & !len, 2 * len);
+        self.free[class].push(offset);
+        self.may_join = true;
+        true
+    }
+
+    /// Halves the shortest free block that is long enough, until it is of this class.
+    fn cut(&mut self, class: usize) -> Option<usize> {
+        let (found, offset) = (class..CLASSES).find_map(|it| Some((it, self.free[it].pop()?)))?;
+        (class..found).for_each(|half| self.free[half].push(offset + (1 << half)));
+        Some(offset)
+    }
+
+    fn join(&mut self) {
+        if !std::mem::take(&mut self.may_join) {
+            return;
         }
-        self.free.insert((len, offset))
+        for class in 0..CLASSES - 1 {
+            let mut offsets = std::mem::take(&mut self.free[class]);
+            offsets.sort_unstable();
+            for buddies in offsets.chunk_by(|left, right| left ^ right == 1 << class) {
+                self.free[class + buddies.len() - 1].push(buddies[0]);
+            }
+        }
     }
 
     fn start(&self) -> Option<*mut u8> {
@@ -78,6 +99,6 @@ mod tests {
         }
         assert!(live.iter().map(|(from, to)| to - from).sum::<usize>() > LEN / 4);
         assert!(live.iter().all(|&(address, _)| slab.give_back(address)));
-        assert_eq!(slab.free, [(LEN, 0)].into());
+        assert!(slab.take(&*node_memory, LEN).is_some());
     }
 }

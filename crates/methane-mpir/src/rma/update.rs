@@ -121,7 +121,7 @@ impl Core {
 
     #[inline(always)]
     pub(super) fn control_of(&self, rank: usize) -> Control {
-        self.peers[rank].mate.expect("it is a mate").control
+        self.mate(rank).control
     }
 }
 

@@ -1,7 +1,8 @@
 //! The messages between an origin and a target's server.
 //!
 //! A request is one message: what to do is in its tag, so that the place and eight bytes of data
-//! share a cache line. A derived datatype and long data follow it, each in a message of its own.
+//! share a cache line. A derived datatype comes before the data. If either is long, it follows in a
+//! message of its own.
 //! Replies come in the order of the requests, apart from grants of locks.
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Op, Predefined, PredefinedOp};
@@ -18,6 +19,12 @@ pub(super) const HEADER: usize = size_of::<[u64; 3]>();
 /// Data up to this long is copied into its request, which is quicker than a second message.
 pub(super) const INLINE: usize = 4096;
 
+/// Between nodes a second message costs a system call, which is worth more copying.
+pub(super) const INLINE_BETWEEN_NODES: usize = 32 << 10;
+
+/// The encoding of a derived datatype is copied into its request up to this length.
+pub(super) const INLINE_DATATYPE: usize = 256;
+
 /// The tag of payloads and of ordered replies.
 pub(super) const IN_ORDER: u32 = 0;
 /// The tag of the reply to a request for a lock.
@@ -28,6 +35,7 @@ pub(super) const REFUSED: Mark = 1;
 
 const DERIVED: u8 = u8::MAX;
 const APART: u8 = 1;
+const RECEIPT: u8 = 2;
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident,)*) => {
@@ -97,9 +105,16 @@ pub(super) struct Header {
     pub datatype: Result<Predefined, usize>,
     /// Whether the data is in a message of its own.
     pub is_apart: bool,
+    /// Whether it gets a reply whatever its kind, which spares its origin a flush.
+    pub wants_receipt: bool,
 }
 
 impl Header {
+    #[inline(always)]
+    pub fn is_answered(&self) -> bool {
+        self.wants_receipt || self.kind.is_answered()
+    }
+
     /// A request that touches no memory.
     #[inline(always)]
     pub fn bare(kind: Kind) -> Self {
@@ -110,6 +125,7 @@ impl Header {
             count: 0,
             datatype: Ok(Predefined::Byte),
             is_apart: false,
+            wants_receipt: false,
         }
     }
 
@@ -133,7 +149,7 @@ impl Header {
     #[inline(always)]
     pub fn tag(&self) -> u32 {
         let datatype = self.datatype.map_or(DERIVED, |predefined| predefined as u8);
-        let flags = self.is_apart.into();
+        let flags = u8::from(self.is_apart) * APART + u8::from(self.wants_receipt) * RECEIPT;
         u32::from_le_bytes([self.kind as u8, self.op as u8, datatype, flags])
     }
 
@@ -155,14 +171,18 @@ impl Header {
             offset: offset as isize,
             count,
             datatype: predefined.copied().ok_or(encoding),
-            is_apart: flags == APART,
+            is_apart: flags & APART != 0,
+            wants_receipt: flags & RECEIPT != 0,
         })
     }
 
-    /// The header of a message, and the data after it.
-    pub fn decode(tag: u32, message: &[u8]) -> Option<(Self, &[u8])> {
-        let (numbers, data) = message.split_first_chunk::<HEADER>()?;
-        Some((Self::of(tag, bytemuck::cast(*numbers))?, data))
+    /// The header of a message, and as much of an encoded datatype and of data as come after it.
+    pub fn decode(tag: u32, message: &[u8]) -> Option<(Self, &[u8], &[u8])> {
+        let (numbers, rest) = message.split_first_chunk::<HEADER>()?;
+        let header = Self::of(tag, bytemuck::cast(*numbers))?;
+        let len = header.datatype.err().filter(|&len| len <= INLINE_DATATYPE);
+        let (datatype, data) = rest.split_at_checked(len.unwrap_or(0))?;
+        Some((header, datatype, data))
     }
 
     /// Its elements, in the memory of `rank`.
@@ -265,6 +285,7 @@ impl<'a> Parts<'a> {
             count,
             datatype,
             is_apart: self.data[0].len() > INLINE,
+            wants_receipt: false,
         }
     }
 }
@@ -306,7 +327,11 @@ mod tests {
 
     #[test]
     fn headers_come_back_as_they_were_sent() {
-        let datatypes = Predefined::ALL.iter().copied().map(Ok).chain([Err(77)]);
+        let datatypes = Predefined::ALL
+            .iter()
+            .copied()
+            .map(Ok)
+            .chain([Err(3), Err(777)]);
         for (index, datatype) in datatypes.enumerate() {
             let header = Header {
                 kind: KINDS[index % KINDS.len()],
@@ -315,10 +340,15 @@ mod tests {
                 count: index << 40,
                 datatype,
                 is_apart: index % 2 == 0,
+                wants_receipt: index % 3 == 0,
             };
             let (tag, start) = header.encode();
-            let message = [&start[..], b"data"].concat();
-            assert_eq!(Header::decode(tag, &message), Some((header, &b"data"[..])));
+            let encoding: &[u8] = if datatype == Err(3) { b"abc" } else { b"" };
+            let message = [&start[..], encoding, b"data"].concat();
+            assert_eq!(
+                Header::decode(tag, &message),
+                Some((header, encoding, &b"data"[..]))
+            );
             assert_eq!(Header::decode(tag, &start[1..]), None);
         }
     }

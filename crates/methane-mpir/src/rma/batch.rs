@@ -1,0 +1,126 @@
+//! Short puts and gets that wait to go through the kernel together. In a list, each costs a quarter
+//! of what a system call of its own would.
+
+use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
+use methane_device::{Extent, PeerMemory, Region};
+
+use super::access::{Action, Place};
+
+/// A longer list is hardly cheaper for each access.
+const LONGEST: usize = 64;
+
+/// The accesses to one target since its last flush.
+#[derive(Default)]
+pub(super) struct Batch {
+    /// Where the puts go, as offsets in the target's memory, and all their data.
+    puts: Vec<Extent>,
+    data: Vec<u8>,
+    /// Likewise where the gets come from, and their rooms.
+    gets: Vec<Extent>,
+    rooms: Vec<Region>,
+}
+
+impl Batch {
+    /// Adds an access to the contiguous bytes at `address` in the window, unless it cannot wait.
+    pub fn add(&mut self, action: Action, address: usize, len: usize) -> Option<()> {
+        match action {
+            Action::Put(data) => {
+                let (before, len) = (self.data.len(), data.len());
+                self.data.resize(before + len, 0);
+                data.pack(0, &mut self.data[before..]);
+                self.puts.push(Extent { address, len });
+            }
+            Action::Get(room) => {
+                let start = room.contiguous()?;
+                self.rooms.push(Region { start, len });
+                self.gets.push(Extent { address, len });
+            }
+            Action::Update(_) => return None,
+        }
+        Some(())
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.puts.len() + self.gets.len() >= LONGEST
+    }
+
+    /// Does the accesses, on memory that starts at `base`. `None` if the kernel refuses any.
+    ///
+    /// # Safety
+    /// The rooms are still valid, and the accesses lie in a window there.
+    pub unsafe fn copy(&mut self, memory: &dyn PeerMemory, base: usize) -> Option<()> {
+        let (start, len) = (self.data.as_mut_ptr(), self.data.len());
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.puts.is_empty() {
+                (memory.write(&[Region { start, len }], &joined(&self.puts, base))).ok()?;
+            }
+            if !self.gets.is_empty() {
+                memory.read(&joined(&self.gets, base), &self.rooms).ok()?;
+            }
+        }
+        Some(())
+    }
+
+    /// The accesses, as they would be made to `rank` one by one.
+    ///
+    /// # Safety
+    /// The rooms are still valid.
+    pub unsafe fn accesses(&self, rank: usize) -> impl Iterator<Item = (Action<'_>, Place<'_>)> {
+        let datatype = Datatype::of(Predefined::Byte);
+        let puts = self.puts.iter().scan(&self.data[..], |data, put| {
+            Some(Action::Put(Buffer::from_bytes(data.split_off(..put.len)?)))
+        });
+        // SAFETY: the caller's promise.
+        let get = |room: &Region| unsafe { BufferMut::new(room.start, room.len, datatype) };
+        let place = move |extent: &Extent| Place {
+            rank,
+            offset: extent.address as isize,
+            count: extent.len,
+            datatype,
+        };
+        let actions = puts.chain(self.rooms.iter().map(get).map(Action::Get));
+        actions.zip(self.puts.iter().chain(&self.gets).map(place))
+    }
+}
+
+/// The addresses of some offsets. The kernel's cost is by the extent, so those that touch are one.
+fn joined(extents: &[Extent], base: usize) -> Vec<Extent> {
+    let rows = extents.chunk_by(|left, right| left.address + left.len == right.address);
+    let join = |row: &[Extent]| Extent {
+        address: base + row[0].address,
+        len: row.iter().map(|extent| extent.len).sum(),
+    };
+    rows.map(join).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_batch_gives_back_each_access_with_its_own_data() {
+        let (mut batch, mut room) = (Batch::default(), [0; 3]);
+        let get = Action::Get(BufferMut::from_bytes(&mut room));
+        let [first, second] = [&b"ab"[..], b"cdef"].map(|it| Action::Put(Buffer::from_bytes(it)));
+        for (action, offset, len) in [(first, 8, 2), (get, 50, 3), (second, 10, 4)] {
+            batch.add(action, offset, len).unwrap();
+        }
+        let (address, len) = (108, 6);
+        assert_eq!(joined(&batch.puts, 100), [Extent { address, len }]);
+
+        let describe = |(action, place): (Action, Place)| {
+            let mut bytes = vec![0; place.count];
+            if let Action::Put(data) = action {
+                data.pack(0, &mut bytes);
+            }
+            (place.offset, bytes)
+        };
+        // SAFETY: the room is still there.
+        let accesses: Vec<_> = unsafe { batch.accesses(1) }.map(describe).collect();
+        assert_eq!(
+            accesses,
+            [(8, b"ab".into()), (10, b"cdef".into()), (50, vec![0; 3])]
+        );
+    }
+}

@@ -1,0 +1,273 @@
+//! What an origin does under its lock: it turns accesses into errands and requests, and asks for what
+//! will show them complete.
+
+use std::time::Duration;
+
+use methane_datatype::{Buffer, Datatype};
+use methane_device::SendOptions;
+
+use super::Core;
+use super::access::Place;
+use super::errand::Errand;
+use super::hatch::TRAYS;
+use super::origin::Extent;
+use super::route::{Awaited, Route};
+use super::wire::{Header, IN_ORDER, INLINE_BETWEEN_NODES, INLINE_DATATYPE, Kind, Parts};
+use crate::Plane;
+
+/// How many times a flush looks for the answer to an errand before it settles into a wait.
+const LOOKS: u32 = 64;
+
+/// No answer to an errand comes sooner than this. A look before then would take the hatch from the
+/// target while it is at work, and add a third to the round trip.
+const HEAD_START: Duration = Duration::from_nanos(60);
+
+pub(super) struct Dispatch {
+    pub routes: Box<[Route]>,
+    /// The ranks whose routes may have anything to complete or report.
+    pub active: Vec<usize>,
+    /// Room in which to put a request together.
+    draft: Vec<u8>,
+    /// A derived datatype and its encoding, since programs tend to use one many times.
+    last_datatype: Option<(Datatype, Vec<u8>)>,
+    /// The rank whose errand last had each tray, and the tray whose turn it is.
+    tray_users: [usize; TRAYS],
+    next_tray: usize,
+    /// Whether an errand has been left since the last flush that waited for one.
+    has_new_errand: bool,
+}
+
+impl Dispatch {
+    pub fn new(ranks: usize) -> Self {
+        Self {
+            routes: (0..ranks).map(|_| Route::default()).collect(),
+            active: Vec::new(),
+            draft: Vec::new(),
+            last_datatype: None,
+            tray_users: [0; TRAYS],
+            next_tray: 0,
+            has_new_errand: false,
+        }
+    }
+
+    pub fn order(&mut self, core: &Core, rank: usize, kind: Kind) {
+        // SAFETY: no buffer holds any bytes.
+        unsafe { self.request(core, rank, Header::bare(kind), &[], Parts::bare(kind)) }
+    }
+
+    /// Leaves an errand, if the target is a mate with a core of its own and has nothing else to do
+    /// for this origin. If it is not watching, it is told to if the caller `may_nudge`.
+    ///
+    /// # Safety
+    /// The room stays valid until the access is complete.
+    #[inline(always)]
+    pub unsafe fn leave_errand(
+        &mut self,
+        core: &Core,
+        parts: &Parts,
+        place: Place,
+        may_nudge: bool,
+    ) -> Option<()> {
+        let rank = place.rank;
+        let seat = core.peers[rank].mate?.seat;
+        if core.device().node().is_crowded() || !self.routes[rank].is_complete(Extent::Remote) {
+            return None;
+        }
+        let header = Header::plain(parts, place)?;
+        // SAFETY: the route has no errand, and the caller vouches for the room.
+        let errand = unsafe { Errand::leave(core, seat, header, parts, || self.take_tray(rank)) }?;
+        let is_watched = errand.is_watched;
+        self.activate(rank).errand = Some(errand);
+        self.has_new_errand = true;
+        if !is_watched && may_nudge {
+            self.order(core, rank, Kind::Nudge);
+        }
+        Some(())
+    }
+
+    /// Waits for as long as a target that is watching takes to answer an errand.
+    #[inline(always)]
+    pub fn expect_answer(&mut self, core: &Core, rank: usize, extent: Extent) {
+        let route = &self.routes[rank];
+        if !route.awaits_errand(extent) || !route.errand.as_ref().is_some_and(|it| it.is_watched) {
+            return;
+        }
+        self.give_head_start(core);
+        let route = &mut self.routes[rank];
+        core.glance(
+            LOOKS,
+            #[inline(always)]
+            || route.collect(core, rank).is_ready(),
+        );
+    }
+
+    #[inline(always)]
+    pub fn give_head_start(&mut self, core: &Core) {
+        if std::mem::take(&mut self.has_new_errand) {
+            core.pause(HEAD_START);
+        }
+    }
+
+    fn take_tray(&mut self, rank: usize) -> Option<usize> {
+        let is_free = |&tray: &usize| {
+            let errand = self.routes[self.tray_users[tray]].errand.as_ref();
+            errand.is_none_or(|errand| errand.tray != Some(tray))
+        };
+        let mut in_turn = (0..TRAYS).map(|step| (self.next_tray + step) % TRAYS);
+        let tray = in_turn.find(is_free)?;
+        (self.tray_users[tray], self.next_tray) = (rank, tray + 1);
+        Some(tray)
+    }
+
+    #[inline(always)]
+    pub fn activate(&mut self, rank: usize) -> &mut Route {
+        let route = &mut self.routes[rank];
+        if !std::mem::replace(&mut route.is_active, true) {
+            self.active.push(rank);
+        }
+        route
+    }
+
+    /// # Safety
+    /// The buffers stay valid until the access is complete.
+    pub unsafe fn send(&mut self, core: &Core, parts: Parts, place: Place) {
+        let mut encoding = None;
+        let mut header = Header::plain(&parts, place).unwrap_or_else(|| {
+            let is_same =
+                |(last, _): &mut (Datatype, _)| last.identity() == place.datatype.identity();
+            let known = self.last_datatype.take_if(is_same).map(|(_, bytes)| bytes);
+            let len = encoding
+                .insert(known.unwrap_or_else(|| place.datatype.encode()))
+                .len();
+            parts.header(place.offset, place.count, Err(len))
+        });
+        let route = &self.routes[place.rank];
+        header.is_apart &=
+            core.peers[place.rank].mate.is_some() || parts.data_len() > INLINE_BETWEEN_NODES;
+        header.wants_receipt =
+            route.is_flushed_singly && route.sent == route.flushed && !parts.kind.is_answered();
+        let inline = encoding.take_if(|it| it.len() <= INLINE_DATATYPE);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.request(
+                core,
+                place.rank,
+                header,
+                inline.as_deref().unwrap_or_default(),
+                parts,
+            )
+        };
+        if let Some(bytes) = inline {
+            self.last_datatype = Some((place.datatype.clone(), bytes));
+        }
+
+        let (route, payloads) = (
+            &mut self.routes[place.rank],
+            core.comm.channel(Plane::Payloads),
+        );
+        let (rank, options) = (place.rank, SendOptions::default());
+        if let Some(encoding) = encoding {
+            let transfer = payloads.send(rank, IN_ORDER, Buffer::from_bytes(&encoding), options);
+            // SAFETY: the route keeps the encoding for as long as the transfer.
+            if let Some(id) = unsafe { route.start(transfer) } {
+                route.keep(id, encoding);
+            }
+        }
+        if header.is_apart {
+            let transfer = payloads.send(rank, IN_ORDER, parts.data[0], options);
+            // SAFETY: the caller's promise.
+            if let Some(id) = unsafe { route.start(transfer) } {
+                route.keep(id, Vec::new());
+            }
+        }
+    }
+
+    /// Sends a request, with a short encoded `datatype` and any data that is not apart, having posted the receive for any reply.
+    ///
+    /// # Safety
+    /// The room stays valid until the reply has been retired.
+    unsafe fn request(
+        &mut self,
+        core: &Core,
+        rank: usize,
+        header: Header,
+        datatype: &[u8],
+        parts: Parts,
+    ) {
+        let (tag, start) = header.encode();
+        self.draft.clear();
+        self.draft.extend_from_slice(&start);
+        self.draft.extend_from_slice(datatype);
+        if !header.is_apart {
+            let before = self.draft.len();
+            self.draft.resize(before + parts.data_len(), 0);
+            parts.pack(&mut self.draft[before..]);
+        }
+
+        self.activate(rank);
+        let route = &mut self.routes[rank];
+        route.sent += 1;
+        route.is_unconfirmed |= matches!(header.kind, Kind::Put | Kind::Accumulate);
+        if header.is_answered() {
+            // A mate's refusals show in its tally, and not in its replies.
+            route.is_unconfirmed &= core.peers[rank].mate.is_some();
+            let replies = core.comm.channel(Plane::Replies);
+            let reply = replies.receive(Some(rank), Some(IN_ORDER), parts.room, 0);
+            // SAFETY: the caller's promise.
+            if let Some(id) = unsafe { route.start(reply) } {
+                route.keep(id, Vec::new());
+            }
+        }
+        let (requests, draft) = (core.comm.channel(Plane::Requests), &mut self.draft);
+        let request = requests.send(rank, tag, Buffer::from_bytes(draft), SendOptions::default());
+        // SAFETY: the route keeps the draft for as long as the transfer.
+        if let Some(id) = unsafe { route.start(request) } {
+            route.keep(id, std::mem::take(draft));
+        }
+    }
+
+    /// Ends the batch for a rank. If the kernel refuses it, requests find out why.
+    pub fn copy_batch(&mut self, core: &Core, rank: usize) {
+        let Some(mut batch) = self.routes[rank].batch.take() else {
+            return;
+        };
+        let cross = core.peers[rank].cross_memory.as_ref();
+        // SAFETY: whoever deferred the accesses vouches for their rooms, and a request copies short data.
+        unsafe {
+            if cross.and_then(|cross| cross.copy(&mut batch)).is_none() {
+                for (action, place) in batch.accesses(rank) {
+                    self.send(core, Parts::of(action), place);
+                }
+            }
+        }
+    }
+
+    /// Asks for what is needed to know that the accesses so far are complete, and gives the goal.
+    pub fn begin_flush(&mut self, core: &Core, rank: usize, extent: Extent) -> u64 {
+        self.copy_batch(core, rank);
+        let route = &mut self.routes[rank];
+        if route.awaits_errand(extent) {
+            route.awaited.push_back(Awaited::Errand);
+        }
+        if extent == Extent::Remote {
+            let is_unconfirmed = std::mem::take(&mut route.is_unconfirmed);
+            match core.peers[rank].mate {
+                Some(_) if is_unconfirmed => route.awaited.push_back(Awaited::Served(route.sent)),
+                Some(_) => {}
+                None => self.flush_stranger(core, rank, is_unconfirmed),
+            }
+        }
+        self.routes[rank].end()
+    }
+
+    /// If one request is all that is flushed, the next will probably be alone too. That one then
+    /// asks for a receipt, in place of a second message.
+    fn flush_stranger(&mut self, core: &Core, rank: usize, is_unconfirmed: bool) {
+        let route = &mut self.routes[rank];
+        route.is_flushed_singly = route.sent == route.flushed + 1;
+        route.flushed = route.sent + u64::from(is_unconfirmed);
+        if is_unconfirmed {
+            self.order(core, rank, Kind::Flush);
+        }
+    }
+}
