@@ -178,6 +178,12 @@ pub const USUAL: &[Group] = &[
     group("collectives", Ratio(2.0), COLLECTIVES),
     group("communicators", Ratio(5.0), &[whole("communicators")]),
     group("one-sided", Ratio(2.0), &[whole("one_sided")]),
+    group(
+        "mutual",
+        Ratio(1.0),
+        &[whole("mutual"), job("mutual", "all", Crowded(5))],
+    ),
+    group("local", Ratio(1.0), &[whole("local")]),
     group("files", Ratio(2.0), &[whole("files")]),
     group(
         "crowded",
