@@ -1,5 +1,6 @@
 //! The portable representation external32 (MPI 5.0, 15.5.2): big-endian, unpadded, with fixed sizes.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use methane_hw::copy::copy_bytes;
@@ -64,12 +65,18 @@ impl Buffer<'_> {
     /// # Panics
     /// If `external` is shorter than the count times [`Datatype::external_size`].
     pub fn pack_external(&self, mut external: &mut [u8]) {
-        // The batch holds a range of the packed form, of which the start has been converted.
-        let (mut batch, mut held, mut next) = (vec![0; BATCH.min(self.len())], 0..0, 0);
+        // These bytes are a range of the packed form, of which the start has been converted.
+        let (mut batch, mut held, mut next) = (Cow::default(), 0..0, 0);
+        if let Some(first) = self.contiguous().filter(|_| !self.is_empty()) {
+            // SAFETY: a contiguous buffer's packed form is its memory.
+            batch = Cow::Borrowed(unsafe { std::slice::from_raw_parts(first, self.len()) });
+            held = 0..self.len();
+        }
         for_each_row(self.datatype(), self.count(), |row| {
             if next + row.native_len() > held.end {
                 held = next..self.len().min(next + BATCH);
-                self.pack(next, &mut batch[..held.len()]);
+                batch.to_mut().resize(held.len(), 0);
+                self.pack(next, batch.to_mut());
             }
             let fields = external.split_off_mut(..row.external_len());
             let native = &batch[next - held.start..][..row.native_len()];

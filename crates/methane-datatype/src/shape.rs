@@ -219,6 +219,10 @@ impl Shape {
     ) -> Result<Self> {
         let (extent, mut joiner) = (self.extent(), Joiner::with_room(blocks.size_hint().0));
         let (size, reach) = (self.size() as isize, self.data().len());
+        let (start, is_dense) = (
+            self.data().start,
+            self.plan.run_count() == 1 && size == extent,
+        );
         let (mut count, mut lowest, mut highest) = (0_usize, isize::MAX, isize::MIN);
         for (length, at) in blocks.filter(|block| block.0 > 0) {
             let first = scale(at, unit)?;
@@ -233,7 +237,10 @@ impl Shape {
                 .checked_sub(lowest)
                 .and_then(|distance| distance.checked_add_unsigned(reach))
                 .ok_or_else(overflow)?;
-            joiner.push(self.plan.repeated(length, extent).shifted(first));
+            match is_dense {
+                true => joiner.push_run(start.wrapping_add(first), length * size as usize),
+                false => joiner.push(self.plan.repeated(length, extent).shifted(first)),
+            }
         }
         if count == 0 {
             return Ok(Self::empty());

@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::lock::{Guard, allow_favours};
 use crate::progress::{Courtesy, Helper, Onlooker, Presence, Sleepers, Tasks, Vigils};
 use crate::unwinding::without_unwinding;
-use crate::{AvTable, BiasedLock, Card, Context, Directory, Node, Place};
+use crate::{AvTable, BiasedLock, Card, Context, Directory, Member, Node, Place};
 
 /// What a device is built from.
 pub struct Parts {
@@ -198,6 +198,17 @@ impl Device {
         });
         let node = self.node;
         Card { node, addresses }
+    }
+
+    /// The same for other worlds. It has the node as this process's own world sees it, which may not
+    /// be as the process does, so that the members of a merged group choose the same algorithms.
+    pub fn card_for_strangers(&self) -> Card {
+        let (table, index) = (&self.world, self.me.index);
+        let node = Member { table, index }.node();
+        Card {
+            node,
+            ..self.card()
+        }
     }
 
     /// Whether one of its transports reaches the holder of `card`.

@@ -129,6 +129,7 @@ impl<T> BiasedLock<T> {
         self.withdraw_favour();
 
         let thread = current_thread();
+        // The count starts again, so a kernel that refuses is not asked at every turn.
         let same = queue.last_thread == thread;
         queue.turns = if same {
             queue.turns % TURNS_TO_FAVOUR + 1

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use methane_mpir::{Result, ensure};
+use methane_mpir::{Result, ensure, error};
 
 use super::{Argument, Name, ToC, convert, null_pointer};
 use crate::entry::Pointer;
@@ -104,7 +104,18 @@ impl Array {
 
     /// The first `length` elements, each checked and converted as an argument of type `T` is.
     pub fn read<T: Argument<i64>>(self, length: usize) -> Result<Vec<T>> {
-        self.elements(length)?.map(Out::get).collect()
+        let (elements, mut values) = (self.elements(length)?, Vec::new());
+        let refused = |_| {
+            error!(
+                NoMem,
+                "there is no room for {length} elements of {}", self.1
+            )
+        };
+        values.try_reserve_exact(length).map_err(refused)?;
+        for element in elements {
+            values.push(element.get()?);
+        }
+        Ok(values)
     }
 
     /// Stores values at its start.

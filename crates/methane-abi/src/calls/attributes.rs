@@ -25,6 +25,7 @@ static KEYVALS: BiasedLock<BTreeMap<i32, Registration>> = BiasedLock::new(BTreeM
 /// Frees the table at exit if the program has freed its keyvals, for valgrind's sake.
 pub(crate) fn vacate() {
     let mut keyvals = KEYVALS.lock();
+    // An empty map keeps its root until it is cleared.
     if keyvals.is_empty() {
         keyvals.clear();
     }
@@ -151,11 +152,9 @@ pub fn set_attr(kind: Kind, object: Raw, keyval: i32, value: Address) -> Result<
 pub fn get_attr(kind: Kind, object: Raw, keyval: i32, value: OutAddress, flag: Out) -> Result<()> {
     let annex = kind.annex(object)?;
     let found = match kind {
-        _ if NUMBERS.contains(&keyval) || predefined_for(keyval) != Some(kind) => {
-            look_up(kind, keyval, |key| {
-                Some(annex.attributes().get(key.as_ptr()))
-            })?
-        }
+        _ if predefined_for(keyval) != Some(kind) => look_up(kind, keyval, |key| {
+            Some(annex.attributes().get(key.as_ptr()))
+        })?,
         // They describe the process, so every communicator has them.
         Kind::Comm => runtime::attributes().preset(keyval),
         _ => annex.preset(keyval),
@@ -203,7 +202,11 @@ fn refusal(kind: Kind, number: i32) -> Error {
     }
 }
 
+#[inline]
 fn predefined_for(keyval: i32) -> Option<Kind> {
+    if NUMBERS.contains(&keyval) {
+        return None;
+    }
     let abi = abi();
     let of_comms = [
         abi.tag_ub,

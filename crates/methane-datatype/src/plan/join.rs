@@ -21,18 +21,12 @@ impl Joiner {
         Self { parts, runs }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn push(&mut self, plan: Plan) {
         match plan.run_count {
-            1 => self.push_run(plan.origin, plan.size),
-            _ => self.push_scattered(plan),
-        }
-    }
-
-    fn push_scattered(&mut self, plan: Plan) {
-        match plan.run_count {
             0 => {}
-            1..=FLATTEN_RUNS => plan
+            1 => self.push_run(plan.origin, plan.size),
+            2..=FLATTEN_RUNS => plan
                 .flatten()
                 .into_iter()
                 .for_each(|(at, len)| self.push_run(at, len)),
@@ -44,7 +38,7 @@ impl Joiner {
     }
 
     #[inline(always)]
-    fn push_run(&mut self, at: isize, len: usize) {
+    pub(crate) fn push_run(&mut self, at: isize, len: usize) {
         match self.runs.last_mut() {
             Some(last) if last.0.wrapping_add_unsigned(last.1) == at => last.1 += len,
             _ => self.runs.push((at, len)),

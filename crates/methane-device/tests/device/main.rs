@@ -1,5 +1,6 @@
 //! The device's protocols on the simulator, and its waiting on real threads.
 
+mod cards;
 mod holding;
 mod protocols;
 mod threads;

@@ -63,12 +63,13 @@ impl Meeting<'_> {
     /// That round succeeds nowhere unless the first did everywhere. So whoever fails while another
     /// succeeds knows enough to revoke what that one has made.
     async fn trade_cards(&self, terms: Result<&(Context, Group)>) -> Result<()> {
-        let first = self.process.device().card();
+        let first = self.process.device().card_for_strangers();
         let remote = terms.clone().map(|(_, remote)| remote);
         let offer = remote.clone().map(|remote| (remote, Some(first.clone())));
         let theirs = self.swap_cards(offer).await;
         let prepared = theirs.and_then(|theirs| self.process.prepare_to_reach(&theirs));
-        let changed = Some(self.process.device().card()).filter(|card| *card != first);
+        let changed =
+            Some(self.process.device().card_for_strangers()).filter(|card| *card != first);
         let offer = prepared.clone().and(remote).map(|remote| (remote, changed));
         let outcome = self.swap_cards(offer).await;
         if let (Ok((context, remote)), Err(error)) = (prepared.and(terms), &outcome)

@@ -29,7 +29,7 @@ impl Contact {
     pub fn of(process: &Process) -> Self {
         Self {
             who: process.alone().roster(),
-            card: process.device().card(),
+            card: process.device().card_for_strangers(),
         }
     }
 

@@ -210,12 +210,14 @@ impl Window {
     #[inline(always)]
     unsafe fn reach(&self, action: Action, place: Place, tracked: bool) -> Result<Option<Request>> {
         // SAFETY: the caller's promise.
-        let across = unsafe { self.copy_across(action, place, tracked) };
-        match across.or_else(|| tracked.then(|| self.fetch_by_offer(action, place))?) {
-            Some(result) => result.map(|()| None),
-            // SAFETY: the caller's promise.
-            None => Ok(unsafe { self.origin.send(&self.core, action, place, tracked) }),
+        if let Some(result) = unsafe { self.copy_across(action, place, tracked) } {
+            return result.map(|()| None);
         }
+        if tracked && self.fetch_by_offer(action, place) {
+            return Ok(None);
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.origin.send(&self.core, action, place, tracked) })
     }
 
     /// Does the whole of an action on memory that is mapped here.

@@ -1,5 +1,5 @@
-//! The ranks of a window find each other in three exchanges: what each rank offers, the ticket for each node's arena,
-//! and where each rank has settled.
+//! The ranks of a window find each other in three exchanges: what each brings, the ticket for each
+//! node's arena, and where each has settled.
 //!
 //! A rank that cannot map its node's arena takes a private one and is reached by messages, so only
 //! a shared window depends on shared memory.
@@ -21,14 +21,14 @@ use super::{Core, Flavor, Mate, Peer, Regions, hints};
 use crate::coll::Allgather;
 use crate::{Comm, Info, Result, ensure, error};
 
-// The most bytes in the encoding of an optional number, an optional ticket and an offer.
+// The most bytes in the encoding of an optional number, an optional ticket and a stake.
 const NUMBER: usize = 11;
 const TICKET: usize = 64;
-const OFFER: usize = 7 * NUMBER + 3 * TICKET;
+const STAKE: usize = 7 * NUMBER + 3 * TICKET;
 
 /// What a rank brings to a window.
 #[derive(Serialize, Deserialize)]
-struct Offer {
+struct Stake {
     size: usize,
     unit: usize,
     /// Where the program's memory lies, if the window is made on that.
@@ -83,12 +83,12 @@ where
     })
 }
 
-/// The ranks of a window to be, once they know each other's offers.
+/// The ranks of a window to be, once they know each other's stakes.
 pub(super) struct Builder<'a> {
     comm: &'a Comm,
     flavor: Flavor,
-    offers: Vec<Offer>,
-    /// Whether every offer allows that.
+    stakes: Vec<Stake>,
+    /// Whether every stake allows that.
     may_have_gaps: bool,
     node_memory: Option<Arc<dyn NodeMemory>>,
     vacancy: Option<Vacancy>,
@@ -116,8 +116,9 @@ impl<'a> Builder<'a> {
             node_memory = node_memory.or_else(methane_device::shared_segments);
         }
         let address = memory.start.expose_provenance();
-        let vacancy = comm.process().allocator().vacancies.take();
-        let own = Offer {
+        let vacancies = &comm.process().allocator().vacancies;
+        let vacancy = node_memory.as_ref().and_then(|_| vacancies.take());
+        let own = Stake {
             size: memory.len,
             unit,
             address,
@@ -130,10 +131,10 @@ impl<'a> Builder<'a> {
             block: node_memory.as_ref().and_then(|it| it.find(memory)),
             vacancy: vacancy.iter().flat_map(|it| it.segment.ticket()).collect(),
         };
-        let offers = exchange(comm, &own, &[OFFER, TICKET, NUMBER])?;
+        let stakes = exchange(comm, &own, &[STAKE, TICKET, NUMBER])?;
         Ok(Self {
-            may_have_gaps: offers.iter().all(|offer| offer.may_have_gaps),
-            offers,
+            may_have_gaps: stakes.iter().all(|stake| stake.may_have_gaps),
+            stakes,
             comm,
             flavor,
             node_memory,
@@ -152,7 +153,7 @@ impl<'a> Builder<'a> {
         let home = home?;
         self.check(&home, &settled)?;
 
-        let mut peers: Box<[_]> = self.offers.iter().map(stranger).collect();
+        let mut peers: Box<[_]> = self.stakes.iter().map(stranger).collect();
         let (mut mates, mut mapped) = (Vec::new(), Vec::new());
         for (seat, &rank) in home.seated.iter().enumerate() {
             let part = match settled[rank] {
@@ -174,7 +175,7 @@ impl<'a> Builder<'a> {
             own: own.expect("a rank that has settled has a seat"),
             served: peers.iter().map(|_| 0.into()).collect(),
             needs_barrier: mates.len() < peers.len()
-                || self.offers.iter().any(|offer| offer.needs_barrier),
+                || self.stakes.iter().any(|stake| stake.needs_barrier),
             // SAFETY: as for the control blocks.
             hatches: unsafe { home.plan.hatches(&arena) },
             // SAFETY: likewise.
@@ -193,7 +194,7 @@ impl<'a> Builder<'a> {
     /// The bytes that a rank has in its arena.
     fn part_len(&self, rank: usize) -> usize {
         match self.flavor {
-            Flavor::Allocate | Flavor::Shared => self.offers[rank].size,
+            Flavor::Allocate | Flavor::Shared => self.stakes[rank].size,
             Flavor::Create | Flavor::Dynamic => 0,
         }
     }
@@ -206,30 +207,30 @@ impl<'a> Builder<'a> {
     fn plan(&self, seated: &[usize]) -> Plan {
         let mut is_first = true;
         let need = |&rank: &usize| {
-            let offer = &self.offers[rank];
+            let stake = &self.stakes[rank];
             let len = self.part_len(rank);
             // Parts that touch can only be aligned as a whole.
             let alignment = match self.may_have_gaps {
-                true => offer.alignment.max(if len < PAGE { SPACING } else { PAGE }),
+                true => stake.alignment.max(if len < PAGE { SPACING } else { PAGE }),
                 false if is_first => PAGE,
                 false => 1,
             };
             is_first = false;
             Need { len, alignment }
         };
-        Plan::new(self.offers.len(), &Vec::from_iter(seated.iter().map(need)))
+        Plan::new(self.stakes.len(), &Vec::from_iter(seated.iter().map(need)))
     }
 
     /// The first rank of each node makes an arena and the others map it, unless they have a vacancy.
     fn join_node(&mut self) -> Result<Option<Home>> {
         let me = self.comm.rank();
-        let node = self.offers[me].node;
-        let is_mate = |&rank: &usize| self.offers[rank].node == node;
-        let seated: Vec<_> = (0..self.offers.len()).filter(is_mate).collect();
+        let node = self.stakes[me].node;
+        let is_mate = |&rank: &usize| self.stakes[rank].node == node;
+        let seated: Vec<_> = (0..self.stakes.len()).filter(is_mate).collect();
         let node_memory = self.node_memory.as_ref().filter(|_| seated.len() > 1);
         let plan = self.plan(&seated);
-        let offered = seated.iter().map(|&rank| &*self.offers[rank].vacancy);
-        let vacancy = self.vacancy.take_if(|it| it.suits(&plan, offered));
+        let vacant = seated.iter().map(|&rank| &*self.stakes[rank].vacancy);
+        let vacancy = self.vacancy.take_if(|it| it.suits(&plan, vacant));
 
         let leads = seated[0] == me && vacancy.is_none() && could_back(plan.len);
         let made = node_memory.filter(|_| leads);
@@ -245,16 +246,17 @@ impl<'a> Builder<'a> {
                 .inspect_err(note)
                 .ok()
         };
-        let segment = made.or_else(map).filter(|it| it.region().len == plan.len);
         let is_used = vacancy.is_some();
-        Ok(
-            (vacancy.map(|it| it.segment).or(segment)).map(|segment| Home {
-                arena: Arena::Shared(segment),
-                plan,
-                seated,
-                is_used,
-            }),
-        )
+        let segment = match vacancy {
+            Some(vacancy) => Some(vacancy.segment),
+            None => made.or_else(map).filter(|it| it.region().len == plan.len),
+        };
+        Ok(segment.map(|segment| Home {
+            arena: Arena::Shared(segment),
+            plan,
+            seated,
+            is_used,
+        }))
     }
 
     fn go_alone(&self) -> Result<Home> {
@@ -273,7 +275,7 @@ impl<'a> Builder<'a> {
         let seat = home.seated.partition_point(|&rank| rank < me);
         let mut part = home.plan.parts[seat];
         if self.may_have_gaps {
-            part += home.arena.at(part).align_offset(self.offers[me].alignment);
+            part += home.arena.at(part).align_offset(self.stakes[me].alignment);
         }
         if home.is_used {
             // SAFETY: the arena is long enough for the plan, and no rank uses it until all have settled.
@@ -288,7 +290,7 @@ impl<'a> Builder<'a> {
     /// Gives the same verdict on every rank.
     fn check(&self, home: &Home, settled: &[Settled]) -> Result<()> {
         if let Some(rank) = settled.iter().position(|it| matches!(it, Settled::Nowhere)) {
-            let size = self.offers[rank].size;
+            let size = self.stakes[rank].size;
             return Err(error!(NoMem, "rank {rank} cannot allocate {size} bytes"));
         }
         let all_together = settled.iter().all(|it| matches!(it, Settled::Together(_)));
@@ -306,27 +308,27 @@ impl<'a> Builder<'a> {
 
     /// Finds the quickest way to the memory of a mate, whose part of the arena is at `part`.
     fn reach(&self, rank: usize, peer: &mut Peer, part: *mut u8, kept: &mut Vec<Arc<dyn Segment>>) {
-        let offer = &self.offers[rank];
+        let stake = &self.stakes[rank];
         let mut map = |memory: &dyn NodeMemory| {
-            let (ticket, offset) = offer.block.as_ref()?;
+            let (ticket, offset) = stake.block.as_ref()?;
             let mappings = &self.comm.process().allocator().mappings;
             let segment = mappings.map(memory, ticket).inspect_err(note).ok()?;
             let Region { start, len } = segment.region();
-            len.checked_sub(offset.saturating_add(offer.size))?;
+            len.checked_sub(offset.saturating_add(stake.size))?;
             let start = start.wrapping_add(*offset);
             kept.push(segment);
             Some(start.expose_provenance())
         };
         match (self.flavor, &self.node_memory) {
             // As in MPICH, a part that is empty and stands alone is a null pointer.
-            (Flavor::Allocate | Flavor::Shared, _) if offer.size == 0 && self.may_have_gaps => {
+            (Flavor::Allocate | Flavor::Shared, _) if stake.size == 0 && self.may_have_gaps => {
                 peer.mapped = Some(0);
             }
             (Flavor::Allocate | Flavor::Shared, _) => peer.mapped = Some(part.expose_provenance()),
-            _ if rank == self.comm.rank() => peer.mapped = Some(offer.address),
+            _ if rank == self.comm.rank() => peer.mapped = Some(stake.address),
             (Flavor::Create, Some(memory)) => {
                 peer.mapped = map(memory.as_ref());
-                let copier = CrossMemory::new(memory.clone(), offer.process.clone(), offer.address);
+                let copier = CrossMemory::new(memory.clone(), stake.process.clone(), stake.address);
                 peer.cross_memory = Some(Box::new(copier));
             }
             _ => {}
@@ -335,10 +337,10 @@ impl<'a> Builder<'a> {
 }
 
 /// A rank that only messages reach.
-fn stranger(offer: &Offer) -> Peer {
+fn stranger(stake: &Stake) -> Peer {
     Peer {
-        size: offer.size,
-        unit: offer.unit,
+        size: stake.size,
+        unit: stake.unit,
         mapped: None,
         mate: None,
         cross_memory: None,

@@ -138,13 +138,11 @@ impl Window {
         {
             return None;
         }
-        let (backlog, may_wait) = (
-            backlog(),
-            !is_long && !tracked && !matches!(action, Action::Update(_)),
-        );
+        let backlog = backlog();
+        let may_wait = !is_long && !tracked && !matches!(action, Action::Update(_));
         apart(move || {
-            if let Some(result) = self.offer(action, place) {
-                return Some(result);
+            if self.offer(action, place) {
+                return Some(Ok(()));
             }
             let first = (place.offset + place.datatype.true_lower_bound()) as usize;
             let stretch = Stretch {

@@ -12,7 +12,7 @@ use super::errand::Errand;
 use super::hatch::TRAYS;
 use super::origin::Extent;
 use super::route::{Awaited, Route};
-use super::wire::{Header, IN_ORDER, INLINE_BETWEEN_NODES, INLINE_DATATYPE, Kind, Parts};
+use super::wire::{Header, IN_ORDER, INLINE_DATATYPE, Kind, Parts};
 use crate::Plane;
 
 /// How many times a flush looks for the answer to an errand before it settles into a wait.
@@ -128,44 +128,29 @@ impl Dispatch {
         route
     }
 
+    /// Sends the request for an access, and then whatever is too long to go in it.
+    ///
     /// # Safety
     /// The buffers stay valid until the access is complete.
     pub unsafe fn send(&mut self, core: &Core, parts: Parts, place: Place) {
-        let mut encoding = None;
+        let (rank, mut encoding) = (place.rank, None);
         let mut header = Header::plain(&parts, place).unwrap_or_else(|| {
-            let is_same =
-                |(last, _): &mut (Datatype, _)| last.identity() == place.datatype.identity();
-            let known = self.last_datatype.take_if(is_same).map(|(_, bytes)| bytes);
-            let len = encoding
-                .insert(known.unwrap_or_else(|| place.datatype.encode()))
-                .len();
+            let len = encoding.insert(self.encode(place.datatype)).len();
             parts.header(place.offset, place.count, Err(len))
         });
-        let route = &self.routes[place.rank];
-        header.is_apart &=
-            core.peers[place.rank].mate.is_some() || parts.data_len() > INLINE_BETWEEN_NODES;
-        header.wants_receipt =
-            route.is_flushed_singly && route.sent == route.flushed && !parts.kind.is_answered();
+        if core.peers[rank].mate.is_none() {
+            self.routes[rank].spare_messages(&mut header, parts.data_len());
+        }
         let inline = encoding.take_if(|it| it.len() <= INLINE_DATATYPE);
+        let datatype = inline.as_deref().unwrap_or_default();
         // SAFETY: the caller's promise.
-        unsafe {
-            self.request(
-                core,
-                place.rank,
-                header,
-                inline.as_deref().unwrap_or_default(),
-                parts,
-            )
-        };
+        unsafe { self.request(core, rank, header, datatype, parts) };
         if let Some(bytes) = inline {
             self.last_datatype = Some((place.datatype.clone(), bytes));
         }
 
-        let (route, payloads) = (
-            &mut self.routes[place.rank],
-            core.comm.channel(Plane::Payloads),
-        );
-        let (rank, options) = (place.rank, SendOptions::default());
+        let (route, payloads) = (&mut self.routes[rank], core.comm.channel(Plane::Payloads));
+        let options = SendOptions::default();
         if let Some(encoding) = encoding {
             let transfer = payloads.send(rank, IN_ORDER, Buffer::from_bytes(&encoding), options);
             // SAFETY: the route keeps the encoding for as long as the transfer.
@@ -182,7 +167,13 @@ impl Dispatch {
         }
     }
 
-    /// Sends a request, with a short encoded `datatype` and any data that is not apart, having posted the receive for any reply.
+    fn encode(&mut self, datatype: &Datatype) -> Vec<u8> {
+        let is_same = |(last, _): &mut (Datatype, _)| last.identity() == datatype.identity();
+        (self.last_datatype.take_if(is_same)).map_or_else(|| datatype.encode(), |(_, known)| known)
+    }
+
+    /// Sends a request, with a short encoded `datatype` and any data that is not apart. The receive
+    /// for any reply is posted first.
     ///
     /// # Safety
     /// The room stays valid until the reply has been retired.
@@ -214,8 +205,10 @@ impl Dispatch {
             let replies = core.comm.channel(Plane::Replies);
             let reply = replies.receive(Some(rank), Some(IN_ORDER), parts.room, 0);
             // SAFETY: the caller's promise.
-            if let Some(id) = unsafe { route.start(reply) } {
-                route.keep(id, Vec::new());
+            match unsafe { route.start(reply) } {
+                receipt if header.wants_receipt => route.receipt = receipt,
+                Some(id) => route.keep(id, Vec::new()),
+                None => {}
             }
         }
         let (requests, draft) = (core.comm.channel(Plane::Requests), &mut self.draft);
@@ -264,6 +257,9 @@ impl Dispatch {
     /// asks for a receipt, in place of a second message.
     fn flush_stranger(&mut self, core: &Core, rank: usize, is_unconfirmed: bool) {
         let route = &mut self.routes[rank];
+        if let Some(receipt) = route.receipt.take() {
+            route.keep(receipt, Vec::new());
+        }
         route.is_flushed_singly = route.sent == route.flushed + 1;
         route.flushed = route.sent + u64::from(is_unconfirmed);
         if is_unconfirmed {

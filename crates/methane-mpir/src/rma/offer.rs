@@ -6,13 +6,13 @@
 //! a target that computes is not disturbed.
 
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::access::{Action, Place};
-use super::origin::Extent;
+use super::errand::Errand;
 use super::wire::Parts;
 use super::{Core, Window};
-use crate::Result;
 
 /// How long an offer stands. Its target may have just begun a system call of its own.
 const PATIENCE: Duration = Duration::from_micros(3);
@@ -59,60 +59,75 @@ impl Wariness {
 }
 
 impl Window {
-    /// Does the whole of an access by an offer, if the target takes it.
-    pub(super) fn offer(&self, action: Action, place: Place) -> Option<Result<()>> {
-        if self.core.device().node().is_crowded() {
-            return None;
+    /// Offers an access that would otherwise go through the kernel. Says whether that has done it.
+    pub(super) fn offer(&self, action: Action, place: Place) -> bool {
+        let attempt = || self.origin.offer(&self.core, action, place, false);
+        !self.core.device().node().is_crowded()
+            && (attempt() || self.take_offer(place.rank) && attempt())
+    }
+
+    /// The same for one that the program would wait for through a request, which takes longer to make
+    /// than the answer does to come. A message would follow, so this may send one too.
+    pub(super) fn fetch_by_offer(&self, action: Action, place: Place) -> bool {
+        Parts::of(action).kind.is_answered() && self.origin.offer(&self.core, action, place, true)
+    }
+
+    /// Watches for the errands of any mate that has one waiting, where mates can leave them.
+    pub(super) fn notice_offers(&self) {
+        if self.server.is_some() && !self.core.device().node().is_crowded() {
+            self.core.notice_offers();
         }
-        // SAFETY: the access is complete or withdrawn before this returns.
-        let attempt = || unsafe { self.origin.offer(&self.core, action, place, false) };
-        let is_taken = attempt() || self.take_offers(place.rank) && attempt();
-        is_taken.then(|| self.origin.complete(&self.core, place.rank, Extent::Remote))
     }
 
-    /// The same for an access that the program would wait for through a request, which takes longer
-    /// to make than the answer does to come. A message would follow, so this may send one too.
-    pub(super) fn fetch_by_offer(&self, action: Action, place: Place) -> Option<Result<()>> {
-        let is_taken = Parts::of(action).kind.is_answered()
-            // SAFETY: the access is complete or withdrawn before this returns.
-            && unsafe { self.origin.offer(&self.core, action, place, true) };
-        is_taken.then(|| self.origin.complete(&self.core, place.rank, Extent::Remote))
-    }
-
-    /// Runs the errands that wait here. Says whether one was from `target`.
-    fn take_offers(&self, target: usize) -> bool {
-        let mut is_present = false;
-        self.core.notice_offers(|rank| {
+    /// Runs the errands that are watched for, and that of the mate `rank`. Says whether it had one.
+    fn take_offer(&self, rank: usize) -> bool {
+        let is_present = self.core.notice_offer(rank);
+        if is_present {
             self.origin.relent(rank);
-            is_present |= rank == target;
-        });
+        }
         self.core.device().keep_vigils();
         is_present
     }
 }
 
 impl Core {
-    /// Watches each hatch in which an errand waits, and shows `visit` the rank that left it.
-    pub(super) fn notice_offers(self: &Arc<Self>, mut visit: impl FnMut(usize)) {
-        for &rank in &self.mates {
-            let seat = self.mate(rank).seat;
-            if self.hatches.between(seat, self.own.seat).has_note() {
-                self.watch_hatch(seat);
-                visit(rank);
-            }
-        }
+    fn notice_offers(self: &Arc<Self>) {
+        self.mates
+            .iter()
+            .for_each(|&rank| _ = self.notice_offer(rank));
     }
 
-    /// Looks for the answer to an offer until it has come, or the offer has stood for long enough.
-    pub(super) fn await_taker(self: &Arc<Self>, mut has_come: impl FnMut() -> bool) -> bool {
-        let start = Instant::now();
-        while !self.glance(LOOKS_PER_READING, &mut has_come) {
-            if start.elapsed() > PATIENCE {
-                return false;
-            }
-            self.notice_offers(drop);
+    /// Watches the hatch from a mate if an errand waits there, and says whether one does.
+    fn notice_offer(self: &Arc<Self>, rank: usize) -> bool {
+        let seat = self.mate(rank).seat;
+        let has_note = self.hatches.between(seat, self.own.seat).has_note();
+        if has_note {
+            self.watch_hatch(seat);
         }
-        true
+        has_note
+    }
+
+    /// Waits until an offer to `rank` is answered or withdrawn, and says whether it was done. If it
+    /// was refused, nothing was touched, and another route will find out why.
+    pub(super) fn await_taker(self: &Arc<Self>, offer: &Errand, rank: usize) -> bool {
+        let (start, mut answer) = (Instant::now(), Poll::Pending);
+        loop {
+            self.glance(LOOKS_PER_READING, || {
+                answer = offer.poll(self, rank);
+                answer.is_ready()
+            });
+            if let Poll::Ready(result) = &answer {
+                return result.is_ok();
+            }
+            if start.elapsed() > PATIENCE {
+                if offer.withdraw(self) || self.check_alive(rank).is_err() {
+                    return false;
+                }
+                // The target has begun it, and may have lost its core.
+                std::thread::yield_now();
+            }
+            self.notice_offers();
+        }
     }
 }
 

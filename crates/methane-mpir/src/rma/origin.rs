@@ -37,8 +37,8 @@ impl Origin {
         core.device().leave();
     }
 
-    /// Leaves an errand or sends a request for an access. If it is `tracked` and not yet complete here, it gets a
-    /// request of the program's too. Failures are reported on completion.
+    /// Leaves an errand or sends a request for an access. If it is `tracked` and not yet complete
+    /// here, it gets a request of the program's too. Failures are reported on completion.
     ///
     /// # Safety
     /// The action's buffers stay valid until it is complete.
@@ -52,49 +52,32 @@ impl Origin {
     ) -> Option<Request> {
         let parts = Parts::of(action);
         // SAFETY: the caller's promise.
-        unsafe {
-            if !tracked
-                && self
-                    .0
-                    .lock()
-                    .leave_errand(core, &parts, place, true)
-                    .is_some()
-            {
-                return None;
-            }
-            apart(move || self.send_request(core, parts, place, tracked))
+        if !tracked && unsafe { self.0.lock().leave_errand(core, &parts, place, true) }.is_some() {
+            return None;
         }
+        // SAFETY: the caller's promise.
+        apart(move || unsafe { self.send_request(core, parts, place, tracked) })
     }
 
-    /// Makes an [offer](super::offer) if one is due, and says whether the target has taken it. One
+    /// Makes an [offer](super::offer) if one is due, and says whether the target has done it. One
     /// that is not watching is sent a message only if the caller `may_nudge`.
-    ///
-    /// # Safety
-    /// If it has, the action's buffers stay valid until it is complete.
-    pub unsafe fn offer(
-        &self,
-        core: &Arc<Core>,
-        action: Action,
-        place: Place,
-        may_nudge: bool,
-    ) -> bool {
+    pub fn offer(&self, core: &Arc<Core>, action: Action, place: Place, may_nudge: bool) -> bool {
         let (mut dispatch, rank) = (self.0.lock(), place.rank);
         let is_due = dispatch.routes[rank].wariness.allows();
-        // SAFETY: the caller's promise.
+        // SAFETY: the errand is over before this returns.
         let leave = || unsafe { dispatch.leave_errand(core, &Parts::of(action), place, may_nudge) };
         if is_due.then(leave).flatten().is_none() {
             return false;
         }
         dispatch.give_head_start(core);
         let route = &mut dispatch.routes[rank];
-        let is_taken = core.await_taker(|| route.collect(core, rank).is_ready())
-            || route.errand.take_if(|it| it.withdraw(core)).is_none();
-        route.wariness.learn(is_taken);
-        is_taken
+        let is_done = (route.errand.take()).is_some_and(|it| core.await_taker(&it, rank));
+        route.wariness.learn(is_done);
+        is_done
     }
 
-    /// Leaves a short access to the contiguous bytes at `offset` in a [batch](super::batch), unless
-    /// it is the first since a flush. A program may not flush that one before it waits for an answer.
+    /// Leaves a short access to the contiguous bytes at `offset` in a [batch](super::batch). The first
+    /// since a flush only begins one, since a program might wait for its effect without flushing.
     ///
     /// # Safety
     /// The action's buffers stay valid until it is complete.
@@ -107,8 +90,9 @@ impl Origin {
     ) -> Option<()> {
         let mut dispatch = self.0.lock();
         let route = dispatch.activate(place.rank);
-        let Some(batch) = &mut route.batch else {
-            route.batch = Some(Box::default());
+        // A batch that the kernel refuses becomes requests, which must not pile up beyond the backlog.
+        let Some(batch) = route.batch.as_mut().filter(|_| route.awaited.is_empty()) else {
+            route.batch.get_or_insert_default();
             return None;
         };
         batch.add(action, offset, place.count * place.datatype.size())?;
@@ -117,6 +101,15 @@ impl Origin {
             dispatch.routes[place.rank].batch = Some(Box::default());
         }
         Some(())
+    }
+
+    /// Ends every batch.
+    pub fn copy_batches(&self, core: &Core) {
+        let mut dispatch = self.0.lock();
+        for index in 0..dispatch.active.len() {
+            let rank = dispatch.active[index];
+            dispatch.copy_batch(core, rank);
+        }
     }
 
     /// Has the next access to a rank offered.

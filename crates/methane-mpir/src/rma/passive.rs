@@ -190,7 +190,7 @@ impl Window {
                 control.announce_writer(self.rank());
             }
             // The holder may be accessing this process.
-            self.core.notice_offers(drop);
+            self.notice_offers();
             control.check_available(lock)?;
             Ok(control.mark(self.rank(), lock).is_ok())
         };

@@ -9,11 +9,12 @@ use std::task::{Poll, Waker};
 
 use methane_device::{Device, RequestId, Runs, Task, Transfer};
 
+use super::Core;
 use super::batch::Batch;
 use super::errand::Errand;
 use super::offer::Wariness;
 use super::origin::Extent;
-use super::{Core, wire};
+use super::wire::{self, Header, INLINE_BETWEEN_NODES};
 use crate::{Error, Outcome, Request, Result};
 
 #[derive(Default)]
@@ -29,6 +30,8 @@ pub(super) struct Route {
     /// How many had been at the last flush, and whether that flush was for only one.
     pub flushed: u64,
     pub is_flushed_singly: bool,
+    /// The receive for a write's receipt, which only a flush waits for.
+    pub receipt: Option<RequestId>,
     /// Whether nothing that is awaited would show that the last write has taken effect.
     pub is_unconfirmed: bool,
     pub is_active: bool,
@@ -54,12 +57,20 @@ impl Route {
         self.awaited.is_empty()
             && self.batch.is_none()
             && !self.awaits_errand(extent)
-            && !(self.is_unconfirmed && extent == Extent::Remote)
+            && !((self.is_unconfirmed || self.receipt.is_some()) && extent == Extent::Remote)
     }
 
     #[inline(always)]
     pub fn awaits_errand(&self, extent: Extent) -> bool {
         (self.errand.as_ref()).is_some_and(|errand| extent == Extent::Remote || errand.fetches())
+    }
+
+    /// Changes a request with `len` bytes of data so that it takes fewer messages, since each costs a
+    /// system call between nodes. Only a target that keeps up is worth holding long copies for.
+    pub fn spare_messages(&self, header: &mut Header, len: usize) {
+        header.is_apart &= len > INLINE_BETWEEN_NODES || !self.awaited.is_empty();
+        header.wants_receipt =
+            self.is_flushed_singly && self.sent == self.flushed && !header.kind.is_answered();
     }
 
     /// Is ready once the route has no errand.

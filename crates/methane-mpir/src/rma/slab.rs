@@ -19,8 +19,8 @@ pub(super) struct Slab {
     in_use: FxHashMap<usize, usize>,
     /// The offsets of the others, by that logarithm.
     free: [Vec<usize>; CLASSES],
-    /// Whether a block has been freed since they were last joined.
-    may_join: bool,
+    /// How many have been freed since they were last joined.
+    freed: usize,
 }
 
 impl Slab {
@@ -46,7 +46,7 @@ impl Slab {
             return false;
         };
         self.free[class].push(offset);
-        self.may_join = true;
+        self.freed += 1;
         true
     }
 
@@ -57,10 +57,12 @@ impl Slab {
         Some(offset)
     }
 
+    /// It sorts every free block, so it waits until an eighth of them are new.
     fn join(&mut self) {
-        if !std::mem::take(&mut self.may_join) {
+        if 8 * self.freed < self.free.iter().map(Vec::len).sum() {
             return;
         }
+        self.freed = 0;
         for class in 0..CLASSES - 1 {
             let mut offsets = std::mem::take(&mut self.free[class]);
             offsets.sort_unstable();

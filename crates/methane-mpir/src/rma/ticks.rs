@@ -49,16 +49,20 @@ impl Window {
         let (device, turn) = (self.core.device(), &self.ticks.turn);
         if device.node().is_crowded() {
             if turn.lock().is_none_or(|began| began.elapsed() > TURN) {
-                device.drop_in();
+                self.catch_up();
                 *turn.lock() = Some(Instant::now());
             }
         } else if count.is_multiple_of(TICKS_PER_POLL) {
-            self.server
-                .as_ref()
-                .inspect(|_| self.core.notice_offers(drop));
-            device.drop_in();
+            self.catch_up();
         } else {
             device.keep_vigils();
         }
+    }
+
+    /// Does whatever another rank may be waiting for.
+    fn catch_up(&self) {
+        self.origin.copy_batches(&self.core);
+        self.notice_offers();
+        self.core.device().drop_in();
     }
 }

@@ -1,7 +1,7 @@
 //! The arenas of freed windows, which later ones move into. To make, map and unmap one takes several
 //! times as long as all else in a window's life.
 //!
-//! Each rank offers an arena that it has finished with. If all the ranks of a node offer the same,
+//! Each rank names an arena that it has finished with. If all the ranks of a node name the same,
 //! and no other has had it mapped, then nobody is using it.
 
 use std::collections::VecDeque;
@@ -52,11 +52,11 @@ impl Vacancies {
 }
 
 impl Vacancy {
-    /// Whether the ranks of a plan can move in, given the tickets that they offer.
-    pub fn suits<'a>(&self, plan: &Plan, mut offered: impl Iterator<Item = &'a [u8]>) -> bool {
+    /// Whether the ranks of a plan can move in, given the tickets that they name.
+    pub fn suits<'a>(&self, plan: &Plan, mut named: impl Iterator<Item = &'a [u8]>) -> bool {
         let ticket = self.segment.ticket();
         self.seats == plan.parts.len()
             && plan.len <= self.segment.region().len
-            && offered.all(|other| other == ticket)
+            && named.all(|other| other == ticket)
     }
 }

@@ -2,7 +2,8 @@
 //! its part of those c totals. So only the totals cross between the caches.
 //!
 //! On a board a pool's ranks add to one running sum. Otherwise its last rank collects their vectors.
-//! The order is the same both ways. A long vector goes in pieces.
+//! The order is the same both ways. A long vector goes in pieces. With no board, those last ranks alone
+//! combine the totals of an allreduce, and pass the result to their pools.
 //!
 //! Cost: (p/c)n(β + γ) on each core, and then cm(β + γ) for a rank that gets m bytes.
 

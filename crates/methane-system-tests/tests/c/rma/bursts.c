@@ -68,6 +68,22 @@ static void bursts_at_a_target_that_computes(const Window *window) {
     CHECK_OK(MPI_Win_unlock(1, win));
 }
 
+// A flag that is never flushed still arrives, since its origin polls the window.
+static void flags_that_are_polled_for(const Window *window) {
+    static int rounds[BURST];
+    const volatile int *own = window->memory;
+    int to = neighbour(1);
+    CHECK_OK(MPI_Win_lock_all(0, window->win));
+    for (int i = 0; i < BURST; i++) {
+        rounds[i] = i + 1;
+        CHECK_OK(MPI_Put(&rounds[i], 1, MPI_INT, to, slot(window, to, i), 1, MPI_INT, window->win));
+        while (own[i] != i + 1) {
+            CHECK_OK(MPI_Win_sync(window->win));
+        }
+    }
+    CHECK_OK(MPI_Win_unlock_all(window->win));
+}
+
 // Datatypes and data that do and do not fit in a request, each put twice and flushed by itself.
 static void short_and_long_descriptions(const Window *window) {
     static const int counts[] = {2, 300, 3, 1100, 4400};
@@ -110,7 +126,13 @@ static void a_refusal_reaches_the_flush_of_a_lone_put(void) {
         MPI_Error_class(MPI_Win_flush(to, window.win), &class);
         CHECK_EQ(class, is_outside ? MPI_ERR_RMA_RANGE : MPI_SUCCESS);
     }
-    CHECK_OK(MPI_Win_unlock_all(window.win));
+    // Likewise a request hears of it when it is waited for, though the target answers at once.
+    for (int round = 0; round < BURST; round++) {
+        MPI_Request request;
+        CHECK_OK(MPI_Rget(&value, 1, MPI_INT, to, slot(&window, to, 1), 1, MPI_INT, window.win, &request));
+        CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    }
+    MPI_Win_unlock_all(window.win);
     close_window(&window);
 }
 
@@ -119,6 +141,7 @@ int main(void) {
     srand(neighbour(0));
     on_each_kind(ranks_that_only_add_to_each_other, sizeof(int));
     on_each_kind(bursts_at_a_target_that_computes, SLOTS * sizeof(int));
+    on_each_kind(flags_that_are_polled_for, BURST * sizeof(int));
     on_each_kind(short_and_long_descriptions, SLOTS * sizeof(int));
     a_refusal_reaches_the_flush_of_a_lone_put();
     return MPI_Finalize();
