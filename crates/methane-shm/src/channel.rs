@@ -31,6 +31,11 @@ pub struct Channel {
 impl Channel {
     pub fn create(slots: usize) -> Result<(Self, OwnedFd), Error> {
         let (mapping, file) = Mapping::create("methane-channel", size(slots))?;
+        // Every fourth of a ring's first frames would meet a page fault at each end. Only the few long
+        // rings are worth their memory before it is needed.
+        if slots == LONG {
+            mapping.populate(CONTROL, size(slots) - CONTROL);
+        }
         Ok((Self { mapping, slots }, file))
     }
 

@@ -3,7 +3,7 @@
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 
-use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
+use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use methane_transport::Error;
 use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::io::Errno;
@@ -35,6 +35,11 @@ impl Mapping {
         let address = self.0.as_mut_ptr().wrapping_add(offset);
         // SAFETY: no mapping starts at zero, and offsets lie within it.
         unsafe { NonNull::new_unchecked(address.cast()) }
+    }
+
+    /// Maps the pages of some bytes in one call. If that is refused, each is mapped on first use.
+    pub fn populate(&self, offset: usize, len: usize) {
+        let _ = self.0.advise_range(Advice::PopulateWrite, offset, len);
     }
 
     /// Gives whole pages back to the system. They read as zeros afterwards, in every process.

@@ -23,6 +23,9 @@ const TICK: Duration = Duration::from_millis(2);
 /// A tick interrupts the program for about as long as waking the helper again would.
 const LINGER: u32 = 3;
 
+/// A slow tick costs nothing while the program sleeps on a core of its own, so this many do not count.
+const FREE_TICKS: u32 = 50;
+
 pub(crate) struct Helper {
     device: Option<Weak<Device>>,
     thread: OnceLock<Option<Thread>>,
@@ -144,9 +147,13 @@ impl Helper {
             .for_each(Thread::unpark);
     }
 
+    fn is_relieved(&self) -> bool {
+        self.asleep.load(Ordering::Relaxed) > 0
+    }
+
     fn need(&self) -> Need {
         let published = self.signals.need.load(Ordering::Relaxed);
-        if self.asleep.load(Ordering::Relaxed) > 0 {
+        if self.is_relieved() {
             Need::Never
         } else if published == Need::Soon as u8 {
             Need::Soon
@@ -190,7 +197,7 @@ impl Drop for Helper {
 }
 
 fn serve(device: &Weak<Device>, signals: &Signals, pager: &Pager) {
-    let (mut pace, mut unneeded, mut is_paged) = (Need::Never, 0, false);
+    let (mut pace, mut unneeded, mut free, mut is_paged) = (Need::Never, 0, 0, false);
     while !signals.stopped.load(Ordering::SeqCst)
         && let Some(device) = device.upgrade()
     {
@@ -198,7 +205,15 @@ fn serve(device: &Weak<Device>, signals: &Signals, pager: &Pager) {
             take_over(&device);
         }
         let need = device.helper.need();
-        unneeded = if need < pace { unneeded + 1 } else { 0 };
+        let is_free = device.helper.is_relieved() && !device.node.is_crowded();
+        free = if is_free && pace == Need::Eventually {
+            free + 1
+        } else {
+            0
+        };
+        if !(1..=FREE_TICKS).contains(&free) {
+            unneeded = if need < pace { unneeded + 1 } else { 0 };
+        }
         if need > pace || unneeded > LINGER {
             pace = need;
         }

@@ -112,7 +112,7 @@ impl Window {
     /// Orders this process's own loads and stores with the accesses of others.
     pub fn sync(&self) {
         fence(Ordering::SeqCst);
-        self.tick();
+        self.tick_idly();
     }
 
     #[inline(always)]
@@ -130,7 +130,8 @@ impl Window {
 
     fn flush_to_all(&self, extent: Extent) -> Result<()> {
         self.epochs.check_passive()?;
-        self.sync();
+        fence(Ordering::SeqCst);
+        self.tick();
         self.origin.complete_all(&self.core, extent)
     }
 

@@ -24,7 +24,7 @@ const TURN: Duration = Duration::from_micros(20);
 pub(super) struct Ticks {
     count: AtomicU32,
     /// When the window last gave way.
-    turn: Mutex<Option<Instant>>,
+    gave_way: Mutex<Option<Instant>>,
 }
 
 impl Ticks {
@@ -37,20 +37,31 @@ impl Ticks {
 impl Window {
     #[inline(always)]
     pub(super) fn tick(&self) {
+        self.tick_within(TURN);
+    }
+
+    /// The same, for a call that a loop would only make in order to poll.
+    #[inline(always)]
+    pub(super) fn tick_idly(&self) {
+        self.tick_within(Duration::ZERO);
+    }
+
+    #[inline(always)]
+    fn tick_within(&self, turn: Duration) {
         let count = self.ticks.count().wrapping_add(1);
         self.ticks.count.store(count, Relaxed);
         if count.is_multiple_of(TICKS_PER_LOOK) {
-            self.look_up(count);
+            self.look_up(count, turn);
         }
     }
 
     #[inline(never)]
-    fn look_up(&self, count: u32) {
-        let (device, turn) = (self.core.device(), &self.ticks.turn);
+    fn look_up(&self, count: u32, turn: Duration) {
+        let (device, last) = (self.core.device(), &self.ticks.gave_way);
         if device.node().is_crowded() {
-            if turn.lock().is_none_or(|began| began.elapsed() > TURN) {
+            if last.lock().is_none_or(|then| then.elapsed() >= turn) {
                 self.catch_up();
-                *turn.lock() = Some(Instant::now());
+                *last.lock() = Some(Instant::now());
             }
         } else if count.is_multiple_of(TICKS_PER_POLL) {
             self.catch_up();
