@@ -34,7 +34,8 @@ REPEAT(cart_shift, (rank + 1) % ranks, int from; MPI_Cart_shift(ring, 0, 1, &fro
 REPEAT(iprobe, 0, MPI_Iprobe(MPI_ANY_SOURCE, NEVER_SENT, ring, &found, MPI_STATUS_IGNORE))
 REPEAT(test, 0, MPI_Test(pending, &found, MPI_STATUS_IGNORE))
 REPEAT(testany, 0, int which; MPI_Testany(PENDING, pending, &which, &found, MPI_STATUS_IGNORE))
-REPEAT(pack, 24, found = 0; MPI_Pack(data, 3, MPI_DOUBLE, room, sizeof room, &found, ring))
+REPEAT(pack, MPI_SUCCESS, int position = 0;
+       found = MPI_Pack(data, 3, MPI_DOUBLE, room, sizeof room, &position, ring))
 REPEAT(pack_external, sizeof data, MPI_Aint position = 0;
        MPI_Pack_external("external32", data, BLOCKS, MPI_DOUBLE, room, sizeof room, &position);
        found = (int)position)

@@ -200,15 +200,12 @@ impl Device {
         Card { node, addresses }
     }
 
-    /// The same for other worlds. It has the node as this process's own world sees it, which may not
-    /// be as the process does, so that the members of a merged group choose the same algorithms.
+    /// The same for other worlds. It is as crowded as this process's own world takes it to be, which
+    /// may not be as the process does, so that the members of a merged group choose the same algorithms.
     pub fn card_for_strangers(&self) -> Card {
-        let (table, index) = (&self.world, self.me.index);
-        let node = Member { table, index }.node();
-        Card {
-            node,
-            ..self.card()
-        }
+        let (mut card, table, index) = (self.card(), &self.world, self.me.index);
+        card.node.crowded_cpus = Member { table, index }.node().crowded_cpus;
+        card
     }
 
     /// Whether one of its transports reaches the holder of `card`.

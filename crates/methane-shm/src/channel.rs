@@ -31,7 +31,7 @@ pub struct Channel {
 impl Channel {
     pub fn create(slots: usize) -> Result<(Self, OwnedFd), Error> {
         let (mapping, file) = Mapping::create("methane-channel", size(slots))?;
-        // Every fourth of a ring's first frames would meet a page fault at each end. Only the few long
+        // Every fourth of a ring's first frames would have to wait for a new page. Only the few long
         // rings are worth their memory before it is needed.
         if slots == LONG {
             mapping.populate(CONTROL, size(slots) - CONTROL);

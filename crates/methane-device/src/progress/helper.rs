@@ -1,8 +1,9 @@
 //! The helper thread, which drives the engine while the program is outside it.
 //!
 //! It starts on first need. While there is need it looks, every tick, at whether the program has
-//! polled since the last; if not, it takes over until the program is back. With no need it parks.
-//! A peer on the node that waits for the program need not wait for a tick: it can page the thread.
+//! polled since the last; if not, it takes over until the program is back. Soon after the need
+//! has passed it parks. A peer on the node that waits for the program need not wait for a tick: it
+//! can page the thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering, fence};
 use std::sync::{Arc, OnceLock, Weak};
@@ -107,7 +108,7 @@ impl Helper {
         self.services.load(Ordering::Relaxed) > 0
     }
 
-    /// Lets the helper park while a thread of the program runs `sleep`.
+    /// Leaves the helper with no need while a thread of the program runs `sleep`.
     pub fn relieved_during(&self, sleep: impl FnOnce()) {
         self.asleep.fetch_add(1, Ordering::SeqCst);
         sleep();
@@ -205,17 +206,12 @@ fn serve(device: &Weak<Device>, signals: &Signals, pager: &Pager) {
             take_over(&device);
         }
         let need = device.helper.need();
-        let is_free = device.helper.is_relieved() && !device.node.is_crowded();
-        free = if is_free && pace == Need::Eventually {
-            free + 1
-        } else {
-            0
-        };
-        if !(1..=FREE_TICKS).contains(&free) {
-            unneeded = if need < pace { unneeded + 1 } else { 0 };
-        }
-        if need > pace || unneeded > LINGER {
-            pace = need;
+        let is_beside_sleep =
+            pace == Need::Eventually && device.helper.is_relieved() && !device.node.is_crowded();
+        free = if is_beside_sleep { free + 1 } else { 0 };
+        unneeded += u32::from(!is_beside_sleep || free > FREE_TICKS);
+        if need >= pace || unneeded > LINGER {
+            (pace, unneeded) = (need, 0);
         }
         signals.pace.store(pace as u8, Ordering::Relaxed);
         fence(Ordering::SeqCst);

@@ -213,8 +213,8 @@ impl Window {
         if let Some(result) = unsafe { self.copy_across(action, place, tracked) } {
             return result.map(|()| None);
         }
-        if tracked && self.fetch_by_offer(action, place) {
-            return Ok(None);
+        if tracked && let Some(result) = self.fetch_by_offer(action, place) {
+            return result.map(|()| None);
         }
         // SAFETY: the caller's promise.
         Ok(unsafe { self.origin.send(&self.core, action, place, tracked) })

@@ -9,7 +9,7 @@ use super::access::{Action, Place};
 /// A longer list is hardly cheaper for each access.
 const LONGEST: usize = 64;
 
-/// The accesses to one target since its last flush.
+/// The accesses that wait for one target.
 #[derive(Default)]
 pub(super) struct Batch {
     /// Where the puts go, as offsets in the target's memory, and all their data.

@@ -141,8 +141,8 @@ impl Window {
         let backlog = backlog();
         let may_wait = !is_long && !tracked && !matches!(action, Action::Update(_));
         apart(move || {
-            if self.offer(action, place) {
-                return Some(Ok(()));
+            if let Some(result) = self.offer(action, place) {
+                return Some(result);
             }
             let first = (place.offset + place.datatype.true_lower_bound()) as usize;
             let stretch = Stretch {

@@ -3,7 +3,7 @@
 //! A hatch holds one, so they are for an access that is soon flushed; those that follow it go as
 //! requests. They stay in order, since an errand is left only when no request is outstanding, and a
 //! server empties the hatch before each request. A target that is not watching is sent a nudge, and
-//! then watches for a while, unless the errand is only an [offer](super::offer).
+//! then watches for a while, unless the errand is an [offer](super::offer) in place of a system call.
 
 use std::slice;
 use std::sync::Arc;

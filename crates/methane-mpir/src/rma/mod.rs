@@ -226,6 +226,7 @@ impl Drop for Window {
     /// The device has to be done with the bytes of the requests.
     fn drop(&mut self) {
         self.settle();
+        self.origin.abandon_receipts(&self.core);
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! Ranks that only access each other never wait, so each would pay for a system call although the
 //! other could answer in a fifth of the time. An origin therefore leaves an errand first, waits for
-//! about as long as the call would take, and withdraws it if no answer comes. No message is sent, so
-//! a target that computes is not disturbed.
+//! about as long as the call would take, and withdraws it if no answer comes. That takes no
+//! message, so a target that computes is not disturbed.
 
 use std::sync::Arc;
 use std::task::Poll;
@@ -13,6 +13,7 @@ use super::access::{Action, Place};
 use super::errand::Errand;
 use super::wire::Parts;
 use super::{Core, Window};
+use crate::Result;
 
 /// How long an offer stands. Its target may have just begun a system call of its own.
 const PATIENCE: Duration = Duration::from_micros(3);
@@ -59,17 +60,20 @@ impl Wariness {
 }
 
 impl Window {
-    /// Offers an access that would otherwise go through the kernel. Says whether that has done it.
-    pub(super) fn offer(&self, action: Action, place: Place) -> bool {
+    /// Offers an access that would otherwise go through the kernel. `None` if that has not done it.
+    pub(super) fn offer(&self, action: Action, place: Place) -> Option<Result<()>> {
+        if self.core.device().node().is_crowded() {
+            return None;
+        }
         let attempt = || self.origin.offer(&self.core, action, place, false);
-        !self.core.device().node().is_crowded()
-            && (attempt() || self.take_offer(place.rank) && attempt())
+        attempt().or_else(|| self.take_offer(place.rank).then(attempt)?)
     }
 
     /// The same for one that the program would wait for through a request, which takes longer to make
     /// than the answer does to come. A message would follow, so this may send one too.
-    pub(super) fn fetch_by_offer(&self, action: Action, place: Place) -> bool {
-        Parts::of(action).kind.is_answered() && self.origin.offer(&self.core, action, place, true)
+    pub(super) fn fetch_by_offer(&self, action: Action, place: Place) -> Option<Result<()>> {
+        let attempt = || self.origin.offer(&self.core, action, place, true);
+        Parts::of(action).kind.is_answered().then(attempt)?
     }
 
     /// Watches for the errands of any mate that has one waiting, where mates can leave them.
@@ -92,9 +96,9 @@ impl Window {
 
 impl Core {
     fn notice_offers(self: &Arc<Self>) {
-        self.mates
-            .iter()
-            .for_each(|&rank| _ = self.notice_offer(rank));
+        for &rank in &self.mates {
+            self.notice_offer(rank);
+        }
     }
 
     /// Watches the hatch from a mate if an errand waits there, and says whether one does.
@@ -107,24 +111,22 @@ impl Core {
         has_note
     }
 
-    /// Waits until an offer to `rank` is answered or withdrawn, and says whether it was done. If it
-    /// was refused, nothing was touched, and another route will find out why.
-    pub(super) fn await_taker(self: &Arc<Self>, offer: &Errand, rank: usize) -> bool {
+    /// Says whether `rank` has done an offer, once that is answered or withdrawn. If it was refused,
+    /// nothing was touched, and another route will find out why. It is pending if the target has
+    /// begun it and is slow to finish.
+    pub(super) fn await_taker(self: &Arc<Self>, offer: &Errand, rank: usize) -> Poll<bool> {
         let (start, mut answer) = (Instant::now(), Poll::Pending);
         loop {
-            self.glance(LOOKS_PER_READING, || {
-                answer = offer.poll(self, rank);
+            let is_late = start.elapsed() > PATIENCE;
+            if is_late && offer.withdraw(self) {
+                return Poll::Ready(false);
+            }
+            let has_come = self.glance(LOOKS_PER_READING, || {
+                answer = offer.poll(self, rank).map(|result| result.is_ok());
                 answer.is_ready()
             });
-            if let Poll::Ready(result) = &answer {
-                return result.is_ok();
-            }
-            if start.elapsed() > PATIENCE {
-                if offer.withdraw(self) || self.check_alive(rank).is_err() {
-                    return false;
-                }
-                // The target has begun it, and may have lost its core.
-                std::thread::yield_now();
+            if has_come || is_late {
+                return answer;
             }
             self.notice_offers();
         }

@@ -59,25 +59,36 @@ impl Origin {
         apart(move || unsafe { self.send_request(core, parts, place, tracked) })
     }
 
-    /// Makes an [offer](super::offer) if one is due, and says whether the target has done it. One
+    /// Makes an [offer](super::offer) if one is due. `None` if the access is still to be done. A target
     /// that is not watching is sent a message only if the caller `may_nudge`.
-    pub fn offer(&self, core: &Arc<Core>, action: Action, place: Place, may_nudge: bool) -> bool {
+    pub fn offer(
+        &self,
+        core: &Arc<Core>,
+        action: Action,
+        place: Place,
+        may_nudge: bool,
+    ) -> Option<Result<()>> {
         let (mut dispatch, rank) = (self.0.lock(), place.rank);
-        let is_due = dispatch.routes[rank].wariness.allows();
+        dispatch.routes[rank].wariness.allows().then_some(())?;
+        dispatch.routes[rank].retire(core, rank);
         // SAFETY: the errand is over before this returns.
-        let leave = || unsafe { dispatch.leave_errand(core, &Parts::of(action), place, may_nudge) };
-        if is_due.then(leave).flatten().is_none() {
-            return false;
-        }
+        unsafe { dispatch.leave_errand(core, &Parts::of(action), place, may_nudge) }?;
         dispatch.give_head_start(core);
         let route = &mut dispatch.routes[rank];
-        let is_done = (route.errand.take()).is_some_and(|it| core.await_taker(&it, rank));
-        route.wariness.learn(is_done);
-        is_done
+        if let Poll::Ready(is_done) = core.await_taker(route.errand.as_ref()?, rank) {
+            route.errand = None;
+            route.wariness.learn(is_done);
+            return is_done.then_some(Ok(()));
+        }
+        // The target may have lost its core, or its life.
+        let goal = dispatch.begin_flush(core, rank, Extent::Remote);
+        drop(dispatch);
+        self.wait_for(core, rank, goal);
+        Some(self.0.lock().routes[rank].error.clone().map_or(Ok(()), Err))
     }
 
-    /// Leaves a short access to the contiguous bytes at `offset` in a [batch](super::batch). The first
-    /// since a flush only begins one, since a program might wait for its effect without flushing.
+    /// Leaves a short access to the contiguous bytes at `offset` in a [batch](super::batch). With none,
+    /// it only begins one, since a program might wait for its effect without flushing.
     ///
     /// # Safety
     /// The action's buffers stay valid until it is complete.
@@ -90,6 +101,7 @@ impl Origin {
     ) -> Option<()> {
         let mut dispatch = self.0.lock();
         let route = dispatch.activate(place.rank);
+        route.retire(core, place.rank);
         // A batch that the kernel refuses becomes requests, which must not pile up beyond the backlog.
         let Some(batch) = route.batch.as_mut().filter(|_| route.awaited.is_empty()) else {
             route.batch.get_or_insert_default();
@@ -112,6 +124,14 @@ impl Origin {
         }
     }
 
+    /// Lets the receipts that no flush has waited for arrive unobserved.
+    pub fn abandon_receipts(&self, core: &Core) {
+        let routes = &mut self.0.lock().routes;
+        for receipt in routes.iter_mut().filter_map(|route| route.receipt.take()) {
+            core.device().detach(receipt);
+        }
+    }
+
     /// Has the next access to a rank offered.
     pub fn relent(&self, rank: usize) {
         self.0.lock().routes[rank].wariness.relent();
@@ -127,7 +147,11 @@ impl Origin {
         tracked: bool,
     ) -> Option<Request> {
         let mut dispatch = self.0.lock();
-        let before = dispatch.routes[place.rank].awaited.len();
+        let route = &mut dispatch.routes[place.rank];
+        if core.peers[place.rank].mate.is_none() {
+            route.retire(core, place.rank);
+        }
+        let before = route.awaited.len();
         // SAFETY: the caller's promise.
         unsafe { dispatch.send(core, parts, place) };
         let route = &mut dispatch.routes[place.rank];

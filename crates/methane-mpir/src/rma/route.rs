@@ -1,7 +1,7 @@
 //! What an origin still awaits from one target.
 //!
-//! It is one queue, retired from the front. A flush waits until all that was in the queue has been
-//! retired, by whichever thread.
+//! It is one queue, retired from the front. A flush adds any errand and receipt, and waits until all
+//! that was then in the queue has been retired, by whichever thread.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -23,7 +23,7 @@ pub(super) struct Route {
     pub retired: u64,
     pub errand: Option<Errand>,
     pub wariness: Wariness,
-    /// There is one from the first copy through the kernel until the next flush.
+    /// There is one from the first copy through the kernel until the next flush or poll.
     pub batch: Option<Box<Batch>>,
     /// How many requests have been sent.
     pub sent: u64,

@@ -1,9 +1,9 @@
 //! The short blocks of the [allocator](super::allocator), which are all cut from one shareable one.
 
+use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
 use methane_device::{NodeMemory, Segment};
-use rustc_hash::FxHashMap;
 
 /// Its bytes. Only the pages that are touched take up memory.
 const LEN: usize = 4 << 20;
@@ -16,11 +16,11 @@ const CLASSES: usize = LEN.ilog2() as usize + 1;
 pub(super) struct Slab {
     segment: Option<Box<dyn Segment>>,
     /// The logarithm of the length of each block that is in use, by offset.
-    in_use: FxHashMap<usize, usize>,
+    in_use: BTreeMap<usize, usize>,
     /// The offsets of the others, by that logarithm.
     free: [Vec<usize>; CLASSES],
-    /// How many have been freed since they were last joined.
-    freed: usize,
+    /// How many blocks have been freed or refused since they were last joined.
+    arrears: usize,
 }
 
 impl Slab {
@@ -46,7 +46,7 @@ impl Slab {
             return false;
         };
         self.free[class].push(offset);
-        self.freed += 1;
+        self.arrears += 1;
         true
     }
 
@@ -57,12 +57,13 @@ impl Slab {
         Some(offset)
     }
 
-    /// It sorts every free block, so it waits until an eighth of them are new.
+    /// It sorts every free block, so it waits until the calls since the last time have paid for that.
     fn join(&mut self) {
-        if 8 * self.freed < self.free.iter().map(Vec::len).sum() {
+        self.arrears += 1;
+        if 8 * self.arrears < self.free.iter().map(Vec::len).sum() {
             return;
         }
-        self.freed = 0;
+        self.arrears = 0;
         for class in 0..CLASSES - 1 {
             let mut offsets = std::mem::take(&mut self.free[class]);
             offsets.sort_unstable();

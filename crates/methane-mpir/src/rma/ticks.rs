@@ -1,4 +1,5 @@
-//! Progress in the calls with which a program may be polling a window: flushes, unlocks and syncs.
+//! Progress in the calls with which a program may be polling a window: flushes, unlocks, syncs and
+//! accesses that give a request.
 //!
 //! Most programs are not polling, and such a call takes them a few nanoseconds. So only some do more.
 

@@ -144,7 +144,7 @@ costs! {
     allreduce_rabenseifner: COLL_ALLREDUCE "rabenseifner", P => 2 * P * LG, 2 * P * (P - 1);
     allreduce_ring: COLL_ALLREDUCE "ring", FEW => 2 * PAIRS, 2 * PAIRS;
     allreduce_shares: COLL_ALLREDUCE "shares", FEW => 2 * PAIRS, 2 * PAIRS;
-    allreduce_pooled: COLL_ALLREDUCE "pooled", FEW => 4 * FEW - 6, (4 * FEW - 6) * FEW;
+    allreduce_pooled: COLL_ALLREDUCE "pooled", FEW => 2 * FEW, 2 * FEW * FEW;
     allreduce_star: COLL_ALLREDUCE "star", P => 2 * (P - 1), 2 * (P - 1) * P;
     reduce_scatter_linear: COLL_REDUCE_SCATTER "linear", FEW => PAIRS, PAIRS;
     reduce_scatter_pairwise: COLL_REDUCE_SCATTER "pairwise", FEW => PAIRS, PAIRS;

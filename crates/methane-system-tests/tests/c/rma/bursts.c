@@ -126,13 +126,26 @@ static void a_refusal_reaches_the_flush_of_a_lone_put(void) {
         MPI_Error_class(MPI_Win_flush(to, window.win), &class);
         CHECK_EQ(class, is_outside ? MPI_ERR_RMA_RANGE : MPI_SUCCESS);
     }
-    // Likewise a request hears of it when it is waited for, though the target answers at once.
+    CHECK_OK(MPI_Win_unlock_all(window.win));
+    close_window(&window);
+}
+
+// An offer that is refused leaves the error to the request, and the flush repeats it.
+static void a_refusal_reaches_a_request(void) {
+    Window window = open_window(DYNAMIC, sizeof(int));
+    int to = neighbour(1), value, class;
+    CHECK_OK(MPI_Win_lock_all(0, window.win));
     for (int round = 0; round < BURST; round++) {
         MPI_Request request;
-        CHECK_OK(MPI_Rget(&value, 1, MPI_INT, to, slot(&window, to, 1), 1, MPI_INT, window.win, &request));
-        CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+        MPI_Aint at = slot(&window, to, 1);
+        // A target that loses its core within an offer makes the call itself fail.
+        int code = MPI_Rget(&value, 1, MPI_INT, to, at, 1, MPI_INT, window.win, &request);
+        MPI_Error_class(code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE), &class);
+        CHECK_EQ(class, MPI_ERR_RMA_RANGE);
+        MPI_Error_class(MPI_Win_flush(to, window.win), &class);
+        CHECK_EQ(class, MPI_ERR_RMA_RANGE);
     }
-    MPI_Win_unlock_all(window.win);
+    CHECK_OK(MPI_Win_unlock_all(window.win));
     close_window(&window);
 }
 
@@ -144,5 +157,6 @@ int main(void) {
     on_each_kind(flags_that_are_polled_for, BURST * sizeof(int));
     on_each_kind(short_and_long_descriptions, SLOTS * sizeof(int));
     a_refusal_reaches_the_flush_of_a_lone_put();
+    a_refusal_reaches_a_request();
     return MPI_Finalize();
 }

@@ -11,7 +11,11 @@ static MPI_Win use_new_window(MPI_Comm comm, int size, int is_shared) {
     int next = (rank_in(comm) + 1) % size_of(comm);
     unsigned char *own, mark = 0xff;
     MPI_Win win;
-    (is_shared ? MPI_Win_allocate_shared : MPI_Win_allocate)(size, 1, MPI_INFO_NULL, comm, &own, &win);
+    if (is_shared) {
+        MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, comm, &own, &win);
+    } else {
+        MPI_Win_allocate(size, 1, MPI_INFO_NULL, comm, &own, &win);
+    }
     for (int at = 0; at < size; at++) {
         CHECK_EQ(own[at], 0);
     }
