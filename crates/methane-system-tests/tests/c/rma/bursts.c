@@ -120,11 +120,10 @@ static void a_refusal_reaches_the_flush_of_a_lone_put(void) {
     int to = neighbour(1), value = 1;
     CHECK_OK(MPI_Win_lock_all(0, window.win));
     for (int round = 0; round < 9; round++) {
-        int is_outside = round % 3 == 2, class;
+        int is_outside = round % 3 == 2;
         MPI_Aint at = slot(&window, to, is_outside);
         CHECK_OK(MPI_Put(&value, 1, MPI_INT, to, at, 1, MPI_INT, window.win));
-        MPI_Error_class(MPI_Win_flush(to, window.win), &class);
-        CHECK_EQ(class, is_outside ? MPI_ERR_RMA_RANGE : MPI_SUCCESS);
+        CHECK_CLASS(MPI_Win_flush(to, window.win), is_outside ? MPI_ERR_RMA_RANGE : MPI_SUCCESS);
     }
     CHECK_OK(MPI_Win_unlock_all(window.win));
     close_window(&window);
@@ -133,17 +132,15 @@ static void a_refusal_reaches_the_flush_of_a_lone_put(void) {
 // An offer that is refused leaves the error to the request, and the flush repeats it.
 static void a_refusal_reaches_a_request(void) {
     Window window = open_window(DYNAMIC, sizeof(int));
-    int to = neighbour(1), value, class;
+    int to = neighbour(1), value;
     CHECK_OK(MPI_Win_lock_all(0, window.win));
     for (int round = 0; round < BURST; round++) {
         MPI_Request request;
         MPI_Aint at = slot(&window, to, 1);
         // A target that loses its core within an offer makes the call itself fail.
         int code = MPI_Rget(&value, 1, MPI_INT, to, at, 1, MPI_INT, window.win, &request);
-        MPI_Error_class(code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE), &class);
-        CHECK_EQ(class, MPI_ERR_RMA_RANGE);
-        MPI_Error_class(MPI_Win_flush(to, window.win), &class);
-        CHECK_EQ(class, MPI_ERR_RMA_RANGE);
+        CHECK_CLASS(code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE);
+        CHECK_CLASS(MPI_Win_flush(to, window.win), MPI_ERR_RMA_RANGE);
     }
     CHECK_OK(MPI_Win_unlock_all(window.win));
     close_window(&window);
