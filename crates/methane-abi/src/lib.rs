@@ -27,6 +27,8 @@ mod objects;
 #[doc(hidden)]
 pub mod runs;
 mod runtime;
+#[doc(hidden)]
+pub mod staging;
 
 pub use abi::{Raw, abi};
 pub use generated::constants::Abi;

@@ -26,7 +26,6 @@ unsafe extern "C-unwind" {
     ) -> i32;
 
     // These are for array sections, and so have MPICH's handles.
-    fn PMPI_Request_get_status(request: i32, flag: &mut i32, status: Word) -> i32;
     fn methane_for_each_run(
         datatype: Word,
         count: usize,
@@ -103,14 +102,6 @@ pub fn neighbors(comm: Word) -> Result<[i32; 2], Raised> {
         ask(|weighted| PMPI_Dist_graph_neighbors_count(comm, sources, destinations, weighted))?;
     }
     Ok(counts)
-}
-
-/// Whether a request is complete or inactive.
-pub fn is_complete(request: i32) -> bool {
-    let mut flag = 0;
-    // SAFETY: the status is ignored.
-    unsafe { PMPI_Request_get_status(request, &mut flag, MPI_STATUS_IGNORE) };
-    flag != 0
 }
 
 /// Visits `count` elements of a datatype that has no data below its start, in order.

@@ -3,7 +3,7 @@
 use std::slice;
 
 use crate::Conversion::*;
-use crate::c::Raised;
+use crate::c::{Raised, check};
 use crate::conversion::{MOST, Parameter};
 use crate::frame::{Cells, Frame, Reference, Word};
 use crate::layout::Descriptor;
@@ -65,17 +65,13 @@ unsafe extern "C-unwind" fn methane_fortran_call(
 #[inline(always)]
 fn simple(parameter: &Parameter, argument: Reference) -> Option<Word> {
     match parameter.conversion {
-        Unchanged => (!deferred::may_inherit(parameter)).then(|| argument.word()),
+        Unchanged => Some(argument.word()),
         Integer => Some(argument.integer(true)),
         Handle => Some(handles::to_c(parameter.kind, argument.get())),
         Long => Some(argument.get()),
         Buffer => Some(sentinels::buffer(argument.word())),
         Status => Some(sentinels::status(argument.word())),
         List => Some(sentinels::list(argument.word())),
-        Request | Requests | Started => deferred::is_empty().then(|| argument.word()),
-        Asked | ReadyOne | ReadyRange | ReadyList | Arrived => {
-            deferred::is_empty().then(|| argument.integer(true))
-        }
         SectionStart => Some(Descriptor::of(argument).base()),
         SectionBlocking | SectionCounted | SectionNonblocking | SectionPersistent
         | SectionPartitioned | SectionTyped | SectionContiguous => {
@@ -99,14 +95,12 @@ unsafe fn call_in_frame(function: Function, mut frame: Frame, mut lengths: *cons
         frame.words[index] = convert(&mut frame, index, length)?;
         Ok(())
     });
-    let code = match converted {
-        // SAFETY: the caller's promise.
-        Ok(()) => unsafe { invoke(function, frame.words) },
+    // SAFETY: the caller's promise.
+    let called = converted.and_then(|()| check(unsafe { invoke(function, frame.words) }));
+    let code = match called.and_then(|()| deferred::give_to_request(&mut frame)) {
+        Ok(()) => 0,
         Err(Raised(code)) => code,
     };
-    if code == 0 {
-        deferred::disinherit(&frame);
-    }
     handles::take_back(&frame);
     frame.finish(code == 0);
     code
@@ -116,16 +110,14 @@ unsafe fn call_in_frame(function: Function, mut frame: Frame, mut lengths: *cons
 fn convert(frame: &mut Frame, index: usize, length: usize) -> Result<Word, Raised> {
     let (conversion, argument) = (frame.parameters[index].conversion, frame.given[index]);
     Ok(match conversion {
-        Unchanged => argument.word(),
-        Integer | Handle | Long | Buffer | Status | List | SectionStart => frame.words[index],
+        Unchanged | Integer | Handle | Long | Buffer | Status | List | SectionStart => {
+            frame.words[index]
+        }
         HandleVariable | NewHandle => handles::lend(frame, index),
         Handles | RootHandles | NewHandles | PeerTypes | SourceTypes | DestinationTypes => {
             handles::lend_list(frame, index)?
         }
         Callback => callbacks::marked(argument),
-        Request | Requests | Asked | Started | ReadyOne | ReadyRange | ReadyList | Arrived => {
-            deferred::attend(frame, index)
-        }
         SectionBlocking | SectionCounted | SectionNonblocking | SectionPersistent
         | SectionPartitioned | SectionTyped | SectionContiguous => sections::convert(frame, index)?,
         Narrow => integers::widen(frame, argument),

@@ -79,23 +79,6 @@ pub enum Conversion {
     /// A procedure that C calls with such a handle, and with no state of ours.
     Callback,
 
-    /// A request that the call may complete, and that may have a copy of a section.
-    Request,
-    /// As many such requests as the first argument says.
-    Requests,
-    /// Such a request that C takes by value.
-    Asked,
-    /// Such a request that the call starts, or as many as the argument before says.
-    Started,
-    /// Such a request, after a partition that is ready.
-    ReadyOne,
-    /// The same, after the first and last of several.
-    ReadyRange,
-    /// The same, after the length of a list of them and the list.
-    ReadyList,
-    /// Such a request, before a partition and whether it has arrived.
-    Arrived,
-
     /// An array section, of which only the first element counts.
     SectionStart,
     /// A section that is used until the call returns.

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use crate::conversion::{Kind, MOST, Parameter};
+use crate::deferred::Kept;
 
 /// One argument of a C function: an integer or an address.
 pub type Word = isize;
@@ -77,6 +78,8 @@ pub struct Frame<'a> {
     pub words: [Word; MOST],
     /// For each argument, a word that C may be lent, and what that held before the call.
     pub cells: &'a Cells,
+    /// The copies of sections that the call's request is to have.
+    pub copies: Vec<Kept>,
     sequels: Vec<Box<dyn FnOnce(bool)>>,
 }
 
@@ -92,6 +95,7 @@ impl<'a> Frame<'a> {
             cells,
             given,
             words,
+            copies: Vec::new(),
             sequels: Vec::new(),
         }
     }

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use crate::Conversion::*;
 use crate::c::{Raised, refuse_buffer};
+use crate::datatypes;
+use crate::deferred::Kept;
 use crate::frame::{Frame, Word, word};
 use crate::layout::{Descriptor, Layout};
-use crate::{datatypes, deferred};
 
 /// A section's elements in a row, aligned for any of them. The standard has the program keep the
 /// section alive while its operation uses it, which is the only time that either is copied.
@@ -138,14 +139,15 @@ pub fn convert(frame: &mut Frame, index: usize) -> Result<Word, Raised> {
 fn pack(frame: &mut Frame, index: usize, mut packed: Packed) -> Result<Word, Raised> {
     let address = word(packed.start());
     match frame.parameters[index].conversion {
-        SectionPersistent => deferred::keep(frame, packed, false, Vec::new()),
+        SectionPersistent => frame.copies.push(Kept::new(packed, Vec::new())),
         SectionPartitioned => {
             let partitions = datatypes::partitions(frame, packed.layout.size())?;
-            deferred::keep(frame, packed, false, partitions);
+            frame.copies.push(Kept::new(packed, partitions));
         }
         SectionNonblocking => {
-            packed.take_in();
-            deferred::keep(frame, packed, true, Vec::new());
+            let mut kept = Kept::new(packed, Vec::new());
+            kept.start();
+            frame.copies.push(kept);
         }
         _ => {
             packed.take_in();

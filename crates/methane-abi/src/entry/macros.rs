@@ -10,6 +10,7 @@ macro_rules! library {
         }
 
         $crate::export!(methane_for_each_run = $crate::runs::for_each_run);
+        $crate::export!(methane_stage_request = $crate::staging::stage_request);
 
         mod exports {
             use $crate::entry::*;

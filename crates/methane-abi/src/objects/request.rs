@@ -13,7 +13,7 @@ use super::Program;
 use crate::arguments::{Argument, Name, Out, StatusOut, convert};
 use crate::entry::Pointer;
 use crate::errors::{Failure, Owner, Result};
-use crate::handles::{Handle, Kind, Object};
+use crate::handles::{Handle, Kind, Object, Reserved};
 use crate::{Raw, abi};
 
 const SENT: i32 = i32::MIN;
@@ -149,6 +149,31 @@ impl RequestHandle {
             Self::Transfer(id) => Some(id),
             _ => None,
         }
+    }
+
+    /// Gives a new handle to what `wrap` makes of the request with this one, which ends. If that
+    /// is no request or no handle is left, nothing happens.
+    pub(crate) fn wrap(
+        value: i64,
+        device: &Device,
+        wrap: impl FnOnce(Request) -> Request,
+    ) -> Option<Raw> {
+        let reserved = Reserved::new().ok()?;
+        let unlisted = |request, owner| Listed {
+            request,
+            owner,
+            program: None,
+        };
+        let mut listed = match Self::in_handle(value) {
+            Some(Self::Transfer(id)) => {
+                let (so_far, _) = device.inspect(id)?;
+                unlisted(Request::Transfer(id), Owner::of_cookie(so_far.cookie))
+            }
+            Some(_) => unlisted(Request::Sent, Owner::NONE),
+            None => Handle::<Listed>::find(Raw::new(value))?.remove().ok()?,
+        };
+        listed.request = wrap(listed.request);
+        Some(reserved.fill(listed).raw())
     }
 
     /// Runs `action` on the request, which must not be null, and sends its error to the owner.

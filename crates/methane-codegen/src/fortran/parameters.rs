@@ -174,7 +174,6 @@ fn handle(procedure: &Procedure, parameter: &Parameter) -> (String, Conversion) 
     let kind = &*parameter.kind.name;
     let conversion = match kind {
         _ if procedure.abi == Abi::OpenMpi || kind == "File" => wide_handle(procedure, parameter),
-        "Request" if parameter.direction != Out => request(procedure, parameter),
         _ if parameter.is_scalar() => Integer,
         _ => Unchanged,
     };
@@ -197,20 +196,6 @@ fn wide_handle(procedure: &Procedure, parameter: &Parameter) -> Conversion {
         ("recvtypes", _) if is_neighborly => SourceTypes,
         ("sendtypes" | "recvtypes", _) => PeerTypes,
         _ => Handles,
-    }
-}
-
-/// A request that exists, and so may have the copy of a section.
-fn request(procedure: &Procedure, parameter: &Parameter) -> Conversion {
-    match &*procedure.call.name {
-        "MPI_Start" | "MPI_Startall" => Started,
-        "MPI_Pready" => ReadyOne,
-        "MPI_Pready_range" => ReadyRange,
-        "MPI_Pready_list" => ReadyList,
-        "MPI_Parrived" => Arrived,
-        _ if parameter.array => Requests,
-        _ if parameter.is_scalar() => Asked,
-        _ => Request,
     }
 }
 

@@ -74,24 +74,38 @@ impl Request {
     /// Sends partitions of an active partitioned send. If one of them does not exist, or is ready
     /// already, none is sent.
     pub fn mark_ready(&self, partitions: impl Iterator<Item = usize> + Clone) -> Result<()> {
-        let sender = self.downcast::<Sender>();
-        let sender = sender.ok_or_else(|| error!(Request, "the request is no partitioned send"))?;
-        let mut active = sender.active.lock();
-        let active = active.as_mut();
-        let active = active.ok_or_else(|| error!(Request, "the request has not been started"))?;
-        for partition in partitions.clone() {
-            check_partition(partition, sender.introduction.partitions)?;
-            let is_new = active.round.stages[partition] == Stage::Unstarted;
-            ensure!(is_new, Arg, "partition {partition} is already ready");
+        if let Some(sender) = self.downcast::<Sender>() {
+            return sender.mark_ready(partitions, |_| ());
         }
-        partitions.for_each(|partition| sender.send(&mut active.round, partition));
-        active.waker.take().into_iter().for_each(Waker::wake);
-        sender.comm.device().notify();
-        Ok(())
+        let staged = self.downcast_staged::<Sender>();
+        let (sender, staging) =
+            staged.ok_or_else(|| error!(Request, "the request is no partitioned send"))?;
+        sender.mark_ready(partitions, |partition| staging.take_in(Some(partition)))
     }
 }
 
 impl Sender {
+    /// Has `fill` see to each partition before any is sent.
+    fn mark_ready(
+        &self,
+        partitions: impl Iterator<Item = usize> + Clone,
+        fill: impl Fn(usize),
+    ) -> Result<()> {
+        let mut active = self.active.lock();
+        let active = active.as_mut();
+        let active = active.ok_or_else(|| error!(Request, "the request has not been started"))?;
+        for partition in partitions.clone() {
+            check_partition(partition, self.introduction.partitions)?;
+            let is_new = active.round.stages[partition] == Stage::Unstarted;
+            ensure!(is_new, Arg, "partition {partition} is already ready");
+        }
+        partitions.clone().for_each(fill);
+        partitions.for_each(|partition| self.send(&mut active.round, partition));
+        active.waker.take().into_iter().for_each(Waker::wake);
+        self.comm.device().notify();
+        Ok(())
+    }
+
     fn send(&self, round: &mut Round, partition: usize) {
         match self.to {
             // It was named twice in one call.

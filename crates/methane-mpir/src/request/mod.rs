@@ -8,6 +8,7 @@
 
 mod generalized;
 mod persistent;
+mod staged;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use std::task::{Poll, Waker};
 use methane_device::{Device, RequestId, Runs, Task, Transfer};
 
 pub use generalized::{Callbacks, Generalized};
+pub use staged::Staging;
 
 use crate::{Error, Outcome, Result, Status, error};
 
