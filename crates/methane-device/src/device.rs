@@ -1,5 +1,6 @@
 //! The device: one process's engine behind its lock, its transports and its tables.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use methane_transport::{Error, Netmod, NodeMemory, Pager, ProcessId, Shm, WorldId};
@@ -46,6 +47,7 @@ pub struct Device {
     pub(crate) locked: BiasedLock<Locked>,
     pub(crate) tasks: Tasks,
     pub(crate) vigils: Vigils,
+    pub(crate) any_revoked: Arc<AtomicBool>,
     pub(crate) helper: Helper,
     pub(crate) courtesy: Courtesy,
     pub(crate) witness: std::sync::OnceLock<Box<dyn crate::Witness>>,
@@ -88,6 +90,7 @@ impl Device {
             .into_iter()
             .for_each(|net| engine.add_netmod(net));
         let (sleepers, tasks) = (Sleepers::default(), Tasks::new(engine.any_woken()));
+        let any_revoked = engine.any_revoked();
         let device = Arc::new_cyclic(|device: &Weak<Self>| Self {
             locked: BiasedLock::new(Locked {
                 engine,
@@ -97,6 +100,7 @@ impl Device {
             }),
             tasks,
             vigils: Vigils::default(),
+            any_revoked,
             helper: Helper::new(parts.helper_thread.then(|| device.clone()), pager),
             courtesy: Courtesy::new(parts.place),
             witness: Default::default(),

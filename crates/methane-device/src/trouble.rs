@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::os::fd::BorrowedFd;
+use std::sync::atomic::Ordering;
 use std::task::Waker;
 
 use methane_transport::ProcessId;
@@ -67,6 +68,12 @@ impl Device {
     /// Whether this process or another has revoked a context.
     pub fn is_revoked(&self, context: Context) -> bool {
         self.with(|engine| engine.is_revoked(context))
+    }
+
+    /// Whether any context is revoked. It takes no lock.
+    #[inline(always)]
+    pub fn is_any_revoked(&self) -> bool {
+        self.any_revoked.load(Ordering::Relaxed)
     }
 
     /// Has another process revoke a context too.

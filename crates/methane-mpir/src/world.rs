@@ -51,6 +51,9 @@ impl World {
             self.comm.agree(0).await;
             return true;
         }
+        if self.comm.size() == 1 {
+            return true;
+        }
         let met = self.comm.team_for(Ticket::CLOSING).barrier().await;
         met.inspect_err(|error| tracing::info!(%error, "closing the world without every process"))
             .is_ok()

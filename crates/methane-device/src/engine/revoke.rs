@@ -1,5 +1,8 @@
 //! Revoking a context, and suspending its wildcard receives.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rustc_hash::FxHashSet;
 
 use super::peer::Outgoing;
@@ -14,6 +17,8 @@ pub(super) struct Revoked {
     contexts: FxHashSet<Context>,
     /// A bit for each, so that a send on another context seldom has to look.
     sieve: u64,
+    /// Whether there are any, for a look without the lock.
+    any: Arc<AtomicBool>,
 }
 
 impl Revoked {
@@ -42,6 +47,7 @@ impl Revoked {
 
     fn insert(&mut self, context: Context) -> bool {
         self.sieve |= Self::bit(context);
+        self.any.store(true, Ordering::Relaxed);
         self.contexts.insert(context)
     }
 
@@ -52,6 +58,7 @@ impl Revoked {
                 .contexts
                 .iter()
                 .fold(0, |sieve, &it| sieve | Self::bit(it));
+            self.any.store(self.sieve != 0, Ordering::Relaxed);
         }
     }
 }
@@ -66,6 +73,10 @@ impl Engine {
 
     pub fn is_revoked(&self, context: Context) -> bool {
         self.state.is_revoked(context)
+    }
+
+    pub fn any_revoked(&self) -> Arc<AtomicBool> {
+        self.state.trouble.revoked.any.clone()
     }
 
     /// If not, it is not revoked.

@@ -36,10 +36,8 @@ impl Comm {
     #[inline(always)]
     pub fn perform(&self, call: impl Call) -> Result<()> {
         let mut team = self.checked_team(&call)?;
-        if self.peers().size() == 1 {
-            self.check_not_revoked()?;
-        }
         team.tag = self.ticket_for(&call).0;
+        team.check_not_revoked()?;
         let (mut board, mut steps) = (None, Steps::new(team));
         if team.locality.crowded {
             board = self.board_for(&steps.team);

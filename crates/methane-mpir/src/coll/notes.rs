@@ -11,7 +11,7 @@ use super::board::{Board, Unfinished, bits_of, ranks_in};
 use super::merge::Reduction;
 use super::messages::{failure_of, fits};
 use super::steps::{Steps, overwrite};
-use crate::{Comm, Error};
+use crate::Error;
 
 /// What a pass over a board has left to receive: a bit for each rank, unless there was no board.
 #[derive(Clone, Copy)]
@@ -116,7 +116,7 @@ impl Steps<'_> {
     /// A revocation ends the wait for a note, which may then come nonetheless, and be a sum where
     /// an operand is expected.
     pub(super) fn spoil_if_revoked(&mut self) {
-        if let Some(Err(revoked)) = self.team.comm.map(Comm::check_not_revoked) {
+        if let Err(revoked) = self.team.check_not_revoked() {
             self.spoil(revoked);
         }
     }

@@ -27,6 +27,9 @@ impl<C: Call, L> Owned<C, L> {
     #[inline_async]
     async fn run(&self) -> Option<Box<Fault>> {
         let mut steps = Steps::new(self.comm.team_for(self.ticket));
+        if let Err(revoked) = steps.team.check_not_revoked() {
+            return Some(revoked.into());
+        }
         // SAFETY: see the field.
         unsafe { self.call.assume_init_ref() }.run(&mut steps).await;
         steps.result().err().map(Box::from)

@@ -197,9 +197,19 @@ impl<'a> Team<'a> {
         self.comm.filter(|_| self.inter)
     }
 
+    /// Every collective begins with this, since it may need no message.
+    #[inline(always)]
+    pub(super) fn check_not_revoked(&self) -> Result<()> {
+        match self.comm {
+            Some(comm) if self.channel.device().is_any_revoked() => comm.check_not_revoked(),
+            _ => Ok(()),
+        }
+    }
+
     /// Checks and runs any collective.
     pub async fn run(self, call: impl Call) -> Result<()> {
         call.check(&self)?;
+        self.check_not_revoked()?;
         let mut steps = Steps::new(self);
         call.run(&mut steps).await;
         steps.result()

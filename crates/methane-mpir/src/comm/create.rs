@@ -19,13 +19,8 @@ impl Comm {
     pub fn dup(&self) -> Result<Self> {
         let context = self.child_context(self.next_sequence(), ());
         let (peers, local) = (self.0.peers.clone(), self.0.local.clone());
-        Self::new(
-            self.process(),
-            context,
-            peers,
-            local,
-            self.0.topology.clone(),
-        )
+        let topology = self.0.topology.clone();
+        self.unless_orphaned(Self::new(self.process(), context, peers, local, topology)?)
     }
 
     /// A communicator of `group`, if this process is in it. Other processes may pass groups that
@@ -36,9 +31,10 @@ impl Comm {
         let is_member = self.process().is_in(group);
         if !self.is_inter() {
             checked?;
-            return is_member
-                .then(|| self.child(sequence, group.clone(), None))
-                .transpose();
+            return match is_member {
+                true => self.child(sequence, group.clone(), None).map(Some),
+                false => self.check_not_revoked().map(|()| None),
+            };
         }
         let theirs = self
             .swap_sides(sequence, checked.clone().map(|()| group.roster()))

@@ -169,7 +169,7 @@ impl Comm {
             link,
             expects_deaths: self.process().expects_deaths(),
         };
-        meeting.hold().await
+        self.unless_orphaned(meeting.hold().await?)
     }
 
     async fn link_over<'a>(

@@ -72,7 +72,7 @@ impl Comm {
         topology: Option<Arc<Attached>>,
     ) -> Result<Self> {
         let context = self.child_context(sequence, group.map().member(0).id());
-        Self::new(self.process(), context, group, None, topology)
+        self.unless_orphaned(Self::new(self.process(), context, group, None, topology)?)
     }
 
     /// The context for a communicator made by the operation with this sequence number.

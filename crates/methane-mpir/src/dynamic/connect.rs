@@ -29,7 +29,7 @@ impl Comm {
     }
 
     fn meet_through(&self, root: usize, link: impl FnOnce() -> Result<Link>) -> Result<Self> {
-        let link = self.is_root(root)?.then(link);
+        let link = (self.is_root(root)?).then(|| self.check_not_revoked().and_then(|()| link()));
         let courier = self.courier(self.next_sequence());
         self.process().meet((self.group(), courier), root, link)
     }

@@ -38,9 +38,10 @@ impl Comm {
     pub fn spawn(&self, root: usize, commands: impl FnOnce() -> Result<Vec<Command>>) -> Spawned {
         let (process, mut tallies) = (self.process(), Vec::new());
         let spawn = || {
-            let link = self
-                .is_root(root)?
-                .then(|| process.beget(&commands()?, &mut tallies));
+            let link = self.is_root(root)?.then(|| {
+                self.check_not_revoked()?;
+                process.beget(&commands()?, &mut tallies)
+            });
             let courier = self.courier(self.next_sequence());
             let own = link.is_some().then(|| Ok(tallies.clone()));
             // The meeting is held whatever happens, since the children wait for it.

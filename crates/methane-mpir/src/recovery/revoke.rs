@@ -34,7 +34,7 @@ impl Comm {
         self.device().is_revoked(self.context())
     }
 
-    /// For a blocking call that needs no message, and so would not otherwise find out.
+    /// For a call that needs no message, and so would not otherwise find out.
     #[cold]
     pub(crate) fn check_not_revoked(&self) -> Result<()> {
         if self.device().is_revoked(self.context()) {
@@ -42,6 +42,13 @@ impl Comm {
         } else {
             Ok(())
         }
+    }
+
+    /// Gives a communicator that has been made from this one, unless this is revoked. Members that
+    /// have not heard of that may have the new one too, so it is then revoked in turn.
+    pub(crate) fn unless_orphaned(&self, child: Self) -> Result<Self> {
+        self.check_not_revoked().inspect_err(|_| child.revoke())?;
+        Ok(child)
     }
 
     pub(super) fn pass_on_revocation(&self) {

@@ -172,7 +172,7 @@ impl Comm {
     pub fn create_cartesian(&self, grid: Grid, reorder: bool) -> Result<Option<Self>> {
         let (sequence, len) = (self.next_sequence(), grid.size);
         if !self.is_among_first(len)? {
-            return Ok(None);
+            return self.check_not_revoked().map(|()| None);
         }
         let order = reorder.then(|| self.order_for_grid(&grid)).flatten();
         self.arranged(sequence, len, order, Topology::Cartesian(grid))

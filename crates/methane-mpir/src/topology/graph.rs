@@ -81,7 +81,7 @@ impl Comm {
     pub fn create_graph(&self, graph: Graph, reorder: bool) -> Result<Option<Self>> {
         let (sequence, len) = (self.next_sequence(), graph.size());
         if !self.is_among_first(len)? {
-            return Ok(None);
+            return self.check_not_revoked().map(|()| None);
         }
         let order = reorder.then(|| self.order_for_graph(&graph)).flatten();
         self.arranged(sequence, len, order, Topology::Graph(graph))

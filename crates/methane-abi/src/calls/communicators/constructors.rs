@@ -27,14 +27,20 @@ pub fn comm_idup(comm: Handle<Comm>, new: New<Comm>, request: NewRequest) -> Res
 }
 
 /// `MPI_Comm_idup_with_info`: a duplicate takes no message, so the request is complete at once.
+/// A revocation is reported only by the call that completes it.
 pub fn comm_idup_with_info(
     comm: Handle<Comm>,
     info: Info,
     new: New<Comm>,
     request: NewRequest,
 ) -> Result<()> {
-    comm_dup_with_info(comm, info, new)?;
-    request.set(Request::Sent, comm)
+    let finished = match comm_dup_with_info(comm, info, new) {
+        Err(failure) if failure.error().class() == Class::Revoked => {
+            Request::finished(Err::<(), _>(failure.error().clone()).into())
+        }
+        made => made.map(|()| Request::Sent)?,
+    };
+    request.set(finished, comm)
 }
 
 /// `MPI_Comm_create`.
