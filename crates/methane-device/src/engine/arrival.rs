@@ -240,9 +240,12 @@ impl State {
         mark: Mark,
         what: Announcement,
     ) {
-        if let Some(receive) = self.receive_for(&envelope) {
+        if let Some(receive) = self.posted.take(&envelope) {
             self.record_match(receive, &envelope, mark, what.len);
             return self.receive_announced(peer, receive, what, &[]);
+        }
+        if self.freed.holds(envelope.context) {
+            return self.turn_away(peer, what);
         }
         let window = self.credit_window;
         let (message, stored) = self.store(peer, envelope, mark);

@@ -2,13 +2,21 @@
 
 use std::collections::VecDeque;
 
-use super::peer::{Outgoing, PeerId};
+use super::peer::{Arriving, Outgoing, PeerId};
 use super::request::Phase;
-use super::wire::{Delivery, Frame};
+use super::wire::{Announcement, Delivery, Frame};
 use super::{Engine, RequestId, State};
+use crate::matching::MessageId;
 
 /// The link from this process to itself is the first.
 const LOOPBACK: usize = 0;
+
+/// How a message travels whose sender does not wait for its match.
+const UNAWAITED: Delivery = Delivery::Pushed { synchronous: false };
+
+/// In the completion of a send that its receiver has turned away, which can be cancelled for as long
+/// as its request exists. No message has this tag, so no receive does.
+const TURNED_AWAY: u32 = u32::MAX;
 
 impl Engine {
     /// Cancels a request if it is not too late. A send whose envelope has left must be asked back,
@@ -28,6 +36,9 @@ impl State {
             return;
         };
         match (request.phase, request.protocol.peer) {
+            _ if request.completion.tag == TURNED_AWAY => {
+                request.completion.cancelled = request.completion.fault.is_none();
+            }
             (Phase::Posted, _) => {
                 self.posted.remove(request.pattern, id);
                 self.unpost(id);
@@ -54,32 +65,60 @@ impl State {
 
     /// Gives a message back, unless it has been matched or its sender does not wait for that.
     pub(super) fn on_retract(&mut self, peer: PeerId, send: RequestId) {
-        const UNAWAITED: Delivery = Delivery::Pushed { synchronous: false };
-        let found = self.unexpected.iter().find_map(|(id, _, stored)| {
-            let announcement = *stored
-                .announcement
-                .as_deref()
-                .filter(|a| a.delivery != UNAWAITED)?;
-            (stored.peer == peer && announcement.send == send).then_some((id, announcement))
+        let is_it = |it: &Announcement| it.send == send && it.delivery != UNAWAITED;
+        let found = (self.unexpected.iter()).find(|(_, _, stored)| {
+            stored.peer == peer && stored.announcement.as_deref().is_some_and(is_it)
         });
-        let Some((id, announcement)) = found else {
-            return;
-        };
-        self.unstore(id);
-        if matches!(announcement.delivery, Delivery::Pushed { .. }) {
-            self.repay(peer, announcement.len);
+        if let Some(message) = found.map(|(message, ..)| message) {
+            self.turn_away_stored(message);
         }
-        self.enqueue(peer, Outgoing::Control(Frame::Retracted { send }));
     }
 
+    /// Drops a stored message that will never be matched.
+    pub(super) fn turn_away_stored(&mut self, message: MessageId) {
+        let (_, stored) = self.unexpected.get_mut(message);
+        let (peer, len) = (stored.peer, stored.len());
+        match stored.announcement.as_deref().copied() {
+            Some(announcement) => self.turn_away(peer, announcement),
+            None => self.repay(peer, len),
+        }
+        if self.peers[peer].arriving == Arriving::Stored(message) {
+            self.peers[peer].arriving = Arriving::Nothing;
+        }
+        self.unstore(message);
+    }
+
+    /// Releases the sender of a message that will never be matched. Any data to come is ignored.
+    pub(super) fn turn_away(&mut self, peer: PeerId, what: Announcement) {
+        if matches!(what.delivery, Delivery::Pushed { .. }) {
+            self.repay(peer, what.len);
+        }
+        if what.delivery != UNAWAITED {
+            let send = what.send;
+            self.enqueue(peer, Outgoing::Control(Frame::Retracted { send }));
+        }
+    }
+
+    /// Ends a send, which is cancelled if it has been asked back. One that has not may still be
+    /// pushing its data, and ends after that.
     pub(super) fn on_retracted(&mut self, peer: PeerId, send: RequestId) {
-        let Some(request) = self.requests.expect(send, peer, Phase::Announced) else {
+        let Some(request) = self.requests.get(send).filter(|it| {
+            it.protocol.peer == Some(peer)
+                && (it.phase == Phase::Announced
+                    || it.phase == Phase::Writing && it.protocol.awaits_match)
+        }) else {
             return;
         };
-        if let Some(key) = request.protocol.exposed {
-            self.enqueue(peer, Outgoing::Withdraw(key));
+        let (protocol, completion) = (&mut request.protocol, &mut request.completion);
+        protocol.awaits_match = false;
+        completion.tag = TURNED_AWAY;
+        completion.cancelled = protocol.is_recalled && completion.fault.is_none();
+        if request.phase == Phase::Announced {
+            if let Some(key) = protocol.exposed {
+                self.enqueue(peer, Outgoing::Withdraw(key));
+            }
+            self.complete(send);
         }
-        self.complete_as_cancelled(send);
     }
 
     /// A peer that has left in order will not answer for the sends that were asked back.

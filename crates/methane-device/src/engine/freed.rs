@@ -9,7 +9,7 @@ use methane_datatype::BufferMut;
 use rustc_hash::FxHashSet;
 
 use super::request::Phase;
-use super::{Engine, RequestId, Started, State};
+use super::{Engine, RequestId, State};
 use crate::{Context, Pattern};
 
 const REMEMBERED: usize = 4096;
@@ -41,22 +41,19 @@ impl Freed {
 
 impl Engine {
     /// Drops the messages of a context that has gone, now and as they come, and releases their
-    /// senders. Its pending receives can still match.
+    /// senders, who can still cancel them. Its pending receives can still match.
     pub fn discard(&mut self, context: Context) {
         self.state.freed.insert(context);
         self.state.forget_revocation(context);
-        let vain_probe = self.state.vain_probe;
         for plane in 0..Context::PLANES {
             let pattern = Pattern::new(context.plane(plane), None, None);
             while !self.state.unexpected.is_empty()
-                && let Ok(Some((message, _))) = self.claim(None, pattern)
+                && let Some(message) = self.state.unexpected.find(&pattern)
             {
-                if let Started::Pending(id) = self.receive_claimed(message, BufferMut::empty(), 0) {
-                    self.detach(id);
-                }
+                self.state.turn_away_stored(message);
             }
         }
-        self.state.vain_probe = vain_probe;
+        self.answer();
     }
 
     /// The contexts that have a receive that is still to match.
@@ -74,7 +71,7 @@ impl Engine {
 }
 
 impl State {
-    /// For a message that no receive has matched: one that throws it away, if its context is freed.
+    /// For a whole message that no receive has matched: one that throws it away, if its context is freed.
     #[inline(always)]
     pub(super) fn drain(&mut self, context: Context) -> Option<RequestId> {
         #[cold]

@@ -45,7 +45,7 @@ pub(super) enum Frame {
     Matched { send: RequestId },
     /// The sender would like an announced message back.
     Retract { send: RequestId },
-    /// It had not been matched, and now never will be.
+    /// It had not been matched, and now never will be: it was asked back, or its context is freed.
     Retracted { send: RequestId },
     /// The receiver no longer stores this many bytes for the sender.
     Credit { bytes: usize },
