@@ -208,6 +208,11 @@ impl Device {
         ))
     }
 
+    /// As [`probe`](Self::probe), but drops the message. Unlike a receive, it needs no request.
+    pub fn skip(&self, from: Option<ProcessId>, pattern: Pattern) -> Poll<Result<(), Fault>> {
+        ready(self.with_sends(|engine| engine.skip(from, pattern)))
+    }
+
     /// Starts to receive a message that this device's [`claim`](Self::claim) gave.
     pub fn receive_claimed<'a>(
         &'a self,

@@ -71,6 +71,11 @@ pub unsafe fn world(network: &Network, world: WorldId, nodes: &[Node]) -> Vec<Ar
     (0..).zip(nodes).map(device).collect()
 }
 
+/// While it is capped, a device refuses more requests at once than it has ever had, as at its limit.
+pub fn cap_requests(device: &Device, is_capped: bool) {
+    device.with(|engine| engine.cap_requests(is_capped));
+}
+
 /// Runs one program on each device until nothing can move. A rank that was killed gives `None`.
 pub fn run<'a, T>(
     network: &Network,

@@ -2,10 +2,13 @@
 
 use std::collections::VecDeque;
 
+use methane_transport::ProcessId;
+
 use super::peer::{Arriving, Outgoing, PeerId};
 use super::request::Phase;
 use super::wire::{Announcement, Delivery, Frame};
-use super::{Engine, RequestId, State};
+use super::{Engine, Fault, RequestId, State};
+use crate::Pattern;
 use crate::matching::MessageId;
 
 /// The link from this process to itself is the first.
@@ -27,6 +30,15 @@ impl Engine {
         while self.links[LOOPBACK].transport().has_pending_work() {
             self.progress(true);
         }
+    }
+
+    /// Drops the message that a receive would match now.
+    pub fn skip(&mut self, from: Option<ProcessId>, pattern: Pattern) -> Result<Option<()>, Fault> {
+        self.probe(from, pattern)?;
+        Ok(self.state.unexpected.find(&pattern).map(|message| {
+            self.state.turn_away_stored(message);
+            self.answer();
+        }))
     }
 }
 

@@ -124,6 +124,11 @@ impl Engine {
         self.state.credit_window = 0;
     }
 
+    #[cfg(feature = "sim")]
+    pub fn cap_requests(&mut self, is_capped: bool) {
+        self.state.requests.is_capped = is_capped;
+    }
+
     /// Closes the transports. What was still to be sent is dropped, so that a poll is harmless.
     pub fn close(&mut self) {
         self.state.sending.clear();

@@ -182,6 +182,8 @@ pub(super) struct Requests {
     slots: Vec<Request>,
     /// The first free slot, or the number of slots. The cookie of each free one names the next.
     free: u32,
+    /// Whether a test has forbidden more slots.
+    pub is_capped: bool,
 }
 
 impl Requests {
@@ -212,7 +214,7 @@ impl Requests {
     #[cold]
     fn grow(&mut self) -> Option<()> {
         let index = self.slots.len() as u32;
-        (self.slots.len() < RequestId::LIMIT).then(|| {
+        (self.slots.len() < RequestId::LIMIT && !self.is_capped).then(|| {
             self.slots.push(Request {
                 id: RequestId(index),
                 phase: Phase::Free,

@@ -7,7 +7,7 @@
 use std::pin::Pin;
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, Scratch};
-use methane_device::Mark;
+use methane_device::{Fault, Mark};
 
 use super::Team;
 use super::board::Board;
@@ -56,6 +56,10 @@ impl<'a> Steps<'a> {
     pub(super) fn result(&mut self) -> Result<()> {
         if let Some(board) = self.board.take() {
             board.end(&self.team);
+            if board.was_refused {
+                board.was_refused = false;
+                self.fail(Fault::TooManyRequests.into());
+            }
         }
         self.error.take().map_or(Ok(()), Err)
     }
@@ -84,7 +88,7 @@ impl<'a> Steps<'a> {
         overwrite(room, data);
         if data.len() > room.len() {
             let (sent, room) = (data.len(), room.len());
-            self.spoil(methane_device::Fault::Truncated { sent, room }.into());
+            self.spoil(Fault::Truncated { sent, room }.into());
         }
     }
 

@@ -54,6 +54,8 @@ pub(super) struct Board {
     /// The latest call in which this rank had more to write than a note holds.
     latest_write: u64,
     own_note: OwnNote,
+    /// Whether the present collective has had no request for the message that would wake a rank.
+    pub was_refused: bool,
     space: Space,
     turns: Turns,
     trials: Trials,
@@ -83,6 +85,7 @@ impl Board {
             slowest: rank,
             latest_write: 0,
             own_note: OwnNote::Settled,
+            was_refused: false,
             space: Space::default(),
             turns,
             trials: Trials::default(),

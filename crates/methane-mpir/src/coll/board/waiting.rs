@@ -1,7 +1,8 @@
 //! Waiting for a note.
 //!
 //! A wait that lasts asks the writer for an empty message, and receives that. So it sleeps, ends
-//! with a death or a revocation, and is explained if it hangs, as any receive is.
+//! with a death or a revocation, and is explained if it hangs, as any receive is. It never fails
+//! for want of a request: a rank that gave up would write no note, or miss one, and strand others.
 
 use std::sync::atomic::{Ordering, fence};
 
@@ -44,14 +45,15 @@ impl Board {
     }
 
     #[cold]
-    fn wake_waiters(&self, team: &Team<'_>) {
+    fn wake_waiters(&mut self, team: &Team<'_>) {
         let waiters = &self.memory.note(self.rank, self.call).waiters;
         for rank in ranks_in(waiters.swap(0, Ordering::Acquire) & self.living) {
             let tag = self.memory.desk(rank).awaited_tag.load(Ordering::Relaxed);
-            // If this fails, the waiter is dead or its receive fails too.
-            team.channel
-                .send(rank, tag, Buffer::empty(), SendOptions::default())
-                .wait();
+            let wake = team
+                .channel
+                .send(rank, tag, Buffer::empty(), SendOptions::default());
+            // After any other fault, the waiter is dead or its receive fails too.
+            self.was_refused |= wake.wait().fault.as_deref() == Some(&Fault::TooManyRequests);
         }
     }
 
@@ -94,7 +96,14 @@ impl Board {
         let wake = team
             .channel
             .receive(Some(from), Some(team.tag), BufferMut::empty(), 0);
-        wake.wait().fault
+        let fault = wake.wait().fault?;
+        if *fault != Fault::TooManyRequests {
+            return Some(fault);
+        }
+        let (process, pattern) = team.channel.pattern(Some(from), Some(team.tag));
+        let device = team.channel.device();
+        let skipped = device.wait_until(|| device.skip(process, pattern));
+        skipped.err().map(Box::new)
     }
 
     /// Brings `finished` up to date.

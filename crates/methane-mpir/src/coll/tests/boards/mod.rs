@@ -6,6 +6,7 @@ mod opening;
 mod pacing;
 mod pools;
 mod results;
+mod shortage;
 
 use std::sync::mpsc;
 use std::thread;
