@@ -19,6 +19,7 @@ pub mod entry;
 mod arguments;
 mod calls;
 mod errors;
+mod fork;
 #[doc(hidden)]
 #[rustfmt::skip]
 pub mod generated;

@@ -11,7 +11,7 @@ use methane_settings::Settings;
 use crate::errors::codes;
 use crate::handles::Annex;
 use crate::objects::Attribute;
-use crate::{abi, entry, errors, lock, objects};
+use crate::{abi, entry, errors, fork, lock, objects};
 
 /// Whether MPI is running and nobody watches the calls: all that a call checks on its way in.
 static GATE: AtomicBool = AtomicBool::new(false);
@@ -93,8 +93,7 @@ pub fn retain() -> Result<&'static Process> {
     if LAUNCHED.get().is_none() {
         // SAFETY: no call leaks a future, and the standard has the program leave a buffer, and a
         // request, to the operation that has it.
-        let launched = launch(|| unsafe { Process::launch() })?;
-        LAUNCHED.get_or_init(|| launched);
+        launch(|| unsafe { Process::launch() })?;
         users.plan_departure();
     }
     users.count += 1;
@@ -111,8 +110,7 @@ pub fn adopt(process: &Process) -> Result<()> {
         Other,
         "C has already joined the job"
     );
-    let launched = launch(|| Ok(process.clone()))?;
-    LAUNCHED.get_or_init(|| launched);
+    launch(|| Ok(process.clone()))?;
     users.count += 1;
     Ok(())
 }
@@ -134,7 +132,7 @@ fn announce(running: bool) {
     }
 }
 
-fn launch(join: impl FnOnce() -> Result<Process>) -> Result<Launched> {
+fn launch(join: impl FnOnce() -> Result<Process>) -> Result<()> {
     // Early, so that the log shows how the job is joined. Bad settings fail the launch itself.
     if let Ok(settings) = Settings::from_env() {
         entry::start_logging(&settings)?;
@@ -144,12 +142,14 @@ fn launch(join: impl FnOnce() -> Result<Process>) -> Result<Launched> {
     if process.recorder().is_some() {
         entry::start_observing();
     }
-    Ok(Launched {
+    LAUNCHED.get_or_init(|| Launched {
         device: process.device().clone(),
         pid: std::process::id(),
         attributes: predefined_attributes(&process),
         process,
-    })
+    });
+    fork::watch();
+    Ok(())
 }
 
 fn predefined_attributes(process: &Process) -> Annex {

@@ -1,12 +1,13 @@
 //! Anonymous shared memory, which the kernel frees when its last user has gone.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::ptr::NonNull;
 
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use methane_transport::Error;
 use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::io::Errno;
+use rustix::mm::{MapFlags, ProtFlags, mmap};
 use rustix::process::{Resource, getrlimit};
 
 /// A readable and writable view of a memory file that cannot shrink, and so never faults.
@@ -40,6 +41,29 @@ impl Mapping {
     /// Maps the pages of some bytes in one call. If that is refused, each is mapped on first use.
     pub fn populate(&self, offset: usize, len: usize) {
         let _ = self.0.advise_range(Advice::PopulateWrite, offset, len);
+    }
+
+    /// Has each page copied when this process first writes it.
+    ///
+    /// # Safety
+    /// `file` is the one that is mapped.
+    pub unsafe fn unshare(&self, file: impl AsFd) -> Result<(), Error> {
+        let (start, len) = (self.0.as_mut_ptr().cast(), self.0.len());
+        let flags = MapFlags::PRIVATE | MapFlags::FIXED | MapFlags::NORESERVE;
+        // SAFETY: the same bytes come to lie in the same place.
+        let mapped = unsafe {
+            mmap(
+                start,
+                len,
+                ProtFlags::READ | ProtFlags::WRITE,
+                flags,
+                file,
+                0,
+            )
+        };
+        mapped
+            .map(drop)
+            .map_err(Error::during("copy shared memory"))
     }
 
     /// Gives whole pages back to the system. They read as zeros afterwards, in every process.

@@ -116,6 +116,7 @@ impl NodeMemory for Node {
             mapping,
             ticket,
             offer: Some((file, self.offered.clone())),
+            is_unshared: false,
         }))
     }
 
@@ -126,6 +127,7 @@ impl NodeMemory for Node {
             mapping: ticket.redeem()?,
             ticket,
             offer: None,
+            is_unshared: false,
         }))
     }
 
@@ -159,6 +161,7 @@ struct Shared {
     ticket: SegmentTicket,
     /// What is behind the ticket, in the process that made it.
     offer: Option<(File, Offered)>,
+    is_unshared: bool,
 }
 
 impl Segment for Shared {
@@ -177,6 +180,18 @@ impl Segment for Shared {
         if let Some((_file, offered)) = self.offer.take() {
             offered.lock().remove(&self.region().start.addr());
         }
+    }
+
+    fn unshare(&mut self) -> Result<(), Error> {
+        // To map it again would lose what has been written since.
+        if !self.is_unshared {
+            let expired = Error::Malformed("ticket for shared memory");
+            let (file, _) = self.offer.as_ref().ok_or(expired)?;
+            // SAFETY: it is the mapping's file.
+            unsafe { self.mapping.unshare(file) }?;
+            self.is_unshared = true;
+        }
+        Ok(())
     }
 
     unsafe fn discard(self: Box<Self>) {

@@ -34,6 +34,10 @@ pub trait Segment: Send + Sync {
     /// Gives up the descriptor behind the ticket, once every peer has mapped the segment.
     fn expire_ticket(&mut self);
 
+    /// Keeps this process's stores to itself from now on, as a forked child should. A page that it
+    /// has not written still shows those of others. It fails once the ticket has expired.
+    fn unshare(&mut self) -> Result<(), Error>;
+
     /// Drops it. In the process that made it, while its ticket is valid, that frees its pages though
     /// others have it mapped.
     ///

@@ -24,15 +24,15 @@ const MOST_SPARE: usize = 64 << 20;
 /// What is behind `MPI_Alloc_mem`.
 pub struct Allocator {
     node_memory: Option<Arc<dyn NodeMemory>>,
-    shareable: BiasedLock<Shareable>,
-    slab: BiasedLock<Slab>,
-    private: BiasedLock<BTreeMap<usize, Private>>,
+    pub(super) shareable: BiasedLock<Shareable>,
+    pub(super) slab: BiasedLock<Slab>,
+    pub(super) private: BiasedLock<BTreeMap<usize, Private>>,
     pub(super) mappings: Mappings,
     pub(super) vacancies: Vacancies,
 }
 
 #[derive(Default)]
-struct Shareable {
+pub(super) struct Shareable {
     in_use: BTreeMap<usize, Box<dyn Segment>>,
     /// The oldest first.
     spare: VecDeque<Box<dyn Segment>>,
@@ -128,6 +128,11 @@ impl Shareable {
         self.spare.push_back(segment);
         self.trim(MOST_SHAREABLE);
         true
+    }
+
+    /// Those in use, and the spare ones.
+    pub fn segments(&mut self) -> impl Iterator<Item = &mut Box<dyn Segment>> {
+        self.in_use.values_mut().chain(&mut self.spare)
     }
 
     /// Discards the oldest spare blocks, until at most `count` are left and they are within bounds.

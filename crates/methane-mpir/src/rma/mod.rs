@@ -25,6 +25,7 @@ mod cross_memory;
 mod dispatch;
 mod epoch;
 mod errand;
+mod fork;
 mod hatch;
 mod hints;
 mod mappings;
@@ -55,6 +56,7 @@ use parking_lot::Mutex;
 pub use access::{Access, Target};
 pub use allocator::Allocator;
 pub use control::Lock;
+pub use fork::Fork;
 
 use crate::{Comm, Destination, Group, Info, Result, ensure, error};
 use arena::Arena;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
-use methane_device::{NodeMemory, Segment};
+use methane_device::{NodeMemory, Region, Segment};
 
 /// Its bytes. Only the pages that are touched take up memory.
 const LEN: usize = 4 << 20;
@@ -14,7 +14,7 @@ const CLASSES: usize = LEN.ilog2() as usize + 1;
 /// blocks are joined only when none is long enough, since most are soon wanted again.
 #[derive(Default)]
 pub(super) struct Slab {
-    segment: Option<Box<dyn Segment>>,
+    pub segment: Option<Box<dyn Segment>>,
     /// The logarithm of the length of each block that is in use, by offset.
     in_use: BTreeMap<usize, usize>,
     /// The offsets of the others, by that logarithm.
@@ -48,6 +48,14 @@ impl Slab {
         self.free[class].push(offset);
         self.arrears += 1;
         true
+    }
+
+    /// The blocks that are in use.
+    pub fn blocks(&self) -> impl Iterator<Item = Region> {
+        self.in_use.iter().filter_map(|(&offset, &class)| {
+            let (start, len) = (self.start()?.wrapping_add(offset), 1 << class);
+            Some(Region { start, len })
+        })
     }
 
     /// Halves the shortest free block that is long enough, until it is of this class.
@@ -91,7 +99,7 @@ mod tests {
         while let Some(start) = slab.take(&*node_memory, len) {
             let (start, address) = (start.as_ptr(), start.addr().get());
             assert!(address.is_multiple_of(len.next_power_of_two().min(4096)));
-            assert!((node_memory.find(methane_device::Region { start, len })).is_some());
+            assert!((node_memory.find(Region { start, len })).is_some());
             assert!((live.iter()).all(|&(from, to)| to <= address || address + len <= from));
             live.push((address, address + len));
             if random.bool() {
