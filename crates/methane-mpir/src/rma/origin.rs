@@ -87,6 +87,22 @@ impl Origin {
         Some(self.0.lock().routes[rank].error.clone().map_or(Ok(()), Err))
     }
 
+    /// Leaves the failure of an access that is already over for the calls that complete it. If it is
+    /// `tracked`, those include a wait for the request that this gives.
+    #[inline(always)]
+    pub fn settle(&self, rank: usize, result: Result<()>, tracked: bool) -> Option<Request> {
+        let error = result.err()?;
+        std::hint::cold_path();
+        apart(move || {
+            self.0
+                .lock()
+                .activate(rank)
+                .error
+                .get_or_insert_with(|| error.clone());
+            tracked.then(|| Request::finished(Err::<(), _>(error).into()))
+        })
+    }
+
     /// Leaves a short access to the contiguous bytes at `offset` in a [batch](super::batch). With none,
     /// it only begins one, since a program might wait for its effect without flushing.
     ///

@@ -12,6 +12,7 @@ pub fn tests() -> Vec<Trial> {
         survivors_get_right_answers_whenever_the_others_are_killed,
         nobody_is_stranded_by_a_death_while_groups_meet,
         a_rank_lives_as_long_as_any_of_its_threads,
+        short_accesses_fail_whenever_their_target_is_killed,
     ]
 }
 
@@ -88,5 +89,22 @@ fn a_rank_lives_as_long_as_any_of_its_threads() {
         .arg(program.path());
     for mut job in [tolerant(&program, "2"), wrapped] {
         assert_eq!(job.run().succeeds().stdout, "survived\n");
+    }
+}
+
+fn short_accesses_fail_whenever_their_target_is_killed() {
+    let program = Program::compile("programs/killed_target.c", Abi::Mpich);
+    for access in ["put", "accumulate", "burst", "rget"] {
+        for target in ["waiting", "accessing", "computing"] {
+            for seed in 0..seeds().div_ceil(2) {
+                let mut job = tolerant(&program, "2");
+                job.args([access, target, &seed.to_string()]);
+                assert_eq!(
+                    job.run().succeeds().stdout,
+                    "survived\n",
+                    "{access}, {target}, seed {seed}"
+                );
+            }
+        }
     }
 }
