@@ -122,9 +122,10 @@ impl Plan {
     /// The arena is long enough for this plan, and nothing is using those bytes.
     pub unsafe fn clear(&self, arena: &Arena, seat: usize, part: Range<usize>) {
         let seats = self.parts.len();
-        let (control, row) = (Control::len(self.ranks, seats), Hatches::row_len(seats));
-        let hatches = (seats * control + seat * row, row);
-        for (offset, len) in [(seat * control, control), hatches, (part.start, part.len())] {
+        let (ranks, row) = (self.ranks, Hatches::row_len(seats));
+        let control = (control_of(ranks, seats, seat), Control::len(ranks, seats));
+        let hatches = (first_hatch(ranks, seats) + seat * row, row);
+        for (offset, len) in [control, hatches, (part.start, part.len())] {
             // SAFETY: the caller's promise.
             unsafe { arena.at(offset).write_bytes(0, len) };
         }
@@ -136,7 +137,7 @@ impl Plan {
     /// The arena suits this plan, and outlives the result.
     pub unsafe fn control(&self, arena: &Arena, seat: usize) -> Control {
         let seats = self.parts.len();
-        let start = arena.at(seat * Control::len(self.ranks, seats));
+        let start = arena.at(control_of(self.ranks, seats, seat));
         // SAFETY: the plan sets these bytes aside, and the caller vouches for the rest.
         unsafe { Control::at(start, self.ranks, seats) }
     }
@@ -145,7 +146,7 @@ impl Plan {
     /// As for [`control`](Self::control).
     pub unsafe fn hatches(&self, arena: &Arena) -> Hatches {
         let seats = self.parts.len();
-        let start = arena.at(seats * Control::len(self.ranks, seats));
+        let start = arena.at(first_hatch(self.ranks, seats));
         // SAFETY: as above. The control blocks are whole pairs of lines, so it is aligned.
         unsafe { Hatches::at(start, seats) }
     }
@@ -159,6 +160,14 @@ impl Plan {
     }
 }
 
+fn control_of(ranks: usize, seats: usize, seat: usize) -> usize {
+    seat * Control::len(ranks, seats)
+}
+
+fn first_hatch(ranks: usize, seats: usize) -> usize {
+    control_of(ranks, seats, seats)
+}
+
 fn first_porch(ranks: usize, seats: usize) -> usize {
-    (seats * Control::len(ranks, seats) + Hatches::len(seats)).next_multiple_of(PAGE)
+    (first_hatch(ranks, seats) + Hatches::len(seats)).next_multiple_of(PAGE)
 }

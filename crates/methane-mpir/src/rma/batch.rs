@@ -5,9 +5,27 @@ use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
 use methane_device::{Extent, PeerMemory, Region};
 
 use super::access::{Action, Place};
+use super::errand::bytes;
 
 /// A longer list is hardly cheaper for each access.
 const LONGEST: usize = 64;
+
+/// An access of a kind that may wait.
+#[derive(Clone, Copy)]
+pub(super) enum Plain<'a> {
+    Put(Buffer<'a>),
+    Get(BufferMut<'a>),
+}
+
+impl<'a> Plain<'a> {
+    pub fn of(action: Action<'a>) -> Option<Self> {
+        match action {
+            Action::Put(data) => Some(Self::Put(data)),
+            Action::Get(room) => Some(Self::Get(room)),
+            Action::Update(_) => None,
+        }
+    }
+}
 
 /// The accesses that wait for one target.
 #[derive(Default)]
@@ -21,21 +39,20 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// Adds an access to the contiguous bytes at `address` in the window, unless it cannot wait.
-    pub fn add(&mut self, action: Action, address: usize, len: usize) -> Option<()> {
-        match action {
-            Action::Put(data) => {
+    /// Adds an access to the contiguous bytes at `address` in the window, unless its room has holes.
+    pub fn add(&mut self, access: Plain, address: usize, len: usize) -> Option<()> {
+        match access {
+            Plain::Put(data) => {
                 let (before, len) = (self.data.len(), data.len());
                 self.data.resize(before + len, 0);
                 data.pack(0, &mut self.data[before..]);
                 self.puts.push(Extent { address, len });
             }
-            Action::Get(room) => {
+            Plain::Get(room) => {
                 let start = room.contiguous()?;
                 self.rooms.push(Region { start, len });
                 self.gets.push(Extent { address, len });
             }
-            Action::Update(_) => return None,
         }
         Some(())
     }
@@ -72,7 +89,7 @@ impl Batch {
             Some(Action::Put(Buffer::from_bytes(data.split_off(..put.len)?)))
         });
         // SAFETY: the caller's promise.
-        let get = |room: &Region| unsafe { BufferMut::new(room.start, room.len, datatype) };
+        let get = |room: &Region| unsafe { bytes(*room) };
         let place = move |extent: &Extent| Place {
             rank,
             offset: extent.address as isize,
@@ -101,10 +118,10 @@ mod tests {
     #[test]
     fn a_refused_batch_gives_back_each_access_with_its_own_data() {
         let (mut batch, mut room) = (Batch::default(), [0; 3]);
-        let get = Action::Get(BufferMut::from_bytes(&mut room));
-        let [first, second] = [&b"ab"[..], b"cdef"].map(|it| Action::Put(Buffer::from_bytes(it)));
-        for (action, offset, len) in [(first, 8, 2), (get, 50, 3), (second, 10, 4)] {
-            batch.add(action, offset, len).unwrap();
+        let get = Plain::Get(BufferMut::from_bytes(&mut room));
+        let [first, second] = [&b"ab"[..], b"cdef"].map(|it| Plain::Put(Buffer::from_bytes(it)));
+        for (access, offset, len) in [(first, 8, 2), (get, 50, 3), (second, 10, 4)] {
+            batch.add(access, offset, len).unwrap();
         }
         let (address, len) = (108, 6);
         assert_eq!(joined(&batch.puts, 100), [Extent { address, len }]);

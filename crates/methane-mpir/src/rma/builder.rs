@@ -129,7 +129,10 @@ impl<'a> Builder<'a> {
             node: node_memory.as_ref().map(|_| comm.device().node().id),
             process: node_memory.iter().flat_map(|it| it.ticket()).collect(),
             block: node_memory.as_ref().and_then(|it| it.find(memory)),
-            vacancy: vacancy.iter().flat_map(|it| it.segment.ticket()).collect(),
+            vacancy: vacancy
+                .iter()
+                .flat_map(|it| it.notice.ticket.clone())
+                .collect(),
         };
         let stakes = exchange(comm, &own, &[STAKE, TICKET, NUMBER])?;
         Ok(Self {
@@ -230,7 +233,7 @@ impl<'a> Builder<'a> {
         let node_memory = self.node_memory.as_ref().filter(|_| seated.len() > 1);
         let plan = self.plan(&seated);
         let vacant = seated.iter().map(|&rank| &*self.stakes[rank].vacancy);
-        let vacancy = self.vacancy.take_if(|it| it.suits(&plan, vacant));
+        let vacancy = self.vacancy.take_if(|it| it.notice.suits(&plan, vacant));
 
         let leads = seated[0] == me && vacancy.is_none() && could_back(plan.len);
         let made = node_memory.filter(|_| leads);
@@ -247,12 +250,12 @@ impl<'a> Builder<'a> {
                 .ok()
         };
         let is_used = vacancy.is_some();
-        let segment = match vacancy {
-            Some(vacancy) => Some(vacancy.segment),
-            None => made.or_else(map).filter(|it| it.region().len == plan.len),
+        let arena = match vacancy {
+            Some(vacancy) => Some(vacancy.arena),
+            None => (made.or_else(map).filter(|it| it.region().len == plan.len)).map(Arena::Shared),
         };
-        Ok(segment.map(|segment| Home {
-            arena: Arena::Shared(segment),
+        Ok(arena.map(|arena| Home {
+            arena,
             plan,
             seated,
             is_used,

@@ -139,7 +139,7 @@ impl Window {
             return None;
         }
         let backlog = backlog();
-        let may_wait = !is_long && !tracked && !matches!(action, Action::Update(_));
+        let may_wait = !is_long && !tracked;
         apart(move || {
             if let Some(result) = self.offer(action, place) {
                 return Some(result);

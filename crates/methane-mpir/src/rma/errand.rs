@@ -114,7 +114,7 @@ impl Errand {
 /// # Safety
 /// The region stays valid for `'a`.
 #[inline(always)]
-unsafe fn bytes<'a>(region: Region) -> BufferMut<'a> {
+pub(super) unsafe fn bytes<'a>(region: Region) -> BufferMut<'a> {
     let byte = Datatype::of(Predefined::Byte);
     // SAFETY: the caller's promise.
     unsafe { BufferMut::new(region.start, region.len, byte) }

@@ -6,6 +6,7 @@ use std::task::Poll;
 use methane_device::BiasedLock;
 
 use super::access::{Action, Place};
+use super::batch::Plain;
 use super::dispatch::Dispatch;
 use super::route::Route;
 use super::wire::{Kind, Parts};
@@ -115,6 +116,7 @@ impl Origin {
         place: Place,
         offset: usize,
     ) -> Option<()> {
+        let access = Plain::of(action)?;
         let mut dispatch = self.0.lock();
         let route = dispatch.activate(place.rank);
         route.retire(core, place.rank);
@@ -123,7 +125,7 @@ impl Origin {
             route.batch.get_or_insert_default();
             return None;
         };
-        batch.add(action, offset, place.count * place.datatype.size())?;
+        batch.add(access, offset, place.count * place.datatype.size())?;
         if batch.is_full() {
             dispatch.copy_batch(core, place.rank);
             dispatch.routes[place.rank].batch = Some(Box::default());

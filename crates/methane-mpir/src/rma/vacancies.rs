@@ -7,7 +7,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use methane_device::Segment;
 use parking_lot::Mutex;
 
 use super::arena::{Arena, Plan};
@@ -18,45 +17,55 @@ const MOST: usize = 8;
 /// An arena is not kept if its ranks have allocated more bytes than this in it.
 const LONGEST_PARTS: usize = 2 << 20;
 
-/// The latest arenas, the oldest first, each with the number of its seats.
+/// The latest arenas, the oldest first.
 #[derive(Default)]
-pub(super) struct Vacancies(Mutex<VecDeque<(Arc<Arena>, usize)>>);
+pub(super) struct Vacancies(Mutex<VecDeque<(Arc<Arena>, Notice)>>);
 
 /// An arena that this process has finished with.
 pub(super) struct Vacancy {
-    pub segment: Box<dyn Segment>,
+    pub arena: Arena,
+    pub notice: Notice,
+}
+
+/// What is known of a shared arena.
+pub(super) struct Notice {
+    pub ticket: Vec<u8>,
+    len: usize,
     seats: usize,
 }
 
 impl Vacancies {
     /// Keeps a new window's arena beyond its end, if that is worth while.
     pub fn remember(&self, arena: &Arc<Arena>, plan: &Plan) {
-        if matches!(**arena, Arena::Shared(_)) && plan.len - plan.parts[0] <= LONGEST_PARTS {
+        if let Arena::Shared(segment) = &**arena
+            && plan.len - plan.parts[0] <= LONGEST_PARTS
+        {
+            let notice = Notice {
+                ticket: segment.ticket(),
+                len: segment.region().len,
+                seats: plan.parts.len(),
+            };
             let mut latest = self.0.lock();
             if latest.len() == MOST {
                 latest.pop_front();
             }
-            latest.push_back((arena.clone(), plan.parts.len()));
+            latest.push_back((arena.clone(), notice));
         }
     }
 
     pub fn take(&self) -> Option<Vacancy> {
         let mut latest = self.0.lock();
         let place = (latest.iter()).rposition(|(arena, _)| Arc::strong_count(arena) == 1)?;
-        let (arena, seats) = latest.remove(place)?;
-        match Arc::into_inner(arena)? {
-            Arena::Shared(segment) => Some(Vacancy { segment, seats }),
-            Arena::Private(_) => None,
-        }
+        let (arena, notice) = latest.remove(place)?;
+        Arc::into_inner(arena).map(|arena| Vacancy { arena, notice })
     }
 }
 
-impl Vacancy {
+impl Notice {
     /// Whether the ranks of a plan can move in, given the tickets that they name.
     pub fn suits<'a>(&self, plan: &Plan, mut named: impl Iterator<Item = &'a [u8]>) -> bool {
-        let ticket = self.segment.ticket();
         self.seats == plan.parts.len()
-            && plan.len <= self.segment.region().len
-            && named.all(|other| other == ticket)
+            && plan.len <= self.len
+            && named.all(|other| other == self.ticket)
     }
 }
