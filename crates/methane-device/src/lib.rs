@@ -30,7 +30,9 @@ pub use launch::{LaunchError, OwnNetmod, launch};
 pub use lock::{BiasedLock, Guard, current_thread};
 pub use matching::{Envelope, Pattern};
 pub use methane_transport::cache;
-pub use methane_transport::{Extent, NodeMemory, PeerMemory, ProcessId, Region, Segment, WorldId};
+pub use methane_transport::{
+    NodeMemory, PeerMemory, PeerRegion, ProcessId, Region, Segment, WorldId,
+};
 pub use progress::Witness;
 pub use progress::{Manner, Onlooker, Place, Presence, Runs, Service, Task, Vigil};
 pub use survey::survey;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytemuck::Zeroable;
 use libc::iovec;
 use methane_transport::copy::{copy_raw, kernel_stumbles};
-use methane_transport::{Error, Extent, PeerMemory, Region, tick};
+use methane_transport::{Error, PeerMemory, PeerRegion, Region, tick};
 use rustix::io::Errno;
 
 use crate::address::Name;
@@ -220,10 +220,10 @@ impl Attachment {
         &self,
         direction: Direction,
         here: &[Region],
-        there: &[Extent],
+        there: &[PeerRegion],
     ) -> Result<(), Error> {
         let local = |region: &Region| piece(region.start.expose_provenance(), region.len);
-        let remote = |extent: &Extent| piece(extent.address, extent.len);
+        let remote = |region: &PeerRegion| piece(region.address, region.len);
         let mut here: Vec<_> = here.iter().map(local).collect();
         let mut there: Vec<_> = there.iter().map(remote).collect();
         // SAFETY: the caller's promise.
@@ -232,12 +232,12 @@ impl Attachment {
 }
 
 impl PeerMemory for Attachment {
-    unsafe fn read(&self, from: &[Extent], into: &[Region]) -> Result<(), Error> {
+    unsafe fn read(&self, from: &[PeerRegion], into: &[Region]) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         unsafe { self.copy_lists(Direction::Read, into, from) }
     }
 
-    unsafe fn write(&self, from: &[Region], into: &[Extent]) -> Result<(), Error> {
+    unsafe fn write(&self, from: &[Region], into: &[PeerRegion]) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         unsafe { self.copy_lists(Direction::Write, from, into) }
     }

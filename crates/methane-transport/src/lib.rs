@@ -57,7 +57,7 @@ pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
 pub use methane_hw::{cache, copy, streaming};
-pub use node::{Extent, NodeMemory, PeerMemory, Segment};
+pub use node::{NodeMemory, PeerMemory, PeerRegion, Segment};
 pub use pager::{Line, Pager};
 pub use parts::{Partial, Parts};
 pub use payload::Payload;

@@ -48,7 +48,7 @@ pub trait Segment: Send + Sync {
 
 /// Contiguous bytes of another process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
+pub struct PeerRegion {
     /// The address there of the first byte.
     pub address: usize,
     /// How many bytes.
@@ -62,11 +62,11 @@ pub trait PeerMemory: Send + Sync {
     ///
     /// # Safety
     /// `into` is writable and otherwise unused during the call.
-    unsafe fn read(&self, from: &[Extent], into: &[Region]) -> Result<(), Error>;
+    unsafe fn read(&self, from: &[PeerRegion], into: &[Region]) -> Result<(), Error>;
 
     /// Copies `from` this process `into` the peer.
     ///
     /// # Safety
     /// The peer has set `into` aside for this.
-    unsafe fn write(&self, from: &[Region], into: &[Extent]) -> Result<(), Error>;
+    unsafe fn write(&self, from: &[Region], into: &[PeerRegion]) -> Result<(), Error>;
 }

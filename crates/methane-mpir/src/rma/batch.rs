@@ -2,7 +2,7 @@
 //! of what a system call of its own would.
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
-use methane_device::{Extent, PeerMemory, Region};
+use methane_device::{PeerMemory, PeerRegion, Region};
 
 use super::access::{Action, Place};
 use super::errand::bytes;
@@ -31,10 +31,10 @@ impl<'a> Plain<'a> {
 #[derive(Default)]
 pub(super) struct Batch {
     /// Where the puts go, as offsets in the target's memory, and all their data.
-    puts: Vec<Extent>,
+    puts: Vec<PeerRegion>,
     data: Vec<u8>,
     /// Likewise where the gets come from, and their rooms.
-    gets: Vec<Extent>,
+    gets: Vec<PeerRegion>,
     rooms: Vec<Region>,
 }
 
@@ -46,12 +46,12 @@ impl Batch {
                 let (before, len) = (self.data.len(), data.len());
                 self.data.resize(before + len, 0);
                 data.pack(0, &mut self.data[before..]);
-                self.puts.push(Extent { address, len });
+                self.puts.push(PeerRegion { address, len });
             }
             Plain::Get(room) => {
                 let start = room.contiguous()?;
                 self.rooms.push(Region { start, len });
-                self.gets.push(Extent { address, len });
+                self.gets.push(PeerRegion { address, len });
             }
         }
         Some(())
@@ -90,10 +90,10 @@ impl Batch {
         });
         // SAFETY: the caller's promise.
         let get = |room: &Region| unsafe { bytes(*room) };
-        let place = move |extent: &Extent| Place {
+        let place = move |region: &PeerRegion| Place {
             rank,
-            offset: extent.address as isize,
-            count: extent.len,
+            offset: region.address as isize,
+            count: region.len,
             datatype,
         };
         let actions = puts.chain(self.rooms.iter().map(get).map(Action::Get));
@@ -101,12 +101,12 @@ impl Batch {
     }
 }
 
-/// The addresses of some offsets. The kernel's cost is by the extent, so those that touch are one.
-fn joined(extents: &[Extent], base: usize) -> Vec<Extent> {
-    let rows = extents.chunk_by(|left, right| left.address + left.len == right.address);
-    let join = |row: &[Extent]| Extent {
+/// The addresses of some offsets. The kernel's cost is by the region, so those that touch are one.
+fn joined(regions: &[PeerRegion], base: usize) -> Vec<PeerRegion> {
+    let rows = regions.chunk_by(|left, right| left.address + left.len == right.address);
+    let join = |row: &[PeerRegion]| PeerRegion {
         address: base + row[0].address,
-        len: row.iter().map(|extent| extent.len).sum(),
+        len: row.iter().map(|region| region.len).sum(),
     };
     rows.map(join).collect()
 }
@@ -124,7 +124,7 @@ mod tests {
             batch.add(access, offset, len).unwrap();
         }
         let (address, len) = (108, 6);
-        assert_eq!(joined(&batch.puts, 100), [Extent { address, len }]);
+        assert_eq!(joined(&batch.puts, 100), [PeerRegion { address, len }]);
 
         let describe = |(action, place): (Action, Place)| {
             let mut bytes = vec![0; place.count];

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, PredefinedOp, Scratch};
-use methane_device::{Extent, NodeMemory, PeerMemory, Presence, Region};
+use methane_device::{NodeMemory, PeerMemory, PeerRegion, Presence, Region};
 
 use super::access::{Action, Place};
 use super::batch::Batch;
@@ -204,9 +204,9 @@ impl Window {
 }
 
 impl Stretch<'_> {
-    fn extent(&self, len: usize) -> [Extent; 1] {
+    fn region(&self, len: usize) -> [PeerRegion; 1] {
         let address = self.address;
-        [Extent { address, len }]
+        [PeerRegion { address, len }]
     }
 
     fn read(&self, room: BufferMut) -> Option<()> {
@@ -217,7 +217,7 @@ impl Stretch<'_> {
         // SAFETY: the access has checked that the room is no shorter, and it is the access's own.
         unsafe {
             self.memory
-                .read(&self.extent(len), &[Region { start, len }])
+                .read(&self.region(len), &[Region { start, len }])
         }
         .ok()
     }
@@ -227,7 +227,7 @@ impl Stretch<'_> {
         // SAFETY: the access has checked that the data fits the place, which lies in the window.
         unsafe {
             self.memory
-                .write(&[Region { start, len }], &self.extent(len))
+                .write(&[Region { start, len }], &self.region(len))
         }
         .ok()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use methane_transport::{Error, Extent, Region, Shm, Transport};
+use methane_transport::{Error, PeerRegion, Region, Shm, Transport};
 
 use crate::rank::{PEER, Rank, region};
 use crate::spawn::{Child, deny_cross_memory_attach};
@@ -57,18 +57,18 @@ fn private_memory_is_copied_in_more_pieces_than_one_call_takes() {
     });
     let (header, ticket) = rank.receive().unwrap();
     let memory = rank.transport.node_memory().attach(&ticket).unwrap();
-    let extent = |offset, len| Extent {
+    let place = |offset, len| PeerRegion {
         address: header.0[0] as usize + offset,
         len,
     };
-    let alternate: Vec<_> = (0..PIECES).map(|piece| extent(2 * piece, 1)).collect();
+    let alternate: Vec<_> = (0..PIECES).map(|piece| place(2 * piece, 1)).collect();
     let (mut nines, mut seen) = (vec![9; PIECES], vec![1; 2 * PIECES]);
-    let (whole, into) = ([extent(0, 2 * PIECES)], [region(&mut seen)]);
+    let (whole, into) = ([place(0, 2 * PIECES)], [region(&mut seen)]);
     // SAFETY: the child has set its window aside, and `seen` is this test's.
     unsafe {
         memory.write(&[region(&mut nines)], &alternate).unwrap();
         memory.read(&whole, &into).unwrap();
-        assert!(memory.read(&[extent(0, 1)], &into).is_err());
+        assert!(memory.read(&[place(0, 1)], &into).is_err());
     }
     assert_eq!(seen, [9, 0].repeat(PIECES));
     rank.send(PEER, [0; 3], &[]);

@@ -13,7 +13,7 @@ use crate::prelude::*;
 /// The count is an `int` or an `MPI_Count`, which are passed alike.
 type Conversion =
     unsafe extern "C-unwind" fn(*const u8, i64, i64, *const u8, i64, *mut c_void) -> i32;
-type Extent = unsafe extern "C-unwind" fn(i64, *mut isize, *mut c_void) -> i32;
+type FileExtent = unsafe extern "C-unwind" fn(i64, *mut isize, *mut c_void) -> i32;
 
 static REGISTERED: Mutex<Vec<Representation>> = Mutex::new(Vec::new());
 
@@ -113,7 +113,9 @@ impl Function {
         let (name, mut extent) = (basic.name(), 0);
         let code = with_handle(Datatype::of(basic), |datatype| {
             // SAFETY: the user gave it as an extent function.
-            unsafe { self.callback.function::<Extent>()(datatype, &mut extent, self.state.get()) }
+            unsafe {
+                self.callback.function::<FileExtent>()(datatype, &mut extent, self.state.get())
+            }
         })?;
         ensure!(
             code == 0,
