@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 
 use methane_hw::copy::copy_raw;
 
@@ -129,6 +130,14 @@ impl<'a> Buffer<'a> {
     pub fn contiguous(&self) -> Option<*const u8> {
         let first = self.base.wrapping_offset(self.datatype.true_lower_bound());
         self.datatype.is_contiguous(self.count).then_some(first)
+    }
+
+    /// The packed form, if that is the memory itself.
+    #[inline(always)]
+    pub fn as_bytes(&self) -> Option<&'a [u8]> {
+        let first = NonNull::new(self.contiguous()?.cast_mut()).unwrap_or(NonNull::dangling());
+        // SAFETY: a contiguous buffer is so many readable bytes, and is null only if it has none.
+        Some(unsafe { NonNull::slice_from_raw_parts(first, self.len()).as_ref() })
     }
 
     /// A copy that is made where this stands. To pass the original to a function on a rare path

@@ -41,11 +41,11 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(shape: Shape) -> Self {
-        Self {
-            elements: Tiling::new(shape.plan.clone(), shape.extent()),
-            shape: shape.padded(),
-        }
+    #[inline(always)]
+    fn new(mut shape: Shape) -> Self {
+        let elements = Tiling::new(shape.plan.clone(), shape.extent());
+        shape.pad();
+        Self { shape, elements }
     }
 }
 

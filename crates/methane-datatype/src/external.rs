@@ -66,12 +66,8 @@ impl Buffer<'_> {
     /// If `external` is shorter than the count times [`Datatype::external_size`].
     pub fn pack_external(&self, mut external: &mut [u8]) {
         // These bytes are a range of the packed form, of which the start has been converted.
-        let (mut batch, mut held, mut next) = (Cow::default(), 0..0, 0);
-        if let Some(first) = self.contiguous().filter(|_| !self.is_empty()) {
-            // SAFETY: a contiguous buffer's packed form is its memory.
-            batch = Cow::Borrowed(unsafe { std::slice::from_raw_parts(first, self.len()) });
-            held = 0..self.len();
-        }
+        let mut batch = Cow::Borrowed(self.as_bytes().unwrap_or_default());
+        let (mut held, mut next) = (0..batch.len(), 0);
         for_each_row(self.datatype(), self.count(), |row| {
             if next + row.native_len() > held.end {
                 held = next..self.len().min(next + BATCH);
@@ -180,25 +176,30 @@ impl Row {
 
     /// Converts either way, if the two forms differ only in the order of their bytes.
     fn reverse(self, from: &[u8], to: &mut [u8]) -> bool {
-        macro_rules! each {
-            ($word:ty) => {
-                for (from, to) in from.as_chunks().0.iter().zip(to.as_chunks_mut().0) {
-                    *to = <$word>::from_le_bytes(*from).to_be_bytes();
-                }
-            };
-        }
-        match self.width {
-            _ if self.width != self.scalar.size() || self.category == Category::Logical => {
-                return false;
-            }
-            1 => each!(u8),
-            2 => each!(u16),
-            4 => each!(u32),
-            8 => each!(u64),
-            _ => return false,
-        }
-        true
+        self.width == self.scalar.size()
+            && self.category != Category::Logical
+            && reverse_each(self.width, from, to)
     }
+}
+
+/// Copies numbers with their bytes reversed, if they have the width of a machine word or less.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn reverse_each(width: usize, from: &[u8], to: &mut [u8]) -> bool {
+    macro_rules! each {
+        ($word:ty) => {
+            for (from, to) in from.as_chunks().0.iter().zip(to.as_chunks_mut().0) {
+                *to = <$word>::from_le_bytes(*from).to_be_bytes();
+            }
+        };
+    }
+    match width {
+        1 => each!(u8),
+        2 => each!(u16),
+        4 => each!(u32),
+        8 => each!(u64),
+        _ => return false,
+    }
+    true
 }
 
 const _: () = assert!(

@@ -49,21 +49,21 @@ pub(crate) fn scale(count: impl TryInto<isize>, step: isize) -> Result<isize> {
 }
 
 impl Bounds {
+    /// Those of copies at displacements from `lowest` to `highest`.
     #[inline(always)]
-    fn shifted(self, distance: isize) -> Result<Self> {
-        let shift = |bound: Option<isize>| {
-            bound
-                .map(|bound| bound.checked_add(distance).ok_or_else(overflow))
-                .transpose()
+    fn spread(mut self, lowest: isize, highest: isize) -> Result<Self> {
+        let shift = |bound: &mut Option<isize>, distance| {
+            if let Some(bound) = bound {
+                *bound = bound.checked_add(distance).ok_or_else(overflow)?;
+            }
+            Ok(())
         };
-        Ok(Self {
-            data_start: shift(self.data_start)?,
-            data_end: shift(self.data_end)?,
-            padded_end: shift(self.padded_end)?,
-            lower_marker: shift(self.lower_marker)?,
-            upper_marker: shift(self.upper_marker)?,
-            alignment: self.alignment,
-        })
+        shift(&mut self.data_start, lowest)?;
+        shift(&mut self.lower_marker, lowest)?;
+        shift(&mut self.data_end, highest)?;
+        shift(&mut self.padded_end, highest)?;
+        shift(&mut self.upper_marker, highest)?;
+        self.checked()
     }
 
     #[inline(always)]
@@ -106,6 +106,29 @@ impl Bounds {
     fn checked(self) -> Result<Self> {
         self.extent().and(Some(self)).ok_or_else(overflow)
     }
+}
+
+/// How many copies some blocks have, and the lowest and the highest displacement of any. `None` if
+/// one of those overflows.
+#[inline(always)]
+fn reach(
+    blocks: impl Iterator<Item = (usize, isize)>,
+    unit: isize,
+    extent: isize,
+) -> Option<(usize, isize, isize)> {
+    let (mut count, mut lowest, mut highest) = (0_usize, isize::MAX, isize::MIN);
+    for (length, at) in blocks {
+        let first = at.checked_mul(unit)?;
+        let last = first.checked_add(isize::try_from(length - 1).ok()?.checked_mul(extent)?)?;
+        let (low, high) = if extent < 0 {
+            (last, first)
+        } else {
+            (first, last)
+        };
+        (lowest, highest) = (lowest.min(low), highest.max(high));
+        count = count.saturating_add(length);
+    }
+    Some((count, lowest, highest))
 }
 
 fn lowest(a: Option<isize>, b: Option<isize>) -> Option<isize> {
@@ -157,11 +180,10 @@ impl Shape {
 
     /// Makes the padding count towards the extent of enclosing types, as it does in a C struct
     /// and in other MPIs. Programs expect an extent to cover those of its parts.
-    pub(crate) fn padded(mut self) -> Self {
+    pub(crate) fn pad(&mut self) {
         if self.size() > 0 && self.bounds.upper_marker.is_none() {
             self.bounds.padded_end = Some(self.lower_bound() + self.extent());
         }
-        self
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -184,18 +206,19 @@ impl Shape {
     }
 
     /// `count` copies, `stride` bytes apart.
+    #[inline(always)]
     pub(crate) fn repeated(&self, count: usize, stride: isize) -> Result<Self> {
         if count == 0 {
             return Ok(Self::empty());
         }
         scale(count, self.size() as isize)?;
-        let last = self.bounds.shifted(scale(count - 1, stride)?)?;
-        let bounds = self.bounds.union(last).checked()?;
+        let last = scale(count - 1, stride)?;
+        let bounds = self.bounds.spread(last.min(0), last.max(0))?;
         Ok(self.copies(count, bounds, self.plan.repeated(count, stride)))
     }
 
     pub(crate) fn shifted(self, distance: isize) -> Result<Self> {
-        let bounds = self.bounds.shifted(distance)?.checked()?;
+        let bounds = self.bounds.spread(distance, distance)?;
         Ok(Self {
             bounds,
             plan: self.plan.shifted(distance),
@@ -211,48 +234,34 @@ impl Shape {
     }
 
     /// Blocks of so many copies in a row, each at a displacement in units of `unit` bytes. This is
-    /// `repeated`, `shifted` and `joined` in one pass, since indexed types have millions of blocks.
+    /// `repeated`, `shifted` and `joined` at once, since indexed types have millions of blocks.
     pub(crate) fn scattered(
         &self,
-        blocks: impl Iterator<Item = (usize, isize)>,
+        blocks: impl Iterator<Item = (usize, isize)> + Clone,
         unit: isize,
     ) -> Result<Self> {
-        let (extent, mut joiner) = (self.extent(), Joiner::with_room(blocks.size_hint().0));
-        let (size, reach) = (self.size() as isize, self.data().len());
-        let (start, is_dense) = (
-            self.data().start,
-            self.plan.run_count() == 1 && size == extent,
-        );
-        let (mut count, mut lowest, mut highest) = (0_usize, isize::MAX, isize::MIN);
-        for (length, at) in blocks.filter(|block| block.0 > 0) {
-            let first = scale(at, unit)?;
-            let last = first
-                .checked_add(scale(length - 1, extent)?)
-                .ok_or_else(overflow)?;
-            (lowest, highest) = (lowest.min(first).min(last), highest.max(first).max(last));
-            count = count.saturating_add(length);
-            scale(count, size)?;
-            // Plans assume that the distance between any two of their bytes fits.
-            highest
-                .checked_sub(lowest)
-                .and_then(|distance| distance.checked_add_unsigned(reach))
-                .ok_or_else(overflow)?;
-            match is_dense {
-                true => joiner.push_run(start.wrapping_add(first), length * size as usize),
-                false => joiner.push(self.plan.repeated(length, extent).shifted(first)),
-            }
-        }
+        let (size, extent) = (self.size(), self.extent());
+        let mut joiner = Joiner::with_room(blocks.size_hint().0);
+        let blocks = blocks.filter(|&(length, _)| length > 0);
+        let (count, lowest, highest) = reach(blocks.clone(), unit, extent).ok_or_else(overflow)?;
         if count == 0 {
             return Ok(Self::empty());
         }
-        let bounds = self
-            .bounds
-            .shifted(lowest)?
-            .union(self.bounds.shifted(highest)?)
-            .checked()?;
+        scale(count, size as isize)?;
+        // That also rules out an overflow in any distance within the plan.
+        let bounds = self.bounds.spread(lowest, highest)?;
+        if self.plan.run_count() == 1 && size as isize == extent {
+            let start = self.data().start;
+            joiner.push_runs(blocks.map(|(length, at)| (start + at * unit, length * size)));
+        } else {
+            for (length, at) in blocks {
+                joiner.push(self.plan.repeated(length, extent).shifted(at * unit));
+            }
+        }
         Ok(self.copies(count, bounds, joiner.finish()))
     }
 
+    #[inline(always)]
     fn copies(&self, count: usize, bounds: Bounds, plan: Plan) -> Self {
         Self {
             bounds,

@@ -61,12 +61,9 @@ pub enum Outgoing<'a> {
 impl<'a> Outgoing<'a> {
     pub fn new(data: Buffer<'a>, part: Range<usize>) -> Result<Self> {
         assert!(part.end <= data.len());
-        Ok(match data.contiguous() {
+        Ok(match data.as_bytes() {
             _ if part.is_empty() => Self::InPlace(&[]),
-            Some(first) => {
-                // SAFETY: the part is within the buffer, whose memory is readable for `'a`.
-                Self::InPlace(unsafe { slice::from_raw_parts(first.add(part.start), part.len()) })
-            }
+            Some(bytes) => Self::InPlace(&bytes[part]),
             None => {
                 let mut packed = Bytes::new(part.len())?;
                 data.pack(part.start, &mut packed);

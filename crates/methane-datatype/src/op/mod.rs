@@ -126,7 +126,7 @@ impl Op {
     ///
     /// # Safety
     /// As for [`combine`](Self::combine).
-    #[inline]
+    #[inline(always)]
     pub unsafe fn reduce(&self, input: Buffer<'_>, inout: BufferMut<'_>) {
         // SAFETY: the caller's promise.
         unsafe { self.combine(input, inout.as_buffer(), inout) };
@@ -140,18 +140,36 @@ impl Op {
     ///
     /// # Safety
     /// No other thread is using `out`, and no reference to it is live.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn combine(&self, left: Buffer<'_>, right: Buffer<'_>, out: BufferMut<'_>) {
+        // SAFETY: all three have at least so many packed bytes, and the caller vouches for `out`.
+        unsafe {
+            if let Some(kernel) = self.kernel(out.datatype())
+                && let (Some(left_start), Some(right_start), Some(start)) =
+                    (left.contiguous(), right.contiguous(), out.contiguous())
+            {
+                let len = out.len().min(left.len()).min(right.len());
+                return kernel.run(left_start, right_start, start, len);
+            }
+            std::hint::cold_path();
+            self.combine_otherwise(left.anew(), right.anew(), out.anew());
+        }
+    }
+
+    #[inline(always)]
+    fn kernel(&self, datatype: &Datatype) -> Option<Kernel> {
+        Kernel::find(self.predefined()?, datatype.basic()?)
+    }
+
+    /// The same, where there are holes or no kernel.
+    #[inline(never)]
+    unsafe fn combine_otherwise(&self, left: Buffer<'_>, right: Buffer<'_>, out: BufferMut<'_>) {
         let op = match &self.0 {
             Function::Predefined(op) => *op,
             // SAFETY: the caller's promise.
             Function::User(user) => return unsafe { user.combine(left, right, out) },
         };
-        let Some(kernel) = out
-            .datatype()
-            .basic()
-            .and_then(|basic| Kernel::find(op, basic))
-        else {
+        let Some(kernel) = self.kernel(out.datatype()) else {
             // SAFETY: the caller's promise.
             return unsafe { select(op, left, right, out) };
         };
@@ -159,7 +177,6 @@ impl Op {
         // SAFETY: all three have at least `len` packed bytes, and the caller vouches for `out`.
         unsafe {
             match (left.contiguous(), right.contiguous(), out.contiguous()) {
-                (Some(left), Some(right), Some(out)) => kernel.run(left, right, out, len),
                 (Some(left), None, None) if is_in_long_runs(right, out) => {
                     combine_in_runs(kernel, left, out, len);
                 }

@@ -25,11 +25,8 @@ impl Joiner {
     pub(crate) fn push(&mut self, plan: Plan) {
         match plan.run_count {
             0 => {}
-            1 => self.push_run(plan.origin, plan.size),
-            2..=FLATTEN_RUNS => plan
-                .flatten()
-                .into_iter()
-                .for_each(|(at, len)| self.push_run(at, len)),
+            1 => self.push_runs([(plan.origin, plan.size)]),
+            2..=FLATTEN_RUNS => self.push_runs(plan.flatten()),
             _ => {
                 self.close_runs();
                 self.parts.push(plan);
@@ -38,11 +35,19 @@ impl Joiner {
     }
 
     #[inline(always)]
-    pub(crate) fn push_run(&mut self, at: isize, len: usize) {
-        match self.runs.last_mut() {
-            Some(last) if last.0.wrapping_add_unsigned(last.1) == at => last.1 += len,
-            _ => self.runs.push((at, len)),
+    pub(crate) fn push_runs(&mut self, runs: impl IntoIterator<Item = (isize, usize)>) {
+        let mut runs = runs.into_iter();
+        let Some(mut last) = self.runs.pop().or_else(|| runs.next()) else {
+            return;
+        };
+        for (at, len) in runs {
+            if last.0.wrapping_add_unsigned(last.1) == at {
+                last.1 += len;
+            } else {
+                self.runs.push(std::mem::replace(&mut last, (at, len)));
+            }
         }
+        self.runs.push(last);
     }
 
     fn close_runs(&mut self) {

@@ -35,6 +35,7 @@ enum Kernel {
 }
 
 impl Tiling {
+    #[inline(always)]
     pub(crate) fn new(tile: Plan, stride: isize) -> Self {
         Self {
             tile,

@@ -30,10 +30,8 @@ impl Handover {
     /// Packs data for some readers, from `offset` on.
     #[inline(always)]
     pub fn pack(self, readers: u64, data: Buffer<'_>, offset: usize, room: &mut [u8]) {
-        match data.contiguous() {
-            Some(start) if self.streamed & readers != 0 && !room.is_empty() => {
-                // SAFETY: a contiguous buffer is so many readable bytes, and it is not empty.
-                let bytes = unsafe { std::slice::from_raw_parts(start, data.len()) };
+        match data.as_bytes() {
+            Some(bytes) if self.streamed & readers != 0 && !room.is_empty() => {
                 self.transit.copy(room, &bytes[offset..][..room.len()]);
             }
             _ => data.pack(offset, room),
