@@ -1,5 +1,6 @@
-// Collective writes and reads of a file in the working directory, in which the ranks' blocks
-// alternate. Each rank moves about a mebibyte, and the number in a case's name is a block's bytes.
+// Writes and reads of a file in the working directory, in which the ranks' blocks alternate. Each
+// rank moves about a mebibyte, and the number in a case's name is a block's bytes. They are
+// collective, except in the suite `alone`.
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -24,6 +25,27 @@ static void write_all(long iterations) {
 static void read_all(long iterations) {
     for (long i = 0; i < iterations; i++) {
         MPI_File_read_at_all(file, 0, data, bytes, MPI_BYTE, MPI_STATUS_IGNORE);
+    }
+}
+
+static void write_alone(long iterations) {
+    for (long i = 0; i < iterations; i++) {
+        MPI_File_write_at(file, 0, data, bytes, MPI_BYTE, MPI_STATUS_IGNORE);
+    }
+}
+
+static void write_anew(long iterations) {
+    for (long i = 0; i < iterations; i++) {
+        MPI_File_set_size(file, 0);
+        MPI_Barrier(MPI_COMM_WORLD);
+        write_alone(1);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+static void read_alone(long iterations) {
+    for (long i = 0; i < iterations; i++) {
+        MPI_File_read_at(file, 0, data, bytes, MPI_BYTE, MPI_STATUS_IGNORE);
     }
 }
 
@@ -79,8 +101,14 @@ int main(int argc, char **argv) {
         block = blocks[i];
         bytes = SHARE - SHARE % block;
         view_own_blocks();
-        measure((Case){prepare_write, write_all, verify_write, 1}, "write_all %d", block);
-        measure((Case){prepare_read, read_all, verify_read, 1}, "read_all %d", block);
+        if (suite_is("alone")) {
+            measure((Case){prepare_write, write_alone, verify_write, 1}, "write %d", block);
+            measure((Case){prepare_write, write_anew, verify_write, 1}, "write anew %d", block);
+            measure((Case){prepare_read, read_alone, verify_read, 1}, "read %d", block);
+        } else {
+            measure((Case){prepare_write, write_all, verify_write, 1}, "write_all %d", block);
+            measure((Case){prepare_read, read_all, verify_read, 1}, "read_all %d", block);
+        }
     }
     MPI_File_close(&file);
     free(data);

@@ -1,7 +1,7 @@
 //! One rank's transfer, made with its own system calls.
 //!
-//! A read of short runs fetches the holes between them too. A write never does the like: putting
-//! holes back could undo another rank's write, so each run has its own call.
+//! A read of short runs fetches the holes between them too. A write never does the like, since
+//! putting holes back could undo another rank's write.
 
 use std::ops::Range;
 
@@ -62,13 +62,8 @@ impl Transfer<'_> {
     }
 
     fn write(&self, positions: Range<usize>, bytes: &[u8]) -> Result<usize> {
-        let mut done = 0;
-        for run in self.layout.combs(positions).flat_map(Comb::teeth) {
-            self.storage.reserve(&run);
-            self.storage.write(run.start, &bytes[done..][..run.len()])?;
-            done += run.len();
-        }
-        Ok(done)
+        let runs = self.layout.combs(positions).flat_map(Comb::teeth);
+        self.storage.write_runs(runs, bytes).and(Ok(bytes.len()))
     }
 
     fn read(&self, positions: Range<usize>, room: &mut [u8]) -> Result<usize> {

@@ -13,6 +13,7 @@ mod memory;
 mod mode;
 mod pointers;
 mod representation;
+mod scatter;
 mod shared;
 mod storage;
 mod view;

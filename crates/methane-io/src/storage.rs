@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use methane_mpir::{Class, Result};
@@ -14,6 +15,7 @@ use rustix::fs::{CWD, FallocateFlags, SeekFrom, fallocate, seek};
 
 use crate::file_system::{FileSystem, Kind, ask_server, refusal};
 use crate::layout::LIMIT;
+use crate::scatter::{FEWEST, scatter, take_cluster};
 use crate::{Direction, Mode};
 
 /// The shortest write for which reserving space first pays.
@@ -21,6 +23,8 @@ const WORTH_RESERVING: usize = 256 << 10;
 
 pub struct Storage {
     file: fs::File,
+    /// A descriptor that can be mapped, if there is one to be had.
+    mappable: OnceLock<Option<fs::File>>,
     path: PathBuf,
     pub system: FileSystem,
     /// Whether this process has changed the file since it last flushed it.
@@ -43,6 +47,7 @@ impl Storage {
             Ok(Self {
                 system: FileSystem::of(&file)?,
                 file,
+                mappable: OnceLock::new(),
                 // The working directory may change before the file is deleted.
                 path: std::path::absolute(path)?,
                 dirty: AtomicBool::new(false),
@@ -89,13 +94,17 @@ impl Storage {
         let allocated = match allocate(&self.file, size) {
             // It then looks for the holes by reading, which a descriptor for writing does not allow.
             Err(cause) if cause.raw_os_error() == Some(libc::EBADF) => {
-                let same_file = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-                let reopened = OpenOptions::new().read(true).write(true).open(same_file);
-                reopened.and_then(|file| allocate(&file, size))
+                self.reopen().and_then(|file| allocate(&file, size))
             }
             allocated => allocated,
         };
         self.check_change(format_args!("allocate {size} bytes for"), allocated)
+    }
+
+    /// The same file, for both reading and writing.
+    fn reopen(&self) -> io::Result<fs::File> {
+        let same_file = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+        OpenOptions::new().read(true).write(true).open(same_file)
     }
 
     /// Fills `room` from `offset`, and gives how much of it the file had.
@@ -121,6 +130,51 @@ impl Storage {
             let (offset, len) = (span.start as u64, span.len() as u64);
             let _ = fallocate(&self.file, FallocateFlags::KEEP_SIZE, offset, len);
         }
+    }
+
+    /// Deals `bytes` out to some ascending runs, and changes nothing between them.
+    pub fn write_runs(
+        &self,
+        runs: impl Iterator<Item = Range<usize>>,
+        mut bytes: &[u8],
+    ) -> Result<()> {
+        let (mut runs, mut cluster) = (runs.peekable(), Vec::new());
+        while runs.peek().is_some() {
+            take_cluster(&mut runs, &mut cluster);
+            let own;
+            (own, bytes) = bytes.split_at(cluster.iter().map(Range::len).sum());
+            self.write_cluster(&cluster, own)?;
+        }
+        Ok(())
+    }
+
+    fn write_cluster(&self, cluster: &[Range<usize>], mut bytes: &[u8]) -> Result<()> {
+        if let [.., last] = cluster
+            && cluster.len() >= FEWEST
+            && let Some(file) = self.mappable()
+        {
+            // A mapping cannot make the file longer.
+            self.write(last.start, &bytes[bytes.len() - last.len()..])?;
+            let scattered = scatter(file, cluster, bytes);
+            self.dirty.store(true, Relaxed);
+            // If not, the plain writes will either work or name the cause.
+            if scattered.is_ok() {
+                return Ok(());
+            }
+        }
+        cluster.iter().try_for_each(|run| {
+            let own;
+            (own, bytes) = bytes.split_at(run.len());
+            self.reserve(run);
+            self.write(run.start, own)
+        })
+    }
+
+    /// Other clients of a shared file system would overwrite each other's pages.
+    fn mappable(&self) -> Option<&fs::File> {
+        let is_fit = || self.system.is_local() && self.file.metadata().is_ok_and(|it| it.is_file());
+        let open = || is_fit().then(|| self.reopen().ok()).flatten();
+        self.mappable.get_or_init(open).as_ref()
     }
 
     /// Writes all of `bytes` at `offset`.

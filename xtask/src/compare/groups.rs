@@ -185,6 +185,7 @@ pub const USUAL: &[Group] = &[
     ),
     group("local", Ratio(1.0), &[whole("local")]),
     group("files", Ratio(2.0), &[whole("files")]),
+    group("files-alone", Ratio(1.0), &[job("files", "alone", Pinned)]),
     group(
         "crowded",
         Ratio(2.5),

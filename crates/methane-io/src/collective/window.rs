@@ -8,6 +8,7 @@ use methane_mpir::Result;
 use crate::Direction;
 use crate::comb::{self, Comb};
 use crate::memory::Bytes;
+use crate::scatter::FEWEST;
 use crate::storage::Storage;
 
 /// By rank, the bytes that it wants of this one in a round, in ascending order.
@@ -85,12 +86,17 @@ impl Window {
 
     /// Writes each stretch that the ranks have covered.
     pub fn write(&self, storage: &Storage) -> Result<()> {
-        let origin = self.span.start;
-        let write = |run: Range<usize>| {
-            storage.write(run.start, &self.copy[run.start - origin..run.end - origin])
+        let (origin, stretches) = (self.span.start, comb::coverage(&self.combs));
+        let bytes_of = |run: &Range<usize>| &self.copy[run.start - origin..run.end - origin];
+        let write = || {
+            if stretches.len() < FEWEST {
+                return (stretches.iter())
+                    .try_for_each(|run| storage.write(run.start, bytes_of(run)));
+            }
+            let packed = Vec::from_iter(stretches.iter().map(bytes_of)).concat();
+            storage.write_runs(stretches.iter().cloned(), &packed)
         };
-        let write_all = || comb::coverage(&self.combs).into_iter().try_for_each(write);
-        storage.guarded(self.span.clone(), Direction::Write, false, write_all)
+        storage.guarded(self.span.clone(), Direction::Write, false, write)
     }
 
     /// Reads the whole span.

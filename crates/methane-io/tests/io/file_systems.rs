@@ -2,11 +2,11 @@
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, c_long};
 use methane_datatype::Buffer;
-use methane_io::{Data, File, Mode};
+use methane_io::{At, Coordination, Data, File, Mode};
 use methane_mpir::{Class, Info};
 use tempfile::NamedTempFile;
 
-use crate::{machine, open, together};
+use crate::{machine, open, together, view_in_turn};
 
 /// Runs `test` on a thread of its own, in which the system call `number` fails with `errno`.
 fn with_failing(number: c_long, errno: i32, test: impl FnOnce() + Send + 'static) {
@@ -45,6 +45,49 @@ fn a_file_that_is_only_for_writing_is_preallocated_without_fallocate() {
         });
         contents.resize(SIZE, 0);
         assert_eq!(std::fs::read(&path).unwrap(), contents);
+    });
+}
+
+/// Two of three ranks write every third byte, alone or together, over and past the end of old data.
+fn write_short_runs(mode: Mode) {
+    const LEN: usize = 100_000;
+    for coordination in [Coordination::Independent, Coordination::Collective] {
+        let path = NamedTempFile::new().unwrap();
+        std::fs::write(&path, [9; LEN]).unwrap();
+        machine(1).run(3, async |world| {
+            let file = File::open(world, path.path(), mode, &Info::new())
+                .await
+                .unwrap();
+            view_in_turn(&file, world).await.unwrap();
+            let bytes = vec![world.rank() as u8; if world.rank() > 0 { LEN } else { 0 }];
+            let data = Data::Write(Buffer::from_bytes(&bytes));
+            let access = file.access(At::Offset(0), coordination, data).unwrap();
+            assert_eq!(access.await.unwrap(), bytes.len());
+        });
+        let byte = |at| match at % 3 {
+            0 if at < LEN => 9,
+            rank => rank as u8,
+        };
+        assert!(
+            std::fs::read(&path)
+                .unwrap()
+                .into_iter()
+                .eq((0..3 * LEN).map(byte))
+        );
+    }
+}
+
+#[test]
+fn short_runs_leave_their_holes_alone_in_either_mode() {
+    [Mode::READ_WRITE, Mode::WRITE_ONLY]
+        .into_iter()
+        .for_each(write_short_runs);
+}
+
+#[test]
+fn short_runs_are_written_where_the_kernel_will_not_copy_them_to_a_mapping() {
+    with_failing(libc::SYS_process_vm_readv, libc::EPERM, || {
+        write_short_runs(Mode::READ_WRITE)
     });
 }
 
