@@ -224,7 +224,7 @@ impl Device {
     }
 
     /// Whether a request is over, without making progress. `None` if there is no such request.
-    #[inline]
+    #[inline(always)]
     pub fn is_complete(&self, id: RequestId) -> Option<bool> {
         self.locked.lock().engine.is_complete(id)
     }
@@ -232,9 +232,7 @@ impl Device {
     /// How many of `ids` in a row name requests that are not over. It takes the lock only once.
     #[inline(always)]
     pub fn count_pending(&self, ids: impl Iterator<Item = RequestId>) -> usize {
-        let engine = &mut self.locked.lock().engine;
-        ids.take_while(|&id| engine.is_complete(id) == Some(false))
-            .count()
+        self.locked.lock().engine.count_pending(ids)
     }
 
     /// What a request has to report so far, and whether it is over. It stays alive.

@@ -59,6 +59,6 @@ pub use identity::{Endpoint, ProcessId, WorldId};
 pub use methane_hw::{cache, copy, streaming};
 pub use node::{NodeMemory, PeerMemory, PeerRegion, Segment};
 pub use pager::{Line, Pager};
-pub use parts::{Partial, Parts};
+pub use parts::{NEVER_IN_PARTS, Partial, Parts};
 pub use payload::Payload;
 pub use transport::{Flow, Header, Limits, Netmod, Sent, Shm, Sink, Sleep, Transport};

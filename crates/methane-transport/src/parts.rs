@@ -15,6 +15,9 @@ pub struct Partial {
     pub offset: usize,
 }
 
+/// A frame up to this long always comes whole.
+pub const NEVER_IN_PARTS: usize = 32 << 10;
+
 /// A [`Sink`](crate::Sink) that can take a frame's payload in parts of any length but zero.
 ///
 /// They come in order, perhaps over several polls, with no other frame of that peer between them.

@@ -194,6 +194,12 @@ impl State {
     pub(super) fn on_protocol(&mut self, peer: PeerId, header: Header, payload: &[u8]) -> Flow {
         let events = self.events;
         match Frame::decode(header) {
+            Some(Frame::Synchronous(envelope, mark)) => {
+                self.on_synchronous(peer, envelope, mark, payload);
+                if !self.sending.is_empty() {
+                    return Flow::Pause;
+                }
+            }
             Some(Frame::Announce(envelope, mark)) => {
                 if let Some(announcement) = Announcement::decode(payload) {
                     self.on_announce(peer, envelope, mark, announcement);
@@ -230,6 +236,30 @@ impl State {
             Flow::Continue
         } else {
             self.flow()
+        }
+    }
+
+    fn on_synchronous(&mut self, peer: PeerId, envelope: Envelope, mark: Mark, payload: &[u8]) {
+        let Some((data, &trailer)) = payload.split_last_chunk() else {
+            return;
+        };
+        let send = RequestId::from_bits(u32::from_le_bytes(trailer));
+        if let Some(receive) = self.posted.take(&envelope) {
+            self.enqueue(peer, Outgoing::Control(Frame::Matched { send }));
+            _ = self.deliver_whole(peer, receive, &envelope, mark, data);
+        } else {
+            let (len, delivery) = (data.len(), Delivery::Pushed { synchronous: true });
+            self.on_announce(
+                peer,
+                envelope,
+                mark,
+                Announcement {
+                    send,
+                    len,
+                    delivery,
+                },
+            );
+            self.on_pushed(peer, data);
         }
     }
 

@@ -39,6 +39,19 @@ impl Loopback {
         self.frames.push((header, len));
         Sent::Done
     }
+
+    #[inline(never)]
+    fn deliver(&mut self, sink: &mut dyn Sink) {
+        let mut start = 0;
+        for (header, len) in self.frames.drain(..) {
+            sink.frame(SELF, &header, &self.payloads[start..start + len]);
+            start += len;
+        }
+        self.payloads.clear();
+        for token in self.transferred.drain(..) {
+            sink.transferred(token, Ok(()));
+        }
+    }
 }
 
 impl Transport for Loopback {
@@ -83,19 +96,11 @@ impl Transport for Loopback {
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        if !self.has_pending_work() {
-            return false;
+        let has_work = self.has_pending_work();
+        if has_work {
+            self.deliver(sink);
         }
-        let mut start = 0;
-        for (header, len) in self.frames.drain(..) {
-            sink.frame(SELF, &header, &self.payloads[start..start + len]);
-            start += len;
-        }
-        self.payloads.clear();
-        for token in self.transferred.drain(..) {
-            sink.transferred(token, Ok(()));
-        }
-        true
+        has_work
     }
 
     fn has_pending_work(&self) -> bool {

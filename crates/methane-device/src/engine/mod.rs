@@ -201,6 +201,15 @@ impl Engine {
         Some(phase == Phase::Complete || (!state.trouble.suspended.is_empty() && interrupted()))
     }
 
+    /// How many of `ids` in a row are surely not [complete](Self::is_complete).
+    #[inline(always)]
+    pub fn count_pending(&self, ids: impl Iterator<Item = RequestId>) -> usize {
+        if !self.state.trouble.suspended.is_empty() {
+            return 0;
+        }
+        self.state.requests.count_awaited(ids)
+    }
+
     /// Frees a request if it has succeeded.
     #[inline(always)]
     pub fn collect(&mut self, id: RequestId) -> Option<Completion> {

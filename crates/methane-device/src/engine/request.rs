@@ -99,6 +99,11 @@ pub(super) struct Request {
 const _: () = assert!(std::mem::offset_of!(Request, waker) == 64);
 
 impl Request {
+    #[inline(always)]
+    fn is_pending(&self) -> bool {
+        !matches!(self.phase, Phase::Free | Phase::Idle | Phase::Complete)
+    }
+
     /// Whether, as a posted receive, it counts as under way.
     #[inline(always)]
     pub fn is_large(&self) -> bool {
@@ -259,6 +264,19 @@ impl Requests {
         (request.id == id && !matches!(request.phase, Phase::Free | Phase::Idle)).then_some(request)
     }
 
+    /// How many ids from a caller in a row name requests that are not over, and have an owner.
+    #[inline(always)]
+    pub fn count_awaited(&self, ids: impl Iterator<Item = RequestId>) -> usize {
+        let (slots, mut count) = (&self.slots[..], 0);
+        for id in ids {
+            match slots.get(id.index()) {
+                Some(it) if it.id == id && it.is_pending() && !it.detached => count += 1,
+                _ => break,
+            }
+        }
+        count
+    }
+
     /// The request, if it is that of a standing routine between two runs.
     #[inline(always)]
     pub fn idle(&mut self, id: RequestId) -> Option<&mut Request> {
@@ -274,10 +292,7 @@ impl Requests {
 
     /// The requests that are not over.
     pub fn pending(&self) -> impl Iterator<Item = &Request> {
-        let is_pending = |request: &&Request| {
-            !matches!(request.phase, Phase::Free | Phase::Idle | Phase::Complete)
-        };
-        self.slots().filter(is_pending)
+        self.slots().filter(|request| request.is_pending())
     }
 
     /// Those that are free too.

@@ -3,14 +3,12 @@
 //! A message that fits the transport's eager limit and the peer's credit leaves at once. Any other
 //! sends only its envelope, so that flow control never holds up matching.
 
-use std::ptr::NonNull;
-
 use methane_datatype::Buffer;
-use methane_transport::Sent;
+use methane_transport::{NEVER_IN_PARTS, Sent};
 
 use super::peer::{MESSAGE_OVERHEAD, Outgoing, PeerId};
 use super::request::{Phase, Protocol};
-use super::wire::{Announcement, Delivery, Frame, Mark, Whole};
+use super::wire::{Announcement, Delivery, Frame, Mark, Trailer, Whole};
 use super::{Engine, Fault, RequestId, State};
 use crate::Member;
 
@@ -56,16 +54,13 @@ impl Engine {
         whole: &Whole,
         buffer: Buffer<'_>,
     ) -> Option<()> {
-        let (start, len) = (buffer.contiguous()?, buffer.len());
+        let (payload, len) = (buffer.as_bytes()?, buffer.len());
         let (peer, cost) = (&mut self.state.peers[to], len + MESSAGE_OVERHEAD);
         let link = &mut self.links[peer.link];
         let is_long = len > link.longest_whole;
         if is_long && !LONG || cost > peer.credit || !peer.outbox.is_empty() {
             return None;
         }
-        let start = NonNull::new(start.cast_mut()).unwrap_or(NonNull::dangling());
-        // SAFETY: a contiguous buffer is `len` readable bytes, and is null only if it has none.
-        let payload = unsafe { NonNull::slice_from_raw_parts(start, len).as_ref() };
         link.keep_warm(&self.pace);
         let sent = match is_long {
             false => (link.transport()).try_send(peer.endpoint, whole.header(), payload),
@@ -233,6 +228,9 @@ impl Engine {
             tracing::trace!(len, ?delivery, credit = peer.credit, "rendezvous");
             return Emitted::Then(Outgoing::Announce(send, mark, delivery));
         }
+        if synchronous && len + size_of::<Trailer>() <= link.limits.fragment.min(NEVER_IN_PARTS) {
+            return self.send_synchronous(id, send, mark);
+        }
         if synchronous || len > link.piece_len(len, request.memory.has_layout()) {
             peer.credit -= cost;
             let delivery = Delivery::Pushed { synchronous };
@@ -244,6 +242,27 @@ impl Engine {
         }
         self.state.peers[id].credit -= cost;
         self.state.complete(send);
+        Emitted::Done
+    }
+
+    /// Sends a short message and the name of its request in one frame.
+    fn send_synchronous(&mut self, id: PeerId, send: RequestId, mark: Mark) -> Emitted {
+        let (peer, request) = (&self.state.peers[id], &self.state.requests[send]);
+        let (len, trailer): (_, Trailer) = (request.protocol.total, send.bits().to_le_bytes());
+        let mut fill = |room: &mut [u8]| {
+            let (data, rest) = room.split_at_mut(len);
+            request.memory.read(0, data);
+            rest.copy_from_slice(&trailer);
+        };
+        let header = Frame::Synchronous(request.protocol.envelope, mark).encode();
+        let transport = self.links[peer.link].transport();
+        let sent = transport.try_send_with(peer.endpoint, header, len + trailer.len(), &mut fill);
+        if !self.state.count_frame(id, sent) {
+            return Emitted::Blocked(false);
+        }
+        self.state.peers[id].credit -= len + MESSAGE_OVERHEAD;
+        let request = &mut self.state.requests[send];
+        (request.phase, request.protocol.moved) = (Phase::Announced, len);
         Emitted::Done
     }
 

@@ -1,7 +1,7 @@
 //! The frames of the device's protocol.
 //!
-//! A short message is one `Whole` frame. Any other starts with an `Announce` frame, which says how
-//! its data will travel. Only these two carry envelopes, and they leave in the order of the sends.
+//! A short message is one `Whole` or `Synchronous` frame. Any other starts with an `Announce` frame,
+//! which says how its data will travel. These carry envelopes, and leave in the order of the sends.
 
 use bytemuck::{Pod, Zeroable};
 use methane_transport::{Header, Key};
@@ -23,12 +23,18 @@ const RETRACT: u8 = 6;
 const RETRACTED: u8 = 7;
 const CREDIT: u8 = 8;
 const REVOKE: u8 = 9;
+const SYNCHRONOUS: u8 = 10;
+
+/// The bits of the id of a synchronous send, the lowest first.
+pub(super) type Trailer = [u8; 4];
 
 /// A decoded header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Frame {
     /// The payload is the message.
     Whole(Envelope, Mark),
+    /// The payload is the message and then a [`Trailer`]. The sender wants to hear of the match.
+    Synchronous(Envelope, Mark),
     /// The payload is an [`Announcement`].
     Announce(Envelope, Mark),
     /// The next piece of the last message announced as pushed.
@@ -41,7 +47,7 @@ pub(super) enum Frame {
         receive: RequestId,
         len: usize,
     },
-    /// A synchronous message that was pushed has met its receive.
+    /// A synchronous message that was sent on credit has met its receive.
     Matched { send: RequestId },
     /// The sender would like an announced message back.
     Retract { send: RequestId },
@@ -64,6 +70,7 @@ impl Frame {
         let control = |kind: u8, ids: u64, len: usize| Header([kind.into(), len as u64, ids]);
         match self {
             Self::Whole(envelope, mark) => enveloped(WHOLE, envelope, mark),
+            Self::Synchronous(envelope, mark) => enveloped(SYNCHRONOUS, envelope, mark),
             Self::Announce(envelope, mark) => enveloped(ANNOUNCE, envelope, mark),
             Self::Pushed => control(PUSHED, 0, 0),
             Self::Streamed { receive } => control(STREAMED, pair(0, receive.bits()), 0),
@@ -107,6 +114,7 @@ impl Frame {
         let (send, receive) = (RequestId::from_bits(low), RequestId::from_bits(high));
         Some(match first as u8 {
             WHOLE => Self::Whole(envelope, mark),
+            SYNCHRONOUS => Self::Synchronous(envelope, mark),
             ANNOUNCE => Self::Announce(envelope, mark),
             PUSHED => Self::Pushed,
             STREAMED => Self::Streamed { receive },

@@ -19,6 +19,7 @@ const MOST_SPARE_BUFFERS: usize = 4;
 
 /// From this length on, a second system call costs less than a second copy.
 const LONG_FRAME: usize = 60 << 10;
+const _: () = assert!(LONG_FRAME > methane_transport::NEVER_IN_PARTS);
 
 /// How far to read ahead when long data may come next, since that much is copied twice.
 const LOOK_AHEAD: usize = 512;
