@@ -13,18 +13,21 @@ type List<O, V, E> = Vec<(Arc<Keyval<O, V, E>>, V)>;
 
 /// A key. It lives as long as its creator or any attribute holds it.
 pub struct Keyval<O, V, E> {
+    number: i32,
     copy: Box<CopyCallback<O, V, E>>,
     delete: Box<DeleteCallback<O, V, E>>,
 }
 
 impl<O, V, E> Keyval<O, V, E> {
-    /// A key whose `copy` gives a duplicate's value, if it is to have one, and whose `delete` is
-    /// told of each value that goes.
+    /// A key with a number that no other has. Its `copy` gives a duplicate's value, if it is to
+    /// have one, and its `delete` is told of each value that goes.
     pub fn new(
+        number: i32,
         copy: impl Fn(O, &V) -> Result<Option<V>, E> + Send + Sync + 'static,
         delete: impl Fn(O, &V) -> Result<(), E> + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
+            number,
             copy: Box::new(copy),
             delete: Box::new(delete),
         })
@@ -41,12 +44,12 @@ impl<O, V, E> Default for Attributes<O, V, E> {
 }
 
 impl<O: Copy, V: Clone, E> Attributes<O, V, E> {
-    /// The value under a key, which need not be kept alive for this.
-    #[inline]
-    pub fn get(&self, key: *const Keyval<O, V, E>) -> Option<V> {
+    /// What `read` makes of the value under the key with this number. It must not call MPI.
+    #[inline(always)]
+    pub fn get<T>(&self, number: i32, read: impl FnOnce(&V) -> T) -> Option<T> {
         let list = self.0.lock();
-        let found = list.iter().find(|(known, _)| Arc::as_ptr(known) == key);
-        found.map(|(_, value)| value.clone())
+        let found = list.iter().find(|(key, _)| key.number == number);
+        found.map(|(_, value)| read(value))
     }
 
     /// Sets a value, and deletes the one that it replaces. That one stays if its callback fails.
@@ -120,26 +123,29 @@ mod tests {
                 deleted.lock().push(*value);
                 if *value < 0 { Err("refused") } else { Ok(()) }
             };
-            let key = Keyval::new(|(), _| Ok(None), delete);
+            let key = Keyval::new(value, |(), _| Ok(None), delete);
             store.set((), &key, value).unwrap();
             key
         });
         assert_eq!(store.clear(()), Err("refused"));
         assert_eq!(*deleted.lock(), [3, 2, -1]);
-        assert_eq!(keys.map(|key| store.get(&*key)), [Some(-1), None, None]);
+        assert_eq!(
+            keys.map(|key| store.get(key.number, i32::clone)),
+            [Some(-1), None, None]
+        );
     }
 
     #[test]
     fn a_value_is_never_missing_while_it_is_replaced() {
         let (store, key) = (
             Store::default(),
-            Keyval::new(|(), _| Ok(None), |(), _| Ok(())),
+            Keyval::new(1, |(), _| Ok(None), |(), _| Ok(())),
         );
         store.set((), &key, 0).unwrap();
         std::thread::scope(|scope| {
             let writer = scope.spawn(|| (1..50_000).try_for_each(|it| store.set((), &key, it)));
             while !writer.is_finished() {
-                assert!(store.get(&*key).is_some());
+                assert!(store.get(1, i32::clone).is_some());
             }
         });
     }
@@ -147,15 +153,15 @@ mod tests {
     #[test]
     fn a_copy_callback_may_use_the_store() {
         let (store, duplicate) = (Arc::new(Store::default()), Store::default());
-        let private = Keyval::new(|(), _| Ok(None), |(), _| Ok(()));
-        let (inner_store, inner_key) = (Arc::downgrade(&store), private.clone());
-        let copy = move |(), _: &i32| Ok(inner_store.upgrade().unwrap().get(&*inner_key));
-        let shared = Keyval::new(copy, |(), _| Ok(()));
+        let private = Keyval::new(1, |(), _| Ok(None), |(), _| Ok(()));
+        let inner_store = Arc::downgrade(&store);
+        let copy = move |(), _: &i32| Ok(inner_store.upgrade().unwrap().get(1, i32::clone));
+        let shared = Keyval::new(2, copy, |(), _| Ok(()));
         store.set((), &private, 7).unwrap();
         store.set((), &shared, 1).unwrap();
 
         store.copy_to((), &duplicate).unwrap();
-        assert_eq!(duplicate.get(&*shared), Some(7));
-        assert_eq!(duplicate.get(&*private), None);
+        assert_eq!(duplicate.get(2, i32::clone), Some(7));
+        assert_eq!(duplicate.get(1, i32::clone), None);
     }
 }

@@ -38,6 +38,12 @@ impl Address {
         Ok(self.buffer_mut(count, datatype)?.as_buffer())
     }
 
+    /// As many elements here as `other` has, and of its type.
+    #[inline(always)]
+    pub fn buffer_like<'a>(self, other: BufferMut<'a>) -> Result<Buffer<'a>> {
+        self.buffer(other.count(), other.datatype())
+    }
+
     /// The elements here, to write.
     #[inline(always)]
     pub fn buffer_mut(self, count: usize, datatype: &Datatype) -> Result<BufferMut<'_>> {

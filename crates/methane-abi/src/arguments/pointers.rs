@@ -104,17 +104,35 @@ impl Array {
 
     /// The first `length` elements, each checked and converted as an argument of type `T` is.
     pub fn read<T: Argument<i64>>(self, length: usize) -> Result<Vec<T>> {
-        let (elements, mut values) = (self.elements(length)?, Vec::new());
-        let refused = |_| {
-            error!(
-                NoMem,
-                "there is no room for {length} elements of {}", self.1
-            )
-        };
-        values.try_reserve_exact(length).map_err(refused)?;
-        for element in elements {
-            values.push(element.get()?);
+        self.of_either_width(
+            #[inline(always)]
+            |array| array.collect(length),
+        )
+    }
+
+    /// Has `work` compiled once for each width, so that a loop does not ask for every element.
+    #[inline(always)]
+    pub fn of_either_width<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        let of_width = |wide| Self(Pointer { wide, ..self.0 }, self.1);
+        match self.0.wide {
+            true => work(of_width(true)),
+            false => work(of_width(false)),
         }
+    }
+
+    #[inline(always)]
+    fn collect<T: Argument<i64>>(self, length: usize) -> Result<Vec<T>> {
+        let (elements, name, mut values) = (self.elements(length)?, self.1, Vec::new());
+        let refused = |_| error!(NoMem, "there is no room for {length} elements of {name}");
+        values.try_reserve_exact(length).map_err(refused)?;
+        for (place, element) in values.spare_capacity_mut()[..length]
+            .iter_mut()
+            .zip(elements)
+        {
+            place.write(element.get()?);
+        }
+        // SAFETY: so many have been written.
+        unsafe { values.set_len(length) };
         Ok(values)
     }
 
@@ -142,12 +160,14 @@ pub struct OutAddress(Out);
 
 impl OutAddress {
     /// Stores an address.
+    #[inline(always)]
     pub fn set<T>(self, address: *const T) {
         self.0.set(address.expose_provenance() as isize);
     }
 }
 
 impl Argument<Pointer> for OutAddress {
+    #[inline(always)]
     unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
         // SAFETY: the caller's promise; a pointer has 64 bits.
         unsafe {

@@ -1,5 +1,6 @@
 //! C strings, on their way in and out.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 
@@ -19,11 +20,17 @@ impl Argument<Pointer> for &CStr {
     }
 }
 
+impl Argument<Pointer> for Cow<'_, str> {
+    unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { <&CStr>::convert(pointer, name) }.map(CStr::to_string_lossy)
+    }
+}
+
 impl Argument<Pointer> for String {
     unsafe fn convert(pointer: Pointer, name: Name) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let text = unsafe { <&CStr>::convert(pointer, name) }?;
-        Ok(text.to_string_lossy().into_owned())
+        unsafe { Cow::convert(pointer, name) }.map(Cow::into_owned)
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 
 use methane_mpir::device::BiasedLock;
 
+use crate::handles::Annex;
 use crate::prelude::*;
 
 type Keyval = methane_mpir::attributes::Keyval<Raw, Attribute, Failure>;
@@ -114,6 +115,7 @@ pub fn create_keyval(
     });
     let deleter = copier.clone();
     let created = Keyval::new(
+        number,
         move |owner, value| copier.copy(owner, value),
         move |owner, value| deleter.delete(owner, value),
     );
@@ -148,22 +150,29 @@ pub fn set_attr(kind: Kind, object: Raw, keyval: i32, value: Address) -> Result<
 }
 
 /// `MPI_*_get_attr`, `MPI_Attr_get`.
-#[inline]
+#[inline(always)]
 pub fn get_attr(kind: Kind, object: Raw, keyval: i32, value: OutAddress, flag: Out) -> Result<()> {
     let annex = kind.annex(object)?;
+    let found = match annex.attributes().get(keyval, Attribute::for_c) {
+        None => preset(kind, annex, keyval)?,
+        found => found,
+    };
+    flag.set(found.is_some());
+    if let Some(found) = found {
+        value.set(found);
+    }
+    Ok(())
+}
+
+/// The value under a keyval that the user has set nothing under.
+fn preset(kind: Kind, annex: &Annex, keyval: i32) -> Result<Option<Void>> {
     let found = match kind {
-        _ if predefined_for(keyval) != Some(kind) => look_up(kind, keyval, |key| {
-            Some(annex.attributes().get(key.as_ptr()))
-        })?,
+        _ if predefined_for(keyval) != Some(kind) => find(kind, keyval).and(Ok(None))?,
         // They describe the process, so every communicator has them.
         Kind::Comm => runtime::attributes().preset(keyval),
         _ => annex.preset(keyval),
     };
-    flag.set(found.is_some());
-    if let Some(found) = found {
-        value.set(found.for_c());
-    }
-    Ok(())
+    Ok(found.as_ref().map(Attribute::for_c))
 }
 
 /// `MPI_*_delete_attr`, `MPI_Attr_delete`.
@@ -175,20 +184,10 @@ pub fn delete_attr(kind: Kind, object: Raw, keyval: i32) -> Result<()> {
 
 /// A keyval that the user made for this kind of object.
 fn find(kind: Kind, number: i32) -> Result<Arc<Keyval>> {
-    look_up(kind, number, Weak::upgrade)
-}
-
-/// Shows it to `visit`, which gives `None` if it has just gone.
-#[inline(always)]
-fn look_up<T>(
-    kind: Kind,
-    number: i32,
-    visit: impl FnOnce(&Weak<Keyval>) -> Option<T>,
-) -> Result<T> {
     let keyvals = KEYVALS.lock();
     let registration = keyvals.get(&number).filter(|it| it.kind == kind);
-    let visited = registration.and_then(|it| visit(&it.keyval));
-    visited.ok_or_else(|| refusal(kind, number).into())
+    let found = registration.and_then(|it| it.keyval.upgrade());
+    found.ok_or_else(|| refusal(kind, number).into())
 }
 
 #[cold]
@@ -202,7 +201,6 @@ fn refusal(kind: Kind, number: i32) -> Error {
     }
 }
 
-#[inline]
 fn predefined_for(keyval: i32) -> Option<Kind> {
     if NUMBERS.contains(&keyval) {
         return None;

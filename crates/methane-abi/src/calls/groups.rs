@@ -5,12 +5,14 @@ use methane_mpir::{Group, RankRange};
 use crate::prelude::*;
 
 /// `MPI_Group_size`.
+#[inline]
 pub fn group_size(group: &Group, size: Out) -> Result<()> {
     size.set(group.size());
     Ok(())
 }
 
 /// `MPI_Group_rank`.
+#[inline]
 pub fn group_rank(group: &Group, rank: Out) -> Result<()> {
     rank.set(group.rank_of(runtime::device().me()));
     Ok(())

@@ -1,5 +1,7 @@
 //! Info objects.
 
+use std::borrow::Cow;
+
 use crate::prelude::*;
 
 /// `MPI_Info_create`.
@@ -26,7 +28,7 @@ pub fn info_free(info: Owned<InfoObject>) -> Result<()> {
 }
 
 /// `MPI_Info_set`.
-pub fn info_set(info: &InfoObject, key: String, value: String) -> Result<()> {
+pub fn info_set(info: &InfoObject, key: Cow<str>, value: Cow<str>) -> Result<()> {
     let (length, limit) = (value.len(), abi().max_info_val as usize);
     ensure!(
         length <= limit,
@@ -38,7 +40,7 @@ pub fn info_set(info: &InfoObject, key: String, value: String) -> Result<()> {
 }
 
 /// `MPI_Info_delete`.
-pub fn info_delete(info: &InfoObject, key: String) -> Result<()> {
+pub fn info_delete(info: &InfoObject, key: Cow<str>) -> Result<()> {
     let removed = info.hints().remove(checked(&key)?);
     ensure!(
         removed.is_some(),
@@ -51,7 +53,7 @@ pub fn info_delete(info: &InfoObject, key: String) -> Result<()> {
 /// `MPI_Info_get_string`.
 pub fn info_get_string(
     info: &InfoObject,
-    key: String,
+    key: Cow<str>,
     room: Out,
     value: Text,
     flag: Out,
@@ -63,7 +65,7 @@ pub fn info_get_string(
 /// `MPI_Info_get`: the length leaves out the terminator.
 pub fn info_get(
     info: &InfoObject,
-    key: String,
+    key: Cow<str>,
     length: usize,
     value: Text,
     flag: Out,
@@ -73,7 +75,7 @@ pub fn info_get(
 }
 
 /// `MPI_Info_get_valuelen`.
-pub fn info_get_valuelen(info: &InfoObject, key: String, length: Out, flag: Out) -> Result<()> {
+pub fn info_get_valuelen(info: &InfoObject, key: Cow<str>, length: Out, flag: Out) -> Result<()> {
     look_up(info, &key, flag, |found| length.try_set(found.len()))
 }
 

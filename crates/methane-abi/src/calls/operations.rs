@@ -26,9 +26,10 @@ pub fn op_commutative(op: &Operation, commute: Out) -> Result<()> {
 }
 
 /// `MPI_Reduce_local`.
-#[inline]
+#[inline(always)]
 pub fn reduce_local(inbuf: Address, inoutbuf: Data, op: &Operation) -> Result<()> {
-    let (input, inout) = (inoutbuf.at(inbuf).buffer()?, inoutbuf.buffer_mut()?);
+    let inout = inoutbuf.buffer_mut()?;
+    let input = inbuf.buffer_like(inout)?;
     ensure!(
         inout.is_empty() || input.base() != inout.base(),
         Buffer,

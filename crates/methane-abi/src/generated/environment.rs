@@ -3,10 +3,10 @@
 glue!(plain abort(comm: Scalar, errorcode: Scalar) => lifecycle::abort);
 pub use crate::calls::environment::aint_add as aint_add;
 pub use crate::calls::environment::aint_diff as aint_diff;
-glue!(plain alloc_mem(size: Scalar, info: Scalar, baseptr: Pointer) => one_sided::windows::alloc_mem);
+glue!(hot alloc_mem(size: Scalar, info: Scalar, baseptr: Pointer) => one_sided::windows::alloc_mem);
 glue!(plain finalize() => lifecycle::finalize);
 glue!(hot finalized(flag: Pointer) => lifecycle::finalized);
-glue!(plain free_mem(base: Pointer) => one_sided::windows::free_mem);
+glue!(hot free_mem(base: Pointer) => one_sided::windows::free_mem);
 glue!(plain get_library_version(version: Pointer, resultlen: Pointer) => environment::get_library_version);
 glue!(plain get_processor_name(name: Pointer, resultlen: Pointer) => environment::get_processor_name);
 glue!(plain get_version(version: Pointer, subversion: Pointer) => environment::get_version);

@@ -8,8 +8,8 @@ glue!(plain group_incl(group: Scalar, n: Scalar, ranks: Pointer, newgroup: Point
 glue!(plain group_intersection(group1: Scalar, group2: Scalar, newgroup: Pointer) => groups::group_intersection);
 glue!(plain group_range_excl(group: Scalar, n: Scalar, ranges: Pointer, newgroup: Pointer) => groups::group_range_excl);
 glue!(plain group_range_incl(group: Scalar, n: Scalar, ranges: Pointer, newgroup: Pointer) => groups::group_range_incl);
-glue!(plain group_rank(group: Scalar, rank: Pointer) => groups::group_rank);
-glue!(plain group_size(group: Scalar, size: Pointer) => groups::group_size);
+glue!(hot group_rank(group: Scalar, rank: Pointer) => groups::group_rank);
+glue!(hot group_size(group: Scalar, size: Pointer) => groups::group_size);
 glue!(plain group_translate_ranks(group1: Scalar, n: Scalar, ranks1: Pointer, group2: Scalar, ranks2: Pointer) => groups::group_translate_ranks);
 glue!(plain group_union(group1: Scalar, group2: Scalar, newgroup: Pointer) => groups::group_union);
 

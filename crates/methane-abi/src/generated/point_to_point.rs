@@ -23,7 +23,7 @@ glue!(plain sendrecv_replace(buf: RawData, dest: Scalar, sendtag: Scalar, source
 glue!(plain session_attach_buffer(session: Scalar, buffer: Pointer, size: Scalar) => sessions::session_attach_buffer);
 glue!(plain session_detach_buffer(session: Scalar, buffer_addr: Pointer, size: Pointer) => sessions::session_detach_buffer);
 glue!(plain session_flush_buffer(session: Scalar, form: RawForm) => sessions::session_flush_buffer);
-glue!(plain ssend(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar, form: RawForm) => point_to_point::send::synchronous);
+glue!(hot ssend(buf: RawData, dest: Scalar, tag: Scalar, comm: Scalar, form: RawForm) => point_to_point::send::synchronous);
 
 #[doc(hidden)]
 #[macro_export]

@@ -5,7 +5,7 @@ glue!(plain cart_create(comm_old: Scalar, ndims: Scalar, dims: Pointer, periods:
 glue!(plain cart_get(comm: Scalar, maxdims: Scalar, dims: Pointer, periods: Pointer, coords: Pointer) => topologies::cartesian::cart_get);
 glue!(plain cart_map(comm: Scalar, ndims: Scalar, dims: Pointer, periods: Pointer, newrank: Pointer) => topologies::cartesian::cart_map);
 glue!(plain cart_rank(comm: Scalar, coords: Pointer, rank: Pointer) => topologies::cartesian::cart_rank);
-glue!(plain cart_shift(comm: Scalar, direction: Scalar, disp: Scalar, rank_source: Pointer, rank_dest: Pointer) => topologies::cartesian::cart_shift);
+glue!(hot cart_shift(comm: Scalar, direction: Scalar, disp: Scalar, rank_source: Pointer, rank_dest: Pointer) => topologies::cartesian::cart_shift);
 glue!(plain cart_sub(comm: Scalar, remain_dims: Pointer, newcomm: Pointer) => topologies::cartesian::cart_sub);
 glue!(plain cartdim_get(comm: Scalar, ndims: Pointer) => topologies::cartesian::cartdim_get);
 glue!(plain dims_create(nnodes: Scalar, ndims: Scalar, dims: Pointer) => topologies::cartesian::dims_create);

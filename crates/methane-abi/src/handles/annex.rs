@@ -55,6 +55,7 @@ impl Annex {
     }
 
     /// The user's attributes.
+    #[inline(always)]
     pub fn attributes(&self) -> &Attributes<Raw, Attribute, Failure> {
         &self.details().attributes
     }
@@ -87,6 +88,7 @@ impl Annex {
         lock(&self.details().presets).push((keyval, value));
     }
 
+    #[inline(always)]
     fn details(&self) -> &Details {
         self.0.get_or_init(Box::default)
     }

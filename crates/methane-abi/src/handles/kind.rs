@@ -78,6 +78,7 @@ impl Kind {
     }
 
     /// The annex of a live handle. It lasts until the handle is freed.
+    #[inline(always)]
     pub(crate) fn annex<'a>(self, handle: Raw) -> Result<&'a Annex> {
         // SAFETY: every entry starts with its annex.
         Ok(unsafe { self.entry(handle, "the handle")?.cast().as_ref() })

@@ -21,6 +21,7 @@ impl Attribute {
     }
 
     /// What C is given. It is valid while any clone of the attribute lives.
+    #[inline]
     pub fn for_c(&self) -> *const c_void {
         match self {
             Self::Address(address) => std::ptr::with_exposed_provenance(*address),

@@ -48,6 +48,7 @@ impl From<Info> for InfoObject {
 }
 
 impl Argument<i64> for Info {
+    #[inline]
     unsafe fn convert(value: i64, name: Name) -> Result<Self> {
         let found: Option<Handle<InfoObject>> = convert(value, name)?;
         Ok(found.map_or_else(Info::new, |info| info.hints().clone()))

@@ -14,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 use methane_datatype::Buffer;
 use methane_device::{Device, RequestId, Transfer};
 
-use crate::{Error, Outcome, Result, ensure, error};
+use crate::{Error, Result, ensure, error};
 
 pub(crate) use numbering::{Numbering, Numbers};
 
@@ -62,6 +62,7 @@ impl Round {
 
     /// # Safety
     /// The transfer's buffer stays valid until the partition is over.
+    #[inline(always)]
     unsafe fn start(&mut self, partition: usize, transfer: Transfer) {
         // SAFETY: the caller's promise.
         let started = unsafe { transfer.into_request() }.unwrap_or_else(|fault| {
@@ -72,13 +73,15 @@ impl Round {
     }
 
     /// Whether a partition is over. If it is on its way, `waker` is woken when it is.
+    #[inline(always)]
     fn poll(&mut self, device: &Device, partition: usize, waker: Option<&Waker>) -> bool {
         if let Stage::Moving(id) = self.stages[partition]
             && let Poll::Ready(completion) = device.poll(id, waker)
         {
             self.stages[partition] = Stage::Over;
-            let result = Outcome::from(completion.unwrap_or_default()).result;
-            self.error = self.error.take().or(result.err());
+            if let Some(fault) = completion.and_then(|it| it.fault) {
+                self.error.get_or_insert((*fault).into());
+            }
         }
         self.stages[partition] == Stage::Over
     }
@@ -113,6 +116,7 @@ fn elements_per_partition(buffer: Buffer, partitions: usize) -> Result<usize> {
     Ok(count.checked_div(partitions).unwrap_or(0))
 }
 
+#[inline(always)]
 fn check_partition(partition: usize, partitions: usize) -> Result<()> {
     ensure!(
         partition < partitions,

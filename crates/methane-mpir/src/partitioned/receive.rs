@@ -4,7 +4,6 @@
 //! introduced. If those would cut through its elements, they arrive in a packed copy first.
 
 use std::ops::Range;
-use std::slice;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
@@ -249,8 +248,10 @@ impl Receiver {
         for partition in partitions {
             if !std::mem::replace(&mut progress.unpacked[partition], true) {
                 let arrived = self.room_for(pairing, partition);
-                // SAFETY: the copy is of plain bytes, and the device has finished with these.
-                let bytes = unsafe { slice::from_raw_parts(arrived.base(), arrived.len()) };
+                let bytes = arrived
+                    .as_buffer()
+                    .as_bytes()
+                    .expect("the copy is of plain bytes");
                 let start = partition * pairing.sender.len;
                 // SAFETY: lent memory is used by nothing else until its partition has arrived.
                 unsafe { self.room.get().unpack(start, bytes) };

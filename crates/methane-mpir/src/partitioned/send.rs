@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use methane_datatype::Buffer;
-use methane_device::{Device, Runs, SendOptions};
-use parking_lot::Mutex;
+use methane_device::{BiasedLock, Device, Runs, SendOptions};
 
 use super::{Introduction, Numbers, Round, Stage, already_active, check_inactive, check_partition};
 use crate::request::{Operation, State};
@@ -19,11 +18,13 @@ struct Sender {
     _numbers: Numbers,
     /// The elements in each partition.
     elements: usize,
-    active: Mutex<Option<Active>>,
+    active: BiasedLock<Option<Active>>,
 }
 
 struct Active {
     round: Round,
+    /// How many partitions are not yet ready.
+    unready: usize,
     /// Who is waiting for the round, which may be held up by a partition that is not yet ready.
     waker: Option<Waker>,
 }
@@ -65,7 +66,7 @@ impl Comm {
             introduction,
             _numbers: numbers,
             elements,
-            active: Mutex::new(None),
+            active: BiasedLock::new(None),
         })))
     }
 }
@@ -73,6 +74,7 @@ impl Comm {
 impl Request {
     /// Sends partitions of an active partitioned send. If one of them does not exist, or is ready
     /// already, none is sent.
+    #[inline]
     pub fn mark_ready(&self, partitions: impl Iterator<Item = usize> + Clone) -> Result<()> {
         if let Some(sender) = self.downcast::<Sender>() {
             return sender.mark_ready(partitions, |_| ());
@@ -86,6 +88,7 @@ impl Request {
 
 impl Sender {
     /// Has `fill` see to each partition before any is sent.
+    #[inline]
     fn mark_ready(
         &self,
         partitions: impl Iterator<Item = usize> + Clone,
@@ -100,16 +103,22 @@ impl Sender {
             ensure!(is_new, Arg, "partition {partition} is already ready");
         }
         partitions.clone().for_each(fill);
-        partitions.for_each(|partition| self.send(&mut active.round, partition));
-        active.waker.take().into_iter().for_each(Waker::wake);
-        self.comm.device().notify();
+        for partition in partitions {
+            // One may be named twice in a call.
+            if active.round.stages[partition] == Stage::Unstarted {
+                self.send(&mut active.round, partition);
+                active.unready -= 1;
+            }
+        }
+        if active.unready == 0 {
+            active.waker.take().into_iter().for_each(Waker::wake);
+            self.comm.device().notify();
+        }
         Ok(())
     }
 
     fn send(&self, round: &mut Round, partition: usize) {
         match self.to {
-            // It was named twice in one call.
-            _ if round.stages[partition] != Stage::Unstarted => {}
             None => round.stages[partition] = Stage::Over,
             Some(rank) => {
                 let data = self
@@ -165,8 +174,13 @@ impl Operation for Sender {
         if active.is_some() {
             return Err(already_active());
         }
-        let round = Round::new(self.introduction.partitions);
-        *active = Some(Active { round, waker: None });
+        let unready = self.introduction.partitions;
+        let (round, waker) = (Round::new(unready), None);
+        *active = Some(Active {
+            round,
+            unready,
+            waker,
+        });
         Ok(())
     }
 

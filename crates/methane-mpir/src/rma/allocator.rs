@@ -84,11 +84,10 @@ impl Allocator {
     /// Nothing uses the memory afterwards.
     pub unsafe fn free(&self, start: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise.
-        let was_shareable = unsafe { self.shareable.lock().give_back(start.addr()) };
+        let was_shareable = || unsafe { self.shareable.lock().give_back(start.addr()) };
+        let was_short = self.slab.lock().give_back(start.addr());
         ensure!(
-            was_shareable
-                || self.slab.lock().give_back(start.addr())
-                || self.private.lock().remove(&start.addr()).is_some(),
+            was_short || was_shareable() || self.private.lock().remove(&start.addr()).is_some(),
             Base,
             "base is {start:p}, which MPI_Alloc_mem did not give, or is already freed"
         );

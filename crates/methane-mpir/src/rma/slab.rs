@@ -1,8 +1,9 @@
 //! The short blocks of the [allocator](super::allocator), which are all cut from one shareable one.
 
-use std::collections::BTreeMap;
+use std::num::NonZeroU8;
 use std::ptr::NonNull;
 
+use methane_device::cache::LINE;
 use methane_device::{NodeMemory, Region, Segment};
 
 /// Its bytes. Only the pages that are touched take up memory.
@@ -15,8 +16,8 @@ const CLASSES: usize = LEN.ilog2() as usize + 1;
 #[derive(Default)]
 pub(super) struct Slab {
     pub segment: Option<Box<dyn Segment>>,
-    /// The logarithm of the length of each block that is in use, by offset.
-    in_use: BTreeMap<usize, usize>,
+    /// By cache line, the logarithm of the length of the block in use that starts there.
+    in_use: Vec<Option<NonZeroU8>>,
     /// The offsets of the others, by that logarithm.
     free: [Vec<usize>; CLASSES],
     /// How many blocks have been freed or refused since they were last joined.
@@ -28,32 +29,34 @@ impl Slab {
     pub fn take(&mut self, node_memory: &dyn NodeMemory, len: usize) -> Option<NonNull<u8>> {
         if self.segment.is_none() {
             self.segment = Some(node_memory.create(LEN).ok()?);
+            self.in_use = vec![None; LEN / LINE];
             self.free[CLASSES - 1].push(0);
         }
-        let class = len.next_power_of_two().ilog2() as usize;
+        let class = len.max(LINE).next_power_of_two().ilog2() as usize;
         let offset = self.cut(class).or_else(|| {
             self.join();
             self.cut(class)
         })?;
-        self.in_use.insert(offset, class);
+        self.in_use[offset / LINE] = NonZeroU8::new(class as u8);
         NonNull::new(self.start()?.wrapping_add(offset))
     }
 
     /// Says whether a block started at `address`.
     pub fn give_back(&mut self, address: usize) -> bool {
-        let offset = self.start().map(|start| address.wrapping_sub(start.addr()));
-        let Some((offset, class)) = offset.and_then(|it| self.in_use.remove_entry(&it)) else {
+        let offset = address.wrapping_sub(self.start().map_or(0, |start| start.addr()));
+        let line = (self.in_use.get_mut(offset / LINE)).filter(|_| offset.is_multiple_of(LINE));
+        let Some(class) = line.and_then(Option::take) else {
             return false;
         };
-        self.free[class].push(offset);
+        self.free[usize::from(class.get())].push(offset);
         self.arrears += 1;
         true
     }
 
     /// The blocks that are in use.
     pub fn blocks(&self) -> impl Iterator<Item = Region> {
-        self.in_use.iter().filter_map(|(&offset, &class)| {
-            let (start, len) = (self.start()?.wrapping_add(offset), 1 << class);
+        self.in_use.iter().enumerate().filter_map(|(line, &class)| {
+            let (len, start) = (1 << class?.get(), self.start()?.wrapping_add(line * LINE));
             Some(Region { start, len })
         })
     }
@@ -104,6 +107,7 @@ mod tests {
             live.push((address, address + len));
             if random.bool() {
                 let (address, _) = live.swap_remove(random.usize(..live.len()));
+                assert!(!slab.give_back(address + 1));
                 assert!(slab.give_back(address) && !slab.give_back(address));
             }
             len = random.usize(1..32 << 10).div_ceil(1 << random.u32(..8));

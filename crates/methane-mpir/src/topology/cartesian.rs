@@ -24,12 +24,30 @@ pub struct Grid {
 
 impl Axis {
     /// A coordinate brought into range, unless it is beyond an open end.
-    fn wrap(self, coordinate: i128) -> Option<usize> {
-        let size = self.size as i128;
+    fn wrap(self, coordinate: isize) -> Option<usize> {
+        let size = self.size as isize;
         if (0..size).contains(&coordinate) {
             return Some(coordinate as usize);
         }
         self.periodic.then(|| coordinate.rem_euclid(size) as usize)
+    }
+
+    /// The coordinates `distance` before and after `here`, unless they are beyond an open end.
+    #[inline(always)]
+    fn around(self, here: usize, distance: isize) -> [Option<usize>; 2] {
+        let (size, mut steps) = (self.size, distance.unsigned_abs());
+        if steps > size && self.periodic {
+            steps %= size;
+        }
+        let below = here.checked_sub(steps);
+        let above = Some(here + steps).filter(|&above| above < size);
+        let below = below.or_else(|| self.periodic.then(|| here + size - steps));
+        let above = above.or_else(|| self.periodic.then(|| here + steps - size));
+        if distance < 0 {
+            [above, below]
+        } else {
+            [below, above]
+        }
     }
 }
 
@@ -78,24 +96,27 @@ impl Grid {
                     "coordinate {index} is {given}, on an open axis of {size}"
                 )
             };
-            Ok(axis.wrap(given as i128).ok_or_else(outside)? * stride)
+            Ok(axis.wrap(given).ok_or_else(outside)? * stride)
         };
         self.strides().zip(coordinates).enumerate().map(term).sum()
     }
 
     /// The ranks `distance` before and after `rank` along an axis: a shift's source and destination.
+    #[inline(always)]
     pub fn shift(&self, rank: usize, axis: usize, distance: isize) -> Result<[Option<usize>; 2]> {
         self.check_rank(rank)?;
         let count = self.axes.len();
         let none = || error!(Arg, "there is no direction {axis} in {count} dimensions");
-        let along = self.strides().nth(axis).ok_or_else(none)?;
-        Ok([-1, 1].map(|sign| step(rank, along, sign * distance as i128)))
+        let (&axis, inner) = self.axes[axis.min(count)..]
+            .split_first()
+            .ok_or_else(none)?;
+        let stride = inner.iter().map(|axis| axis.size).product();
+        Ok(steps(rank, (axis, stride), distance))
     }
 
     /// The lower and the upper neighbour along each axis.
     pub(super) fn around(&self, rank: usize) -> impl Iterator<Item = Option<usize>> + Clone {
-        self.strides()
-            .flat_map(move |along| [-1, 1].map(|distance| step(rank, along, distance)))
+        self.strides().flat_map(move |along| steps(rank, along, 1))
     }
 
     /// Each axis, with the difference in rank between neighbours along it.
@@ -106,6 +127,7 @@ impl Grid {
         })
     }
 
+    #[inline(always)]
     fn check_rank(&self, rank: usize) -> Result<()> {
         let (given, size) = (rank as isize, self.size);
         ensure!(
@@ -161,9 +183,13 @@ impl Grid {
     }
 }
 
-fn step(rank: usize, (axis, stride): (Axis, usize), distance: i128) -> Option<usize> {
+/// The ranks `distance` before and after `rank` along an axis.
+#[inline(always)]
+fn steps(rank: usize, (axis, stride): (Axis, usize), distance: isize) -> [Option<usize>; 2] {
     let here = rank / stride % axis.size;
-    Some(rank - here * stride + axis.wrap(here as i128 + distance)? * stride)
+    let [before, after] = axis.around(here, distance);
+    let rank_at = |there| rank - here * stride + there * stride;
+    [before.map(rank_at), after.map(rank_at)]
 }
 
 impl Comm {
@@ -218,5 +244,31 @@ impl Comm {
         });
         Nodes::of(self.group(), grid.size)?
             .improve(edges, &mut |cells, nodes| grid.bisect(cells, nodes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shift_of_any_distance_wraps_round_or_leaves_the_grid() {
+        for periodic in [false, true] {
+            let grid = Grid::new([2, 5, 3].map(|size| Axis { size, periodic })).unwrap();
+            let rank_at = |y: i128| {
+                let is_inside = periodic || (0..5).contains(&y);
+                is_inside.then(|| 15 + 3 * y.rem_euclid(5) as usize + 2)
+            };
+            for distance in (-11..=11).chain([isize::MIN, isize::MAX]) {
+                for y in 0..5 {
+                    let expected = [y - distance as i128, y + distance as i128].map(rank_at);
+                    assert_eq!(
+                        grid.shift(rank_at(y).unwrap(), 1, distance).unwrap(),
+                        expected
+                    );
+                }
+            }
+            assert!(grid.shift(0, 3, 1).is_err());
+        }
     }
 }

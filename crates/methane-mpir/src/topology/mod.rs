@@ -72,6 +72,7 @@ impl Topology {
 
 impl Comm {
     /// Its topology, if it has one.
+    #[inline]
     pub fn topology(&self) -> Option<&Topology> {
         self.attached().map(|attached| &attached.topology)
     }
@@ -87,6 +88,7 @@ impl Comm {
     }
 
     /// Its Cartesian topology.
+    #[inline]
     pub fn grid(&self) -> Result<&Grid> {
         match self.topology() {
             Some(Topology::Cartesian(grid)) => Ok(grid),

@@ -39,6 +39,14 @@ pub fn reduce(
     )
 }
 
+/// The operand, unless it is in place, and the room for the result.
+#[inline(always)]
+fn vectors<'a>(send: Address, receive: Data) -> Result<(Option<Buffer<'a>>, BufferMut<'a>)> {
+    let result = receive.buffer_mut()?;
+    let data = (!send.is_in_place()).then(|| send.buffer_like(result));
+    Ok((data.transpose()?, result))
+}
+
 /// `MPI_Allreduce`, `MPI_Iallreduce`, `MPI_Allreduce_init`.
 #[inline(never)]
 pub fn allreduce(
@@ -48,7 +56,7 @@ pub fn allreduce(
     comm: &Comm,
     form: Form,
 ) -> Result<()> {
-    let (data, result) = (to_send(receive.at(send))?, receive.buffer_mut()?);
+    let (data, result) = vectors(send, receive)?;
     let op = &*op.for_collective(receive.handle)?;
     make(Allreduce { data, result, op }, comm, form)
 }
@@ -56,7 +64,7 @@ pub fn allreduce(
 /// `MPI_Scan`, `MPI_Iscan`, `MPI_Scan_init`.
 #[inline(never)]
 pub fn scan(send: Address, receive: Data, op: &Operation, comm: &Comm, form: Form) -> Result<()> {
-    let (data, result) = (to_send(receive.at(send))?, receive.buffer_mut()?);
+    let (data, result) = vectors(send, receive)?;
     let op = &*op.for_collective(receive.handle)?;
     make(Scan { data, result, op }, comm, form)
 }

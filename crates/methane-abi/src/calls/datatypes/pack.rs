@@ -1,11 +1,13 @@
 //! Packing into the user's own buffers, natively or in external32.
 
+use std::borrow::Cow;
+
 use methane_datatype::Predefined;
 
 use crate::prelude::*;
 
 /// `MPI_Pack`.
-#[inline]
+#[inline(always)]
 pub fn pack(
     inbuf: Buffer,
     outbuf: Address,
@@ -21,7 +23,7 @@ pub fn pack(
 }
 
 /// `MPI_Unpack`.
-#[inline]
+#[inline(always)]
 pub fn unpack(
     inbuf: Address,
     Count(insize): Count,
@@ -45,7 +47,7 @@ pub fn pack_size(Count(incount): Count, datatype: &Type, comm: Raw, size: Out) -
 
 /// `MPI_Pack_external`.
 pub fn pack_external(
-    datarep: String,
+    datarep: Cow<str>,
     inbuf: Buffer,
     outbuf: Address,
     Count(outsize): Count,
@@ -62,7 +64,7 @@ pub fn pack_external(
 
 /// `MPI_Unpack_external`.
 pub fn unpack_external(
-    datarep: String,
+    datarep: Cow<str>,
     inbuf: Address,
     Count(insize): Count,
     position: Out,
@@ -79,7 +81,7 @@ pub fn unpack_external(
 
 /// `MPI_Pack_external_size`.
 pub fn pack_external_size(
-    datarep: String,
+    datarep: Cow<str>,
     Count(incount): Count,
     datatype: &Type,
     size: Out,
@@ -89,12 +91,14 @@ pub fn pack_external_size(
 }
 
 /// The packed form is the same for every communicator, so that is all there is to do with one.
+#[inline(always)]
 fn check_communicator(comm: Raw) -> Result<()> {
     Kind::Comm.annex(comm)?;
     Ok(())
 }
 
 /// The next `len` bytes of a packed buffer, which `position` then moves past.
+#[inline(always)]
 fn claim(buffer: Address, size: usize, position: Out, len: usize) -> Result<BufferMut<'static>> {
     let start: usize = position.get()?;
     let end = start + len;

@@ -9,6 +9,7 @@ use methane_mpir::rma::{Flavor, Memory};
 use crate::prelude::*;
 
 /// `MPI_Alloc_mem`.
+#[inline]
 pub fn alloc_mem(size: usize, info: Info, base: OutAddress) -> Result<()> {
     base.set(
         runtime::process()
@@ -20,6 +21,7 @@ pub fn alloc_mem(size: usize, info: Info, base: OutAddress) -> Result<()> {
 }
 
 /// `MPI_Free_mem`.
+#[inline]
 pub fn free_mem(base: Address) -> Result<()> {
     let start = base.get::<u8>();
     if !start.is_null() {

@@ -43,6 +43,7 @@ pub fn precv_init(
 }
 
 /// `MPI_Pready`.
+#[inline(always)]
 pub fn pready(partition: usize, request: RequestHandle) -> Result<()> {
     request.with(|request| request.mark_ready(std::iter::once(partition)))
 }

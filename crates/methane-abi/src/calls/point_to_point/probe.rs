@@ -13,7 +13,7 @@ pub fn probe(from: Source, tag: Option<Tag>, comm: &Comm, status: StatusOut) -> 
 }
 
 /// `MPI_Iprobe`.
-#[inline]
+#[inline(always)]
 pub fn iprobe(
     from: Source,
     tag: Option<Tag>,
@@ -22,7 +22,10 @@ pub fn iprobe(
     status: StatusOut,
 ) -> Result<()> {
     flag.set(false);
-    if let Poll::Ready(found) = comm.device().test(|| comm.probe(from, tag))? {
+    if let Poll::Ready(found) = comm.device().test(
+        #[inline(always)]
+        || comm.probe(from, tag),
+    )? {
         flag.set(true);
         status.set(&found);
     }

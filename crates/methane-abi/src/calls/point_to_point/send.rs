@@ -29,6 +29,7 @@ pub fn standard(data: Buffer, to: Destination, tag: Tag, comm: &Comm, form: Form
 }
 
 /// `MPI_Ssend`, `MPI_Issend`, `MPI_Ssend_init`.
+#[inline(always)]
 pub fn synchronous(data: Buffer, to: Destination, tag: Tag, comm: &Comm, form: Form) -> Result<()> {
     in_mode(Mode::Synchronous, data, to, tag, comm, form)
 }
@@ -38,6 +39,7 @@ pub fn buffered(data: Buffer, to: Destination, tag: Tag, comm: &Comm, form: Form
     in_mode(Mode::Buffered, data, to, tag, comm, form)
 }
 
+#[inline(always)]
 fn in_mode(
     mode: Mode,
     data: Buffer,

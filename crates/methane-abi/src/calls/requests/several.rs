@@ -79,14 +79,17 @@ pub fn get_status_all(
 #[inline(always)]
 fn try_all(count: usize, requests: Array, flag: Out, statuses: Statuses, then: Then) -> Result<()> {
     let (device, variables) = (runtime::device(), requests.elements(count)?);
-    let over = device.test(|| {
-        for variable in variables.clone() {
-            if variable.get::<RequestHandle>()?.state(device) == State::Pending {
-                return Poll::Pending;
+    let over = device.test(
+        #[inline(always)]
+        || {
+            for variable in variables.clone() {
+                if variable.get::<RequestHandle>()?.state(device) == State::Pending {
+                    return Poll::Pending;
+                }
             }
-        }
-        Poll::Ready(Ok::<_, Error>(()))
-    })?;
+            Poll::Ready(Ok::<_, Error>(()))
+        },
+    )?;
     flag.set(over.is_ready());
     if over.is_ready() {
         conclude((count, requests.first(count)?), statuses, then)
@@ -164,8 +167,15 @@ fn search(
             State::Complete if !visit((at, variable)) => break,
             State::Complete | State::Inactive => {}
             State::Pending => {
-                let transfer_at = |at| RequestHandle::transfer_in(variable_at(at));
-                index += device.count_pending((index..count).map_while(transfer_at));
+                index += requests.of_either_width(
+                    #[inline(always)]
+                    |requests| {
+                        let rest = (index..count).map(requests.first(count)?);
+                        Ok::<_, Error>(
+                            device.count_pending(rest.map_while(RequestHandle::transfer_in)),
+                        )
+                    },
+                )?;
                 is_any_pending = true;
             }
         }

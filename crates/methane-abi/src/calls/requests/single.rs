@@ -32,13 +32,16 @@ pub fn get_status(request: RequestHandle, flag: Out, status: StatusOut) -> Resul
     }
 }
 
-#[inline]
+#[inline(always)]
 fn is_over(request: RequestHandle, flag: Out) -> bool {
     let device = runtime::device();
-    let over = device.test(|| match request.state(device) {
-        State::Pending => Poll::Pending,
-        State::Inactive | State::Complete => Poll::Ready(()),
-    });
+    let over = device.test(
+        #[inline(always)]
+        || match request.state(device) {
+            State::Pending => Poll::Pending,
+            State::Inactive | State::Complete => Poll::Ready(()),
+        },
+    );
     flag.set(over.is_ready());
     over.is_ready()
 }

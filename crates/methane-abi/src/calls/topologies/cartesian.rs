@@ -99,6 +99,7 @@ pub fn cart_rank(comm: &Comm, coordinates: Array, rank: Out) -> Result<()> {
 }
 
 /// `MPI_Cart_shift`.
+#[inline(always)]
 pub fn cart_shift(
     comm: &Comm,
     direction: usize,
