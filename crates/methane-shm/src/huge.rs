@@ -2,7 +2,7 @@
 //!
 //! The kernel pins each page that it copies between processes, which takes twice as long as the
 //! copy. A huge page is pinned as one. To ask for one changes nothing that a program can see, but it
-//! costs about as much as it saves on the next [`GAP`] bytes, so it waits for that many.
+//! pays only if the block carries much more, so it waits until the block has carried as much.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use methane_transport::Region;
 
-/// The traffic through a block between tries. They go on, since the memory may be mapped anew.
+/// The least traffic through a block between tries. They go on, since the memory may be mapped anew.
 const GAP: u64 = 16 << 20;
 
 /// While each try finds work to do, the last one was in vain, and the gap grows up to this.
@@ -22,6 +22,9 @@ const NO_WORK: Duration = Duration::from_micros(20);
 /// Tries are paid for out of the traffic, at about the rate at which it moves. So however slow they
 /// are, as where memory is fragmented, they take no longer than the transfers themselves.
 const BYTES_PER_SECOND: f64 = 24e9;
+
+/// A try is never expected to take longer than this, or one delay would put an end to them.
+const DEAREST: Duration = Duration::from_millis(8);
 
 /// No more is saved up than this, which bounds the delay to one message.
 const MOST_SAVED: Duration = Duration::from_millis(20);
@@ -48,12 +51,19 @@ struct Tally {
     gap: u64,
 }
 
+impl Tally {
+    const NEW: Self = Self { moved: 0, gap: GAP };
+}
+
 /// Counts the traffic through each block of this process's memory.
 #[derive(Default)]
 pub struct HugePages {
     tallies: BTreeMap<usize, Tally>,
     /// The seconds that tries may take. It is negative after one that took longer.
     savings: f64,
+    /// What the latest tries that found work have taken. A virtual machine that has to get the pages
+    /// from its host takes ten times as long as others.
+    price: Duration,
 }
 
 impl HugePages {
@@ -81,18 +91,19 @@ impl HugePages {
         let mut promoted = false;
         for block in (start - start % size..end).step_by(size) {
             let bytes = (end.min(block + size) - start.max(block)) as u64;
-            let tally = (self.tallies.entry(block)).or_insert(Tally { moved: 0, gap: GAP });
+            let tally = (self.tallies.entry(block)).or_insert(Tally::NEW);
             tally.moved += bytes;
-            if tally.moved >= tally.gap && self.savings > 0.0 {
+            let has_earned = tally.moved as f64 >= self.price.as_secs_f64() * BYTES_PER_SECOND;
+            if tally.moved >= tally.gap && has_earned && self.savings > 0.0 {
                 let began = now();
                 let (is_huge, took) = (promote(block), now() - began);
                 self.savings -= took.as_secs_f64();
                 promoted |= is_huge && took > NO_WORK;
-                tally.moved = 0;
-                tally.gap = match took > NO_WORK {
-                    true => LONGEST_GAP.min(4 * tally.gap),
-                    false => GAP,
-                };
+                let gap = std::mem::replace(tally, Tally::NEW).gap;
+                if took > NO_WORK {
+                    tally.gap = LONGEST_GAP.min(4 * gap);
+                    self.price = DEAREST.min((self.price + took) / 2);
+                }
             }
         }
         promoted
@@ -148,9 +159,16 @@ mod tests {
 
     #[test]
     fn slow_tries_take_no_longer_than_the_traffic() {
-        // A turn earns 4.4 ms.
-        let tries = tries(0..100 * MIB, 30, Duration::from_millis(50));
-        assert_eq!(tries, [(8, 0), (15, 2), (27, 4)]);
+        // A turn earns 4.4 ms, and a block earns the dearest price in 92.
+        let tries = tries(0..100 * MIB, 105, Duration::from_millis(50));
+        assert_eq!(tries, [(8, 0), (92, 2), (99, 4)]);
+    }
+
+    #[test]
+    fn a_block_waits_for_longer_where_tries_are_dear() {
+        // The price is then 2 ms, which a block earns in 23 turns.
+        let tries = tries(0..4 * MIB, 30, Duration::from_millis(4));
+        assert_eq!(tries, [(8, 0), (23, 2)]);
     }
 
     #[test]
