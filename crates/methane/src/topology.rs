@@ -85,7 +85,7 @@ impl Comm {
 
     /// This rank's coordinates in its grid.
     pub fn coordinates(&self) -> Result<Vec<usize>> {
-        self.grid()?.coordinates(self.rank())
+        Ok(self.grid()?.coordinates(self.rank())?.collect())
     }
 
     /// The ranks `distance` before and after this one along an axis of its grid. `None` is beyond

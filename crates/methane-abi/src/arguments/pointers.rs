@@ -27,6 +27,7 @@ impl Out {
     }
 
     /// Stores a value, or fails with `MPI_ERR_VALUE_TOO_LARGE`.
+    #[inline]
     pub fn try_set(self, value: impl ToC) -> Result<()> {
         let (value, name) = (value.to_c(), self.1);
         ensure!(
@@ -41,8 +42,14 @@ impl Out {
     /// The value of an in-out parameter.
     #[inline(always)]
     pub fn get<T: Argument<i64>>(self) -> Result<T> {
+        convert(self.number() as i64, self.1)
+    }
+
+    /// The same, unchecked.
+    #[inline(always)]
+    pub fn number(self) -> isize {
         // SAFETY: as in `set`.
-        convert(unsafe { self.0.load(0) }, self.1)
+        unsafe { self.0.load(0) as isize }
     }
 }
 
@@ -137,6 +144,7 @@ impl Array {
     }
 
     /// Stores values at its start.
+    #[inline]
     pub fn write(
         self,
         values: impl IntoIterator<Item: ToC, IntoIter: ExactSizeIterator>,

@@ -7,7 +7,7 @@ glue!(plain pack_external(datarep: Pointer, inbuf: RawData, outbuf: Pointer, out
 glue!(plain pack_external_size(datarep: Pointer, incount: Scalar, datatype: Scalar, size: Pointer) => datatypes::pack::pack_external_size);
 glue!(plain pack_size(incount: Scalar, datatype: Scalar, comm: Scalar, size: Pointer) => datatypes::pack::pack_size);
 glue!(plain status_set_elements(status: Pointer, datatype: Scalar, count: Scalar) => datatypes::status_set_elements);
-glue!(plain type_commit(datatype: Pointer) => datatypes::type_commit);
+glue!(hot type_commit(datatype: Pointer) => datatypes::type_commit);
 glue!(plain type_contiguous(count: Scalar, oldtype: Scalar, newtype: Pointer, large: Scalar) => datatypes::constructors::contiguous);
 glue!(plain type_create_darray(size: Scalar, rank: Scalar, ndims: Scalar, array_of_gsizes: Pointer, array_of_distribs: Pointer, array_of_dargs: Pointer, array_of_psizes: Pointer, order: Scalar, oldtype: Scalar, newtype: Pointer, large: Scalar) => datatypes::constructors::darray);
 glue!(plain type_create_f90_complex(p: Scalar, r: Scalar, newtype: Pointer) => datatypes::kinds::f90_complex);

@@ -1,7 +1,8 @@
 //! What is behind an `MPI_Request`.
 //!
-//! The two kinds on the message path are in the handle itself: a send that was over at once is one
-//! fixed value, and a transfer is its id under two set bits. The others have a table entry.
+//! The kinds on the message path are in the handle itself. A send that was over at once and a
+//! receive from `MPI_PROC_NULL` are fixed values, and a transfer is its id under two set bits. The
+//! others have a table entry.
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use crate::handles::{Handle, Kind, Object, Reserved};
 use crate::{Raw, abi};
 
 const SENT: i32 = i32::MIN;
+const FROM_NULL: i32 = SENT + 1;
 const TRANSFERS: i32 = -1 << RequestId::BITS;
 const _: () = assert!(
     RequestId::BITS <= 30,
@@ -92,6 +94,12 @@ impl NewRequest {
         Ok(())
     }
 
+    /// Gives the caller the request of a receive from `MPI_PROC_NULL`.
+    #[inline(always)]
+    pub fn set_from_null(self) {
+        self.0.set(FROM_NULL);
+    }
+
     #[inline(always)]
     pub(crate) fn set_raw(self, handle: Raw) {
         self.0.set(handle);
@@ -113,6 +121,8 @@ pub enum RequestHandle {
     Null,
     /// A send that was over at once.
     Sent,
+    /// A receive from `MPI_PROC_NULL`.
+    FromNull,
     /// A transfer, which only the device can tell from a stale or made-up one.
     Transfer(RequestId),
     /// Any other.
@@ -125,13 +135,14 @@ impl Argument<i64> for RequestHandle {
         Ok(match Self::in_handle(value) {
             Some(request) => request,
             None if value == abi().request_null.value() => Self::Null,
+            None if value == FROM_NULL.into() => Self::FromNull,
             None => Self::Listed(convert(value, name)?),
         })
     }
 }
 
 impl RequestHandle {
-    /// One of the two kinds that have no table entry.
+    /// A send or a transfer.
     #[inline(always)]
     fn in_handle(value: i64) -> Option<Self> {
         if (TRANSFERS.into()..0).contains(&value) {
@@ -184,6 +195,7 @@ impl RequestHandle {
                 .invalid(abi().request_null, "the request")
                 .into()),
             Self::Sent => Ok(action(&Request::Sent)?),
+            Self::FromNull => Ok(action(&Request::finished(Status::FROM_NULL.into()))?),
             Self::Transfer(id) => Ok(action(&Request::Transfer(id))?),
             Self::Listed(handle) if handle.program.is_none() => {
                 action(&handle.request).map_err(|error| handle.failure(error))
@@ -201,7 +213,7 @@ impl RequestHandle {
     pub fn state(self, device: &Device) -> State {
         match self {
             Self::Null => State::Inactive,
-            Self::Sent => State::Complete,
+            Self::Sent | Self::FromNull => State::Complete,
             Self::Transfer(id) => State::of(device.is_complete(id) != Some(false)),
             Self::Listed(handle) => handle.request.state(device),
         }
@@ -212,6 +224,7 @@ impl RequestHandle {
         match self {
             _ if self.state(device) == State::Inactive => status.set_empty(),
             Self::Null | Self::Sent => status.set(&Status::EMPTY),
+            Self::FromNull => status.set(&Status::FROM_NULL),
             Self::Transfer(id) => status.report(Request::Transfer(id).outcome(device))?,
             Self::Listed(handle) => handle.report(&mut handle.request.outcome(device), status)?,
         }
@@ -245,6 +258,10 @@ impl RequestHandle {
             Self::Sent => {
                 variable.set(abi().request_null);
                 status.set(&Status::EMPTY);
+            }
+            Self::FromNull => {
+                variable.set(abi().request_null);
+                status.set(&Status::FROM_NULL);
             }
             Self::Transfer(id) => {
                 let outcome = std::mem::ManuallyDrop::new(Request::Transfer(id)).wait(device);

@@ -24,6 +24,7 @@ pub struct Grid {
 
 impl Axis {
     /// A coordinate brought into range, unless it is beyond an open end.
+    #[inline]
     fn wrap(self, coordinate: isize) -> Option<usize> {
         let size = self.size as isize;
         if (0..size).contains(&coordinate) {
@@ -67,6 +68,7 @@ impl Grid {
     }
 
     /// Its axes.
+    #[inline]
     pub fn axes(&self) -> &[Axis] {
         &self.axes
     }
@@ -77,28 +79,34 @@ impl Grid {
     }
 
     /// The coordinates of a rank.
-    pub fn coordinates(&self, rank: usize) -> Result<Vec<usize>> {
+    #[inline]
+    pub fn coordinates(&self, rank: usize) -> Result<impl ExactSizeIterator<Item = usize>> {
         self.check_rank(rank)?;
-        Ok(self
-            .strides()
-            .map(|(axis, stride)| rank / stride % axis.size)
-            .collect())
+        let (mut rest, mut stride) = (rank, self.size);
+        Ok(self.axes.iter().map(move |axis| {
+            stride /= axis.size;
+            let coordinate = rest / stride;
+            rest %= stride;
+            coordinate
+        }))
     }
 
     /// The rank at these coordinates, which wrap round on periodic axes.
-    pub fn rank(&self, coordinates: &[isize]) -> Result<usize> {
+    #[inline]
+    pub fn rank(&self, coordinates: impl ExactSizeIterator<Item = isize>) -> Result<usize> {
         self.check_one_for_each_axis(coordinates.len())?;
-        let term = |(index, ((axis, stride), &given)): (usize, ((Axis, usize), &isize))| {
+        let mut rank = 0;
+        for (index, (axis, given)) in self.axes.iter().zip(coordinates).enumerate() {
             let size = axis.size;
-            let outside = || {
+            let outside = move || {
                 error!(
                     Arg,
                     "coordinate {index} is {given}, on an open axis of {size}"
                 )
             };
-            Ok(axis.wrap(given).ok_or_else(outside)? * stride)
-        };
-        self.strides().zip(coordinates).enumerate().map(term).sum()
+            rank = rank * size + axis.wrap(given).ok_or_else(outside)?;
+        }
+        Ok(rank)
     }
 
     /// The ranks `distance` before and after `rank` along an axis: a shift's source and destination.
@@ -138,6 +146,7 @@ impl Grid {
         Ok(())
     }
 
+    #[inline]
     fn check_one_for_each_axis(&self, given: usize) -> Result<()> {
         let count = self.axes.len();
         ensure!(

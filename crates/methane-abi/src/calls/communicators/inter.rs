@@ -5,6 +5,7 @@ use methane_mpir::Group;
 use crate::prelude::*;
 
 /// `MPI_Comm_test_inter`.
+#[inline]
 pub fn comm_test_inter(comm: &Comm, flag: Out) -> Result<()> {
     flag.set(comm.is_inter());
     Ok(())

@@ -9,6 +9,7 @@ use crate::objects::Lease;
 use crate::prelude::*;
 
 /// `MPI_Type_commit`.
+#[inline]
 pub fn type_commit(datatype: Owned<Type>) -> Result<()> {
     datatype.commit();
     Ok(())

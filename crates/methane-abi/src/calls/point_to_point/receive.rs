@@ -25,6 +25,10 @@ pub fn ireceive(
     comm: &Comm,
     request: NewRequest,
 ) -> Result<()> {
+    if from == Source::Null {
+        request.set_from_null();
+        return Ok(());
+    }
     // SAFETY: the standard has the caller leave the buffer alone until the request is over.
     request.set(unsafe { comm.ireceive(room, from, tag) }?, comm)
 }

@@ -49,9 +49,12 @@ pub fn wait_all(Count(count): Count, requests: Array, statuses: Statuses) -> Res
 #[cold]
 fn ends_in_loss(count: usize, requests: Array) -> Result<bool> {
     let handles: Vec<RequestHandle> = requests.read(count)?;
-    let given = handles
-        .into_iter()
-        .filter(|it| !matches!(it, RequestHandle::Null | RequestHandle::Sent));
+    let given = handles.into_iter().filter(|it| {
+        !matches!(
+            it,
+            RequestHandle::Null | RequestHandle::Sent | RequestHandle::FromNull
+        )
+    });
     let requests = given.map(|handle| handle.with(|request| Ok(request.clone())));
     Ok(runtime::process().wait_for_all_or_loss(&requests.collect::<Result<Vec<_>>>()?))
 }

@@ -80,6 +80,7 @@ pub fn cart_get(
 }
 
 /// `MPI_Cart_coords`.
+#[inline(always)]
 pub fn cart_coords(comm: &Comm, rank: isize, room: usize, coordinates: Array) -> Result<()> {
     let found = comm.grid()?.coordinates(rank as usize)?;
     let count = found.len();
@@ -92,9 +93,10 @@ pub fn cart_coords(comm: &Comm, rank: isize, room: usize, coordinates: Array) ->
 }
 
 /// `MPI_Cart_rank`.
+#[inline(always)]
 pub fn cart_rank(comm: &Comm, coordinates: Array, rank: Out) -> Result<()> {
     let grid = comm.grid()?;
-    rank.set(grid.rank(&coordinates.read(grid.axes().len())?)?);
+    rank.set(grid.rank(coordinates.elements(grid.axes().len())?.map(Out::number))?);
     Ok(())
 }
 
