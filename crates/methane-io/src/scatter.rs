@@ -12,7 +12,7 @@ use std::ops::Range;
 use memmap2::MmapOptions;
 
 /// A page costs about two system calls to map, so runs must be no further apart than this.
-const SPACING: usize = 2 << 10;
+pub const SPACING: usize = 2 << 10;
 
 /// So few runs cost less than to make a mapping.
 pub const FEWEST: usize = 16;
@@ -21,7 +21,7 @@ pub const FEWEST: usize = 16;
 const MOST: usize = 32 << 10;
 const LONGEST: usize = 8 << 20;
 
-/// Takes the first of some ascending runs, and those that follow it closely.
+/// Takes the first of some runs, and those that follow it closely in ascending order.
 pub fn take_cluster(
     runs: &mut Peekable<impl Iterator<Item = Range<usize>>>,
     cluster: &mut Vec<Range<usize>>,
@@ -30,7 +30,7 @@ pub fn take_cluster(
     cluster.extend(runs.next());
     while let count @ 1..MOST = cluster.len() {
         let limit = cluster[0].start + LONGEST.min((count + 1) * SPACING);
-        match runs.next_if(|run| run.end <= limit) {
+        match runs.next_if(|run| run.start >= cluster[count - 1].end && run.end <= limit) {
             Some(run) => cluster.push(run),
             None => break,
         }
@@ -41,6 +41,11 @@ pub fn take_cluster(
 /// an error, any of its runs may have been written.
 pub fn scatter(file: &File, cluster: &[Range<usize>], mut bytes: &[u8]) -> io::Result<()> {
     let (start, end) = (cluster[0].start, cluster[cluster.len() - 1].end);
+    assert!(
+        cluster
+            .iter()
+            .all(|run| start <= run.start && run.end <= end)
+    );
     let mut options = MmapOptions::new();
     let mapping = options
         .offset(start as u64)
@@ -82,9 +87,10 @@ mod tests {
     }
 
     #[test]
-    fn clusters_end_at_wide_gaps_and_at_their_bounds() {
+    fn clusters_end_at_wide_gaps_at_steps_back_and_at_their_bounds() {
         let spaced = |count, step| (0..count).map(move |index| index * step..index * step + 8);
         assert_eq!(cluster_lens(spaced(3, 2 * SPACING)), [1, 1, 1]);
+        assert_eq!(cluster_lens(spaced(3, 16).chain(spaced(2, 16))), [3, 2]);
         assert_eq!(cluster_lens(spaced(MOST + 5, 16)), [MOST, 5]);
         assert_eq!(cluster_lens(spaced(5000, SPACING)), [4096, 904]);
     }

@@ -15,7 +15,7 @@ use rustix::fs::{CWD, FallocateFlags, SeekFrom, fallocate, seek};
 
 use crate::file_system::{FileSystem, Kind, ask_server, refusal};
 use crate::layout::LIMIT;
-use crate::scatter::{FEWEST, scatter, take_cluster};
+use crate::scatter::{FEWEST, SPACING, scatter, take_cluster};
 use crate::{Direction, Mode};
 
 /// The shortest write for which reserving space first pays.
@@ -132,7 +132,7 @@ impl Storage {
         }
     }
 
-    /// Deals `bytes` out to some ascending runs, and changes nothing between them.
+    /// Deals `bytes` out to some runs, and changes nothing between them.
     pub fn write_runs(
         &self,
         runs: impl Iterator<Item = Range<usize>>,
@@ -168,6 +168,11 @@ impl Storage {
             self.reserve(run);
             self.write(run.start, own)
         })
+    }
+
+    /// Whether [`write_runs`](Self::write_runs) may be quicker for so many than a write for each.
+    pub fn gains_by_mapping(&self, runs: usize, span: &Range<usize>) -> bool {
+        runs >= FEWEST && span.len() / runs <= SPACING && self.mappable().is_some()
     }
 
     /// Other clients of a shared file system would overwrite each other's pages.

@@ -8,7 +8,6 @@ use methane_mpir::Result;
 use crate::Direction;
 use crate::comb::{self, Comb};
 use crate::memory::Bytes;
-use crate::scatter::FEWEST;
 use crate::storage::Storage;
 
 /// By rank, the bytes that it wants of this one in a round, in ascending order.
@@ -89,11 +88,15 @@ impl Window {
         let (origin, stretches) = (self.span.start, comb::coverage(&self.combs));
         let bytes_of = |run: &Range<usize>| &self.copy[run.start - origin..run.end - origin];
         let write = || {
-            if stretches.len() < FEWEST {
+            if !storage.gains_by_mapping(stretches.len(), &self.span) {
                 return (stretches.iter())
                     .try_for_each(|run| storage.write(run.start, bytes_of(run)));
             }
-            let packed = Vec::from_iter(stretches.iter().map(bytes_of)).concat();
+            let mut packed = Bytes::new(stretches.iter().map(Range::len).sum())?;
+            stretches.iter().map(bytes_of).fold(0, |at, bytes| {
+                packed[at..][..bytes.len()].copy_from_slice(bytes);
+                at + bytes.len()
+            });
             storage.write_runs(stretches.iter().cloned(), &packed)
         };
         storage.guarded(self.span.clone(), Direction::Write, false, write)

@@ -216,6 +216,29 @@ fn ranks_that_are_far_apart_take_no_rounds_for_the_gap() {
 }
 
 #[test]
+fn tiles_that_interleave_are_written_to_their_places() {
+    const ROWS: usize = 64;
+    const WIDTH: usize = 1000;
+    let column = Datatype::vector(ROWS, 1, WIDTH as isize, BYTE).unwrap();
+    let filetype = column.resized(0, 1).unwrap();
+    for len in [ROWS + 1, 3 * ROWS + 20] {
+        let (path, bytes) = (
+            tempfile::NamedTempFile::new().unwrap(),
+            Vec::from_iter(1..=len as u8),
+        );
+        machine(1).run(1, async |world| {
+            let file = open(world, path.path(), &Info::new()).await.unwrap();
+            view_bytes(&file, 0, &filetype).await.unwrap();
+            let data = Data::Write(Buffer::from_bytes(&bytes));
+            assert_eq!(together(&file, 0, data).await.unwrap(), len);
+        });
+        let stored = fs::read(&path).unwrap();
+        let found = (0..len).map(|at| stored[at % ROWS * WIDTH + at / ROWS]);
+        assert_eq!(Vec::from_iter(found), bytes);
+    }
+}
+
+#[test]
 fn a_filetype_that_overlaps_itself_can_be_read() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, b"abcdef").unwrap();
