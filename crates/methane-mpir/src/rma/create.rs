@@ -40,7 +40,13 @@ impl Window {
         comm.check_intra()?;
         ensure!(unit > 0, Disp, "the unit of displacement cannot be 0");
         let own = comm.dup()?;
-        let core = Arc::new(Builder::open(comm, flavor, memory, unit, info)?.build(own)?);
+        let built =
+            Builder::open(comm, flavor, memory, unit, info).and_then(|it| it.build(own.clone()));
+        // Ranks that have not heard of a loss may have their windows, and would wait for this one.
+        if built.as_ref().is_err_and(|error| error.class().is_loss()) {
+            own.revoke();
+        }
+        let core = Arc::new(built?);
         let allocated = matches!(flavor, Flavor::Allocate | Flavor::Shared);
         let ranks = core.peers.len();
         let is_served = ranks > 1 && !(allocated && core.mates.len() == ranks);

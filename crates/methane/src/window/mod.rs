@@ -58,8 +58,9 @@ impl<T: AnyBits> Window<T> {
     pub fn allocate(comm: &Comm, len: usize) -> Result<Self> {
         call!("Window::allocate");
         let bytes = len.saturating_mul(size_of::<T>());
-        let inner = rma::Window::allocate(comm.live()?, bytes, size_of::<T>(), &Info::new());
-        Self::new(inner?, comm)
+        Self::new(comm, |comm| {
+            rma::Window::allocate(comm, bytes, size_of::<T>(), &Info::new())
+        })
     }
 
     /// As [`allocate`](Self::allocate), among the ranks of one node, each of which has
@@ -67,8 +68,9 @@ impl<T: AnyBits> Window<T> {
     pub fn allocate_shared(comm: &Comm, len: usize) -> Result<Self> {
         call!("Window::allocate_shared");
         let bytes = len.saturating_mul(size_of::<T>());
-        let inner = rma::Window::allocate_shared(comm.live()?, bytes, size_of::<T>(), &Info::new());
-        Self::new(inner?, comm)
+        Self::new(comm, |comm| {
+            rma::Window::allocate_shared(comm, bytes, size_of::<T>(), &Info::new())
+        })
     }
 
     /// A window on these elements, which [`into_vec`](Self::into_vec) gives back.
@@ -78,8 +80,9 @@ impl<T: AnyBits> Window<T> {
         // If this rank fails, others may have succeeded, and know where the elements are.
         let elements = ManuallyDrop::new(elements);
         // SAFETY: the elements are freed only after the window, and any bits are a `T`.
-        let inner = unsafe { rma::Window::create(comm.live()?, memory, unit, &Info::new()) };
-        let window = Self::new(inner?, comm)?;
+        let window = Self::new(comm, |comm| unsafe {
+            rma::Window::create(comm, memory, unit, &Info::new())
+        })?;
         window
             .parts
             .given
@@ -92,14 +95,18 @@ impl<T: AnyBits> Window<T> {
     /// addresses, in bytes.
     pub fn dynamic(comm: &Comm) -> Result<Self> {
         call!("Window::dynamic");
-        Self::new(rma::Window::dynamic(comm.live()?, &Info::new())?, comm)
+        Self::new(comm, |comm| rma::Window::dynamic(comm, &Info::new()))
     }
 
-    fn new(inner: rma::Window, comm: &Comm) -> Result<Self> {
-        let inner = ManuallyDrop::new(inner);
+    /// The window is made last, since a failure after that would leave the other ranks waiting.
+    fn new(
+        comm: &Comm,
+        make: impl FnOnce(&methane_mpir::Comm) -> Result<rma::Window>,
+    ) -> Result<Self> {
+        let own = comm.live()?.dup()?;
         let parts = ManuallyDrop::new(Parts {
-            comm: Comm::new(comm.inner.dup()?),
-            inner: ManuallyDrop::into_inner(inner),
+            inner: make(&comm.inner)?,
+            comm: Comm::new(own),
             given: Mutex::default(),
             turns: (0..comm.size()).map(|_| Mutex::new(())).collect(),
         });
