@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering, compiler_fence};
 
 use parking_lot::Mutex;
+use parking_lot::lock_api::RawMutex;
 
 use rustix::thread::{MembarrierCommand, membarrier};
 
@@ -216,6 +217,23 @@ impl<T> Guard<'_, T> {
     #[inline(always)]
     pub fn is_uncontested(&self) -> bool {
         self.seat.is_some()
+    }
+
+    /// Frees the lock in a forked child. To drop the guard could hand it to a thread of the parent.
+    ///
+    /// # Safety
+    /// No other thread exists.
+    pub unsafe fn release_in_child(self) {
+        // SAFETY: the raw mutex is one atomic byte, and nothing else is using it.
+        unsafe {
+            ptr::from_ref(self.lock.queue.raw())
+                .cast_mut()
+                .write(RawMutex::INIT)
+        };
+        if let Some(seat) = self.seat {
+            seat.leave();
+        }
+        std::mem::forget(self);
     }
 }
 

@@ -16,7 +16,7 @@ use super::slab::Slab;
 pub struct Fork<'a> {
     shareable: Guard<'a, Shareable>,
     slab: Guard<'a, Slab>,
-    _private: Guard<'a, BTreeMap<usize, Private>>,
+    private: Guard<'a, BTreeMap<usize, Private>>,
     /// The bytes of the short blocks, end to end.
     saved: Vec<u8>,
 }
@@ -38,7 +38,7 @@ impl Allocator {
         Fork {
             shareable,
             slab,
-            _private: self.private.lock(),
+            private: self.private.lock(),
             saved,
         }
     }
@@ -62,6 +62,12 @@ impl Fork<'_> {
                     saved = saved.add(block.len);
                 }
             }
+        }
+        // SAFETY: no other thread exists.
+        unsafe {
+            self.shareable.release_in_child();
+            self.slab.release_in_child();
+            self.private.release_in_child();
         }
     }
 }
