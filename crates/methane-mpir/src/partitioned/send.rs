@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use methane_datatype::Buffer;
-use methane_device::{BiasedLock, Device, Runs, SendOptions};
+use methane_device::{Device, Runs, SendOptions};
+use parking_lot::Mutex;
 
 use super::{Introduction, Numbers, Round, Stage, already_active, check_inactive, check_partition};
 use crate::request::{Operation, State};
@@ -18,7 +19,7 @@ struct Sender {
     _numbers: Numbers,
     /// The elements in each partition.
     elements: usize,
-    active: BiasedLock<Option<Active>>,
+    active: Mutex<Option<Active>>,
 }
 
 struct Active {
@@ -66,7 +67,7 @@ impl Comm {
             introduction,
             _numbers: numbers,
             elements,
-            active: BiasedLock::new(None),
+            active: Mutex::new(None),
         })))
     }
 }
