@@ -56,11 +56,13 @@ static int rget(MPI_Win window, int target, long round) {
 }
 
 static Access *access_named(const char *name) {
-    const char *names[] = {"put", "accumulate", "burst", "rget"};
-    Access *accesses[] = {put, accumulate, burst, rget};
-    for (int i = 0; i < LENGTH(names); i++) {
-        if (strcmp(name, names[i]) == 0) {
-            return accesses[i];
+    static const struct {
+        const char *name;
+        Access *access;
+    } known[] = {{"put", put}, {"accumulate", accumulate}, {"burst", burst}, {"rget", rget}};
+    for (int i = 0; i < LENGTH(known); i++) {
+        if (strcmp(name, known[i].name) == 0) {
+            return known[i].access;
         }
     }
     FAIL("there is no access called %s", name);
