@@ -6,6 +6,7 @@
 
 enum { BURST = 6 };
 
+static const int sizes[] = {24, 2500, 70001, 700001, 0};
 static int peer;
 static MPI_Request requests[2 * BURST];
 
@@ -113,6 +114,27 @@ static void repeat(long iterations) {
     }
 }
 
+// The messages of a burst are the partitions of one. Its requests are made once for each batch.
+static void partitioned(long iterations) {
+    MPI_Psend_init(outbox, BURST, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                   &requests[0]);
+    MPI_Precv_init(inbox, BURST, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                   &requests[1]);
+    for (long i = 0; i < iterations; i++) {
+        MPI_Startall(2, requests);
+        for (int place = 0; place < BURST; place++) {
+            written(place);
+            MPI_Pready(place, requests[0]);
+        }
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        for (int place = 0; place < BURST; place++) {
+            read_room(place);
+        }
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
 static void verify(void) {
     int sender = habit == to_itself ? rank : peer;
     for (size_t at = 0; at < moved && (habit != one_way || rank == 1); at++) {
@@ -121,7 +143,6 @@ static void verify(void) {
 }
 
 static void measure_habit(const char *name, void (*which)(void), int messages) {
-    static const int sizes[] = {24, 2500, 70001, 700001, 0};
     habit = which;
     sweep(name, (Case){prepare_boxes, repeat, verify, messages}, messages, sizes);
 }
@@ -136,6 +157,7 @@ int main(int argc, char **argv) {
     measure_habit("probe first", probe_first, 1);
     measure_habit("synchronous", synchronous, 1);
     measure_habit("one way", one_way, 1);
+    sweep("partitioned", (Case){prepare_boxes, partitioned, verify, BURST}, BURST, sizes);
     measure_habit("to itself", to_itself, 1);
     return end_job();
 }
