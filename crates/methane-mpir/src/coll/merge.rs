@@ -258,12 +258,13 @@ impl<'a> Steps<'a> {
                 #[inline(always)]
                 |operand| {
                     let operand = Buffer::from_bytes(operand);
-                    let (left, right) = match is_left {
-                        true => (operand, with.data),
-                        false => (with.data, operand),
-                    };
                     // SAFETY: as in `overwrite`. A predefined operation takes any operand's packed form.
-                    unsafe { with.op.combine(left, right, with.result) };
+                    unsafe {
+                        match is_left {
+                            true => with.op.combine(operand, with.data, with.result),
+                            false => with.op.combine(with.data, operand, with.result),
+                        }
+                    }
                     true
                 },
             )
