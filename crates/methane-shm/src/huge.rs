@@ -2,7 +2,7 @@
 //!
 //! The kernel pins each page that it copies between processes, which takes twice as long as the
 //! copy. A huge page is pinned as one. To ask for one changes nothing that a program can see, but it
-//! pays only if the block carries much more, so it waits until the block has carried as much.
+//! takes time, so a block waits until it has carried about as many bytes as would repay that.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

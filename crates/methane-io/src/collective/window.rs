@@ -93,10 +93,11 @@ impl Window {
                     .try_for_each(|run| storage.write(run.start, bytes_of(run)));
             }
             let mut packed = Bytes::new(stretches.iter().map(Range::len).sum())?;
-            stretches.iter().map(bytes_of).fold(0, |at, bytes| {
-                packed[at..][..bytes.len()].copy_from_slice(bytes);
-                at + bytes.len()
-            });
+            let mut at = 0;
+            for run in &stretches {
+                packed[at..][..run.len()].copy_from_slice(bytes_of(run));
+                at += run.len();
+            }
             storage.write_runs(stretches.iter().cloned(), &packed)
         };
         storage.guarded(self.span.clone(), Direction::Write, false, write)

@@ -78,27 +78,20 @@ impl Comm {
 impl Request {
     /// Whether a partition of a partitioned receive is in its buffer, or the request is inactive.
     pub fn has_arrived(&self, partition: usize) -> Result<bool> {
-        if let Some(receiver) = self.downcast::<Receiver>() {
-            return receiver.has_arrived(partition);
-        }
-        let staged = self.downcast_staged::<Receiver>();
+        let found = self.downcast_with_staging::<Receiver>();
         let (receiver, staging) =
-            staged.ok_or_else(|| error!(Request, "the request is no partitioned receive"))?;
-        let has_arrived = receiver.has_arrived(partition)?;
-        if has_arrived {
+            found.ok_or_else(|| error!(Request, "the request is no partitioned receive"))?;
+        check_partition(partition, receiver.partitions)?;
+        let device = receiver.comm.device();
+        let arrival = device.test(|| receiver.poll_partition(partition))?;
+        if let Some(staging) = staging.filter(|_| arrival.is_ready()) {
             staging.hand_back(Some(partition));
         }
-        Ok(has_arrived)
+        Ok(arrival.is_ready())
     }
 }
 
 impl Receiver {
-    fn has_arrived(&self, partition: usize) -> Result<bool> {
-        check_partition(partition, self.partitions)?;
-        let device = self.comm.device();
-        Ok(device.test(|| self.poll_partition(partition))?.is_ready())
-    }
-
     async fn pair(self: Arc<Self>) {
         let pairing = self.hear_from_sender().await;
         let mut progress = self.progress.lock();

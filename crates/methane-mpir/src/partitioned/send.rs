@@ -77,47 +77,36 @@ impl Request {
     /// already, none is sent.
     #[inline]
     pub fn mark_ready(&self, partitions: impl Iterator<Item = usize> + Clone) -> Result<()> {
-        if let Some(sender) = self.downcast::<Sender>() {
-            return sender.mark_ready(partitions, |_| ());
-        }
-        let staged = self.downcast_staged::<Sender>();
+        let found = self.downcast_with_staging::<Sender>();
         let (sender, staging) =
-            staged.ok_or_else(|| error!(Request, "the request is no partitioned send"))?;
-        sender.mark_ready(partitions, |partition| staging.take_in(Some(partition)))
-    }
-}
-
-impl Sender {
-    /// Has `fill` see to each partition before any is sent.
-    #[inline]
-    fn mark_ready(
-        &self,
-        partitions: impl Iterator<Item = usize> + Clone,
-        fill: impl Fn(usize),
-    ) -> Result<()> {
-        let mut active = self.active.lock();
+            found.ok_or_else(|| error!(Request, "the request is no partitioned send"))?;
+        let mut active = sender.active.lock();
         let active = active.as_mut();
         let active = active.ok_or_else(|| error!(Request, "the request has not been started"))?;
         for partition in partitions.clone() {
-            check_partition(partition, self.introduction.partitions)?;
+            check_partition(partition, sender.introduction.partitions)?;
             let is_new = active.round.stages[partition] == Stage::Unstarted;
             ensure!(is_new, Arg, "partition {partition} is already ready");
         }
-        partitions.clone().for_each(fill);
+        if let Some(staging) = staging {
+            (partitions.clone()).for_each(|partition| staging.take_in(Some(partition)));
+        }
         for partition in partitions {
             // One may be named twice in a call.
             if active.round.stages[partition] == Stage::Unstarted {
-                self.send(&mut active.round, partition);
+                sender.send(&mut active.round, partition);
                 active.unready -= 1;
             }
         }
         if active.unready == 0 {
             active.waker.take().into_iter().for_each(Waker::wake);
-            self.comm.device().notify();
+            sender.comm.device().notify();
         }
         Ok(())
     }
+}
 
+impl Sender {
     fn send(&self, round: &mut Round, partition: usize) {
         match self.to {
             None => round.stages[partition] = Stage::Over,

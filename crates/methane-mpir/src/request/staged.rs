@@ -30,11 +30,14 @@ impl Request {
         Self::Other(Arc::new(Staged { request, staging }))
     }
 
-    /// As [`downcast`](Self::downcast), for one that is [staged](Self::staged).
-    #[cold]
-    pub(crate) fn downcast_staged<T: Operation>(&self) -> Option<(&T, &dyn Staging)> {
+    /// As [`downcast`](Self::downcast), and with the copy if it is [staged](Self::staged).
+    #[inline]
+    pub(crate) fn downcast_with_staging<T: Operation>(&self) -> Option<(&T, Option<&dyn Staging>)> {
+        if let Some(operation) = self.downcast() {
+            return Some((operation, None));
+        }
         let Staged { request, staging } = self.downcast()?;
-        Some((request.downcast()?, &**staging))
+        Some((request.downcast()?, Some(&**staging)))
     }
 }
 

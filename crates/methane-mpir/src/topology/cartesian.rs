@@ -82,13 +82,8 @@ impl Grid {
     #[inline]
     pub fn coordinates(&self, rank: usize) -> Result<impl ExactSizeIterator<Item = usize>> {
         self.check_rank(rank)?;
-        let (mut rest, mut stride) = (rank, self.size);
-        Ok(self.axes.iter().map(move |axis| {
-            stride /= axis.size;
-            let coordinate = rest / stride;
-            rest %= stride;
-            coordinate
-        }))
+        let coordinate = move |(axis, stride): (Axis, usize)| rank / stride % axis.size;
+        Ok(self.strides().map(coordinate))
     }
 
     /// The rank at these coordinates, which wrap round on periodic axes.
@@ -128,10 +123,12 @@ impl Grid {
     }
 
     /// Each axis, with the difference in rank between neighbours along it.
-    fn strides(&self) -> impl Iterator<Item = (Axis, usize)> + Clone {
-        self.axes.iter().scan(self.size, |stride, &axis| {
-            *stride /= axis.size;
-            Some((axis, *stride))
+    #[inline]
+    fn strides(&self) -> impl ExactSizeIterator<Item = (Axis, usize)> + Clone {
+        let mut stride = self.size;
+        self.axes.iter().map(move |&axis| {
+            stride /= axis.size;
+            (axis, stride)
         })
     }
 

@@ -137,9 +137,8 @@ static void a_refusal_reaches_a_request(void) {
     for (int round = 0; round < BURST; round++) {
         MPI_Request request;
         MPI_Aint at = slot(&window, to, 1);
-        // A target that loses its core within an offer makes the call itself fail.
-        int code = MPI_Rget(&value, 1, MPI_INT, to, at, 1, MPI_INT, window.win, &request);
-        CHECK_CLASS(code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE);
+        CHECK_OK(MPI_Rget(&value, 1, MPI_INT, to, at, 1, MPI_INT, window.win, &request));
+        CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE);
         CHECK_CLASS(MPI_Win_flush(to, window.win), MPI_ERR_RMA_RANGE);
     }
     CHECK_OK(MPI_Win_unlock_all(window.win));

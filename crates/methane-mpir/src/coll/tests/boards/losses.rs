@@ -53,9 +53,7 @@ fn a_death_strands_nobody() {
 #[test]
 fn a_revocation_ends_the_waits_for_notes() {
     run(3, Settings::default(), |world| {
-        let comm = world.dup().unwrap();
-        warm_up(&comm);
-        world.perform(Barrier).unwrap();
+        let comm = warm_duplicate(world);
         if world.rank() == 0 {
             thread::sleep(NAP);
             comm.revoke();

@@ -75,6 +75,14 @@ fn warm_up(comm: &Comm) {
     until_open(comm, || comm.perform(Barrier).unwrap());
 }
 
+/// A duplicate on which every rank has finished warming up, so that it may be revoked.
+fn warm_duplicate(world: &Comm) -> Comm {
+    let comm = world.dup().unwrap();
+    warm_up(&comm);
+    world.perform(Barrier).unwrap();
+    comm
+}
+
 /// Repeats a collective until there is a board, or for four attempts at one. All ranks stop together.
 fn until_open(comm: &Comm, call: impl Fn()) {
     let wanting = (0..1100).take_while(|_| !comm.board().is_open());

@@ -144,9 +144,7 @@ fn a_death_fails_wherever_a_total_is_read() {
 #[test]
 fn a_revocation_ends_the_wait_for_a_turn() {
     run(5, Settings::default(), |world| {
-        let comm = world.dup().unwrap();
-        warm_up(&comm);
-        world.perform(Barrier).unwrap();
+        let comm = warm_duplicate(world);
         if world.rank() == 2 {
             thread::sleep(NAP);
             comm.revoke();

@@ -52,9 +52,7 @@ fn a_wait_for_the_slowest_rank_needs_no_request() {
 #[test]
 fn a_writer_that_cannot_wake_a_reader_reports_it() {
     run(3, Settings::default(), |world| {
-        let comm = world.dup().unwrap();
-        warm_up(&comm);
-        world.perform(Barrier).unwrap();
+        let comm = warm_duplicate(world);
         if comm.rank() != 0 {
             let failure = bcast(&comm, 0, 100).err();
             return assert!(failure.is_none_or(|it| it.class() == Class::Revoked));
