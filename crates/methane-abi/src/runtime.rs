@@ -8,12 +8,13 @@ use methane_mpir::device::Device;
 use methane_mpir::{Process, Result, ensure};
 use methane_settings::Settings;
 
+use crate::entry::callers;
 use crate::errors::codes;
 use crate::handles::Annex;
 use crate::objects::Attribute;
 use crate::{abi, entry, errors, fork, lock, objects};
 
-/// Whether MPI is running and nobody watches the calls: all that a call checks on its way in.
+/// Whether MPI is running and nobody watches the calls.
 static GATE: AtomicBool = AtomicBool::new(false);
 
 static USERS: Mutex<Users> = Mutex::new(Users {
@@ -117,6 +118,7 @@ pub fn adopt(process: &Process) -> Result<()> {
 
 /// Undoes one [`retain`].
 pub fn release() {
+    callers::release_finished();
     let mut users = lock(&USERS);
     users.count -= 1;
     announce(users.count > 0);
@@ -127,6 +129,7 @@ pub fn release() {
 
 fn announce(running: bool) {
     GATE.store(running && !entry::is_observing(), Release);
+    callers::shut_out();
     if let Some(launcher) = process().launcher() {
         launcher.set_active(running);
     }

@@ -79,7 +79,7 @@ pub fn group_range_excl(group: &Group, n: usize, ranges: Array, new: New<Group>)
 /// `MPI_Group_free`: also takes `MPI_GROUP_EMPTY`, since any constructor may have given that.
 pub fn group_free(group: Owned<Group>) -> Result<()> {
     if !group.handle.is_predefined() {
-        return group.free().map(drop);
+        return group.free();
     }
     group.forget();
     Ok(())

@@ -24,7 +24,7 @@ pub fn info_dup(info: &InfoObject, duplicate: New<InfoObject>) -> Result<()> {
 
 /// `MPI_Info_free`.
 pub fn info_free(info: Owned<InfoObject>) -> Result<()> {
-    info.free().map(drop)
+    info.free()
 }
 
 /// `MPI_Info_set`.

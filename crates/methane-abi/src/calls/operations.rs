@@ -13,7 +13,7 @@ pub fn op_create(function: Callback, commutative: bool, op: New<Operation>) -> R
 
 /// `MPI_Op_free`.
 pub fn op_free(op: Owned<Operation>) -> Result<()> {
-    op.free().map(drop)
+    op.free()
 }
 
 /// `MPI_Op_commutative`.

@@ -73,7 +73,7 @@ macro_rules! jump {
 }
 
 /// Defines the function that an exported name calls. A hot one is compiled into its callers, and
-/// falls back on the plain one while the gate is closed.
+/// falls back on the plain one if it cannot enter at once.
 macro_rules! glue {
     (plain $name:ident($($argument:ident: $raw:ident),*) => $($path:ident)::+) => {
         /// # Safety
@@ -102,11 +102,11 @@ macro_rules! glue {
             $($argument: crate::entry::$raw),*
         ) -> i32 {
             glue!(plain plain($($argument: $raw),*) => $($path)::+);
-            if !crate::runtime::is_gate_open() {
+            let Some(_stay) = crate::entry::callers::Stay::at_once() else {
                 std::hint::cold_path();
                 // SAFETY: the caller's promise.
                 return unsafe { plain(call, subject, $($argument),*) };
-            }
+            };
             call.run_hot(subject, #[inline(always)] || convert_and_call!($($path)::+($($argument),*)))
         }
     };

@@ -3,6 +3,7 @@
 #[macro_use]
 mod macros;
 mod binding;
+pub(crate) mod callers;
 mod observer;
 mod raw;
 
@@ -18,6 +19,7 @@ pub use raw::*;
 
 use crate::errors::{self, Failure, Result};
 use crate::{Raw, runtime};
+use callers::Stay;
 
 /// What is known of a call before it is made.
 pub struct Call {
@@ -65,6 +67,7 @@ impl Call {
     /// Runs the call's body, and gives its error code.
     #[inline(never)]
     pub(crate) fn run(&'static self, subject: i64, body: &mut dyn FnMut() -> Result<()>) -> i32 {
+        let _stay = Stay::at_once().or_else(Stay::in_turn);
         note_call(&self.name);
         let admitted = if runtime::is_gate_open() {
             Ok(None)
@@ -82,7 +85,7 @@ impl Call {
         self.code(subject, result)
     }
 
-    /// Runs the body of a call on the message path, once the gate has been found open.
+    /// Runs the body of a call on the message path, whose stay has begun [at once](Stay::at_once).
     ///
     /// `catch_unwind` would put the body out of line and its arguments in memory. So here a panic
     /// ends the job instead, which costs nothing until it happens.

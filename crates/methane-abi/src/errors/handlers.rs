@@ -11,7 +11,7 @@ use methane_settings::{INITIAL_ERRHANDLER, Settings};
 
 use super::{Failure, Owner, codes};
 use crate::arguments::Callback;
-use crate::entry::{Call, Subject};
+use crate::entry::{Call, Subject, callers};
 use crate::handles::{Annex, Handle, Kind, Object};
 use crate::{Raw, abi, lock, runtime};
 
@@ -106,7 +106,7 @@ impl Drop for Handler {
         if let Some(handle) = counted(self.0)
             && handle.references.fetch_sub(1, AcqRel) == 1
         {
-            drop(handle.remove());
+            drop(handle.retire());
         }
     }
 }
@@ -164,7 +164,7 @@ pub(crate) fn bequeath(comm: Raw, handler: Handler) {
     bequeathed.push_front((comm, handler));
 }
 
-/// The handler for a request of a freed communicator, and the handle to tell it of.
+/// The handler for a request or a call that has outlived its communicator, and the handle to tell it of.
 fn bequeathed(Owner(subject, comm): Owner) -> Option<(Handler, Raw)> {
     if subject != Subject::Comm || comm == Owner::NONE.1 || Kind::Comm.annex(comm).is_ok() {
         return None;
@@ -216,7 +216,10 @@ pub(crate) fn raise(call: &Call, handle: Raw, failure: Failure) -> i32 {
         return failure.given_code().unwrap_or(abi().t_err_invalid);
     }
     let mut code = failure.code(call.name);
-    let inherited = failure.owner().and_then(bequeathed);
+    let was_live = failure.owner().is_some() || callers::has_outlived(handle);
+    let inherited = was_live
+        .then_some(Owner(subject, handle))
+        .and_then(bequeathed);
     let (handler, handle) = inherited.unwrap_or_else(|| choose(subject, handle));
     invoke(
         &handler,

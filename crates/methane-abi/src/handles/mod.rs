@@ -1,8 +1,7 @@
 //! Handles, and the arguments that use, make and free them.
 //!
-//! A reference to an object lasts until its handle is freed. A call borrows, and what outlives the
-//! call takes a clone. So no handle may be freed while another thread is in a call that uses it.
-//! That limit is Methane's: the standard says only that pending operations complete normally.
+//! A call borrows its objects, and what outlives the call takes a clone. An object that is freed
+//! meanwhile by another thread is [kept](callers) until the call is over.
 
 mod annex;
 mod kind;
@@ -21,6 +20,7 @@ pub use kind::Kind;
 use crate::Raw;
 use crate::arguments::{Argument, Name, Out, convert};
 use crate::entry::Pointer;
+use crate::entry::callers::{self, Era};
 use crate::errors::Failure;
 
 /// The type of the objects behind one kind of handle.
@@ -39,11 +39,28 @@ pub unsafe trait Object: Send + Sync + Sized + 'static {
 struct Entry<T> {
     annex: Annex,
     object: T,
+    made: Era,
 }
 
 #[inline(always)]
 fn leak<T>(annex: Annex, object: T) -> NonNull<Entry<T>> {
-    NonNull::from(Box::leak(Box::new(Entry { annex, object })))
+    let made = Era::now();
+    NonNull::from(Box::leak(Box::new(Entry {
+        annex,
+        object,
+        made,
+    })))
+}
+
+/// Owns the entry of a handle that has ended. Unlike a box, it allows for other references.
+struct Ended<T: Object>(Handle<T>);
+
+impl<T: Object> Drop for Ended<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: it came from `leak`, and the table has given it up to this owner alone.
+        drop(unsafe { Box::from_raw(self.0.entry.as_ptr()) });
+    }
 }
 
 /// A live handle, which dereferences to its object.
@@ -124,14 +141,27 @@ impl<T: Object> Handle<T> {
             .copy_attributes(self.raw, &duplicate.annex, duplicate.raw())
     }
 
-    /// Ends the handle without running any callback, and gives up the object. No copy of the
-    /// handle, and no reference that came from one, may be used afterwards.
+    /// Ends the handle without running any callback. This thread may not use a copy of it
+    /// afterwards, nor a reference that came from one, but the current calls of others may.
+    #[inline(always)]
+    pub fn retire(self) -> Result<()> {
+        let ended = Ended(self.end()?);
+        callers::retire(self.raw, ended.0.entry().made, ended);
+        Ok(())
+    }
+
+    /// Ends it and gives up the object, where the standard lets no other call be using that.
     #[inline(always)]
     pub fn remove(self) -> Result<T> {
+        // SAFETY: it came from `leak`, and the table has given it to this thread alone.
+        Ok(unsafe { Box::from_raw(self.end()?.entry.as_ptr()) }.object)
+    }
+
+    #[inline(always)]
+    fn end(self) -> Result<Self> {
         let entry = T::KIND.table().remove(self.raw);
         let entry = entry.ok_or_else(|| T::KIND.invalid(self.raw, "the handle"))?;
-        // SAFETY: it came from `leak`, and the table has given it to this thread alone.
-        Ok(unsafe { Box::from_raw(entry.cast::<Entry<T>>().as_ptr()) }.object)
+        Ok(Self::of(self.raw, entry))
     }
 
     /// [Removes](Self::remove) the handle with this value, unless that has already been done.
@@ -275,11 +305,11 @@ pub struct Owned<T: 'static> {
 }
 
 impl<T: Object> Owned<T> {
-    /// Deletes the attributes, ends the handle, nulls the variable, and gives up the object.
-    /// A predefined handle is an error.
+    /// Deletes the attributes, nulls the variable, and [retires](Handle::retire) the handle.
+    /// A predefined one is an error.
     #[inline(always)]
-    pub fn free(self) -> Result<T, Failure> {
-        Ok(self.give_up()?.remove()?)
+    pub fn free(self) -> Result<(), Failure> {
+        Ok(self.give_up()?.retire()?)
     }
 
     /// Frees an object that has been closed, however that went. After a failure the handle lasts

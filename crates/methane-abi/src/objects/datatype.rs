@@ -106,7 +106,7 @@ impl Drop for Lease {
         if let Some(handle) = Handle::<Type>::find(self.0)
             && handle.holders.fetch_sub(1, AcqRel) == 1
         {
-            drop(handle.remove());
+            drop(handle.retire());
         }
     }
 }

@@ -93,5 +93,5 @@ pub fn comm_free(comm: Owned<Comm>) -> Result<()> {
     if let Some(handler) = handle.annex().errhandler() {
         bequeath(handle.raw(), handler);
     }
-    Ok(handle.remove().map(drop)?)
+    Ok(handle.retire()?)
 }

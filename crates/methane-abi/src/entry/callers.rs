@@ -1,0 +1,202 @@
+//! Which threads are in a call, so that what one frees outlives the calls that the others are in.
+//!
+//! A call borrows its objects and counts no references. It only marks its thread as inside, with a
+//! plain store. That is enough, since a program can know that another thread's call has begun only
+//! from something that the call did afterwards.
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
+
+use methane_mpir::device::current_thread;
+
+use crate::{Raw, lock, runtime};
+
+/// The thread that may enter at once: the latest to call, while the gate is open.
+static ADMITTED: AtomicPtr<Caller> = AtomicPtr::new(NOBODY.address());
+
+static NOBODY: Caller = Caller::new(usize::MAX);
+
+/// Every thread that has called, and what is kept for its current call.
+static CALLERS: Mutex<Vec<(&Caller, Option<Keep>)>> = Mutex::new(Vec::new());
+
+static HAS_SEVERAL_CALLERS: AtomicBool = AtomicBool::new(false);
+
+/// Counts the times that objects have been kept.
+static ERA: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static OWN: Cell<Option<&'static Caller>> = const { Cell::new(None) };
+}
+
+/// No thread has this pointer.
+const INSIDE: usize = 0;
+
+/// It lasts for ever, and passes to any later thread with the same pointer.
+#[repr(align(64))]
+struct Caller {
+    thread: usize,
+    /// The thread while it is outside and [`INSIDE`] otherwise, so that one comparison shows both
+    /// who may enter and that the call is not nested.
+    waiting: AtomicUsize,
+    has_keep: AtomicBool,
+}
+
+/// The freed objects that one call may be using.
+struct Keep {
+    /// The call had begun by then, so it uses no later object, however long it lasts.
+    since: Era,
+    objects: Vec<(Raw, Arc<dyn Send + Sync>)>,
+}
+
+/// When an object was made.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) struct Era(u64);
+
+impl Era {
+    #[inline(always)]
+    pub fn now() -> Self {
+        Self(ERA.load(Acquire))
+    }
+}
+
+/// A thread's time in its outermost call.
+pub(crate) struct Stay(&'static Caller);
+
+impl Stay {
+    /// Begins one if the gate is open and there is nothing else to it.
+    #[inline(always)]
+    pub fn at_once() -> Option<Self> {
+        // SAFETY: no caller is ever freed.
+        unsafe { &*ADMITTED.load(Acquire) }.enter()
+    }
+
+    /// Begins one, unless the thread is already in a call.
+    #[cold]
+    pub(super) fn in_turn() -> Option<Self> {
+        let caller = OWN.get().unwrap_or_else(register);
+        let stay = caller.enter()?;
+        // Either this sees what `keep` and the gate's closing have done, or they shut it out again.
+        ADMITTED.swap(caller.address(), AcqRel);
+        if !runtime::is_gate_open() {
+            shut_out();
+        }
+        if caller.has_keep.load(Relaxed) {
+            release(|other| ptr::eq(other, caller));
+        }
+        Some(stay)
+    }
+}
+
+impl Drop for Stay {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.waiting.store(self.0.thread, Release);
+    }
+}
+
+impl Caller {
+    const fn new(thread: usize) -> Self {
+        Self {
+            thread,
+            waiting: AtomicUsize::new(thread),
+            has_keep: AtomicBool::new(false),
+        }
+    }
+
+    const fn address(&self) -> *mut Self {
+        ptr::from_ref(self).cast_mut()
+    }
+
+    #[inline(always)]
+    fn enter(&'static self) -> Option<Stay> {
+        (self.waiting.load(Relaxed) == current_thread()).then(|| {
+            self.waiting.store(INSIDE, Relaxed);
+            Stay(self)
+        })
+    }
+
+    fn is_inside(&self) -> bool {
+        self.waiting.load(Acquire) == INSIDE
+    }
+
+    fn is_this_thread(&self) -> bool {
+        self.thread == current_thread()
+    }
+}
+
+fn register() -> &'static Caller {
+    let mut callers = lock(&CALLERS);
+    let known = callers.iter().find(|(caller, _)| caller.is_this_thread());
+    let caller = known.map(|&(caller, _)| caller).unwrap_or_else(|| {
+        let caller = &*Box::leak(Box::new(Caller::new(current_thread())));
+        callers.push((caller, None));
+        caller
+    });
+    HAS_SEVERAL_CALLERS.store(callers.len() > 1, Relaxed);
+    OWN.set(Some(caller));
+    caller
+}
+
+/// Makes the next call of every thread begin [in turn](Stay::in_turn).
+pub(crate) fn shut_out() {
+    ADMITTED.swap(NOBODY.address(), AcqRel);
+}
+
+/// Drops the object of a handle that has ended, once no other thread's call can be using it.
+#[inline(always)]
+pub(crate) fn retire(handle: Raw, made: Era, object: impl Send + Sync + 'static) {
+    if HAS_SEVERAL_CALLERS.load(Relaxed) {
+        keep(handle, made, Arc::new(object));
+    }
+}
+
+#[cold]
+fn keep(handle: Raw, made: Era, object: Arc<dyn Send + Sync>) {
+    release_finished();
+    let (mut callers, mut is_new) = (lock(&CALLERS), false);
+    for (caller, keep) in callers.iter_mut() {
+        if caller.is_this_thread() || !caller.is_inside() {
+            continue;
+        }
+        is_new |= !caller.has_keep.swap(true, Relaxed);
+        let keep = keep.get_or_insert_with(|| Keep {
+            since: Era::now(),
+            objects: Vec::new(),
+        });
+        if made <= keep.since {
+            keep.objects.push((handle, object.clone()));
+        }
+    }
+    if is_new {
+        shut_out();
+        ERA.fetch_add(1, Release);
+    }
+}
+
+/// Whether this thread's call began with a handle that another thread has since freed.
+pub(crate) fn has_outlived(handle: Raw) -> bool {
+    let callers = lock(&CALLERS);
+    let own = callers.iter().find(|(caller, _)| caller.is_this_thread());
+    let keep = own.and_then(|(_, keep)| keep.as_ref());
+    keep.is_some_and(|keep| keep.objects.iter().any(|&(kept, _)| kept == handle))
+}
+
+/// Drops what was kept for threads that have left their calls and made no other.
+pub(crate) fn release_finished() {
+    release(|caller| !caller.is_inside());
+}
+
+fn release(is_finished: impl Fn(&Caller) -> bool) {
+    let mut finished = Vec::new();
+    for (caller, keep) in lock(&CALLERS).iter_mut() {
+        if keep.is_some() && is_finished(caller) {
+            caller.has_keep.store(false, Relaxed);
+            finished.extend(keep.take());
+        }
+    }
+    // With no lock held, since one object may end the handle of another.
+    drop(finished);
+}
