@@ -3,11 +3,11 @@
 //! Between dies or sockets, memory can be twice as quick as the other core's cache, both to write
 //! and to read. Within a die it is the slower. A virtual machine does not tell which holds, and may
 //! change it at any time. So now and then a writer sends two payloads in a row, one each way, and
-//! the reader times them and advises it.
+//! both sides time them: a payload that is a little quicker to read may be much slower to write.
 
 use std::hint::black_box;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI8, AtomicU64};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI8, AtomicU32, AtomicU64, fence};
 use std::time::Instant;
 
 use crate::cache::LINE;
@@ -104,9 +104,31 @@ pub struct Gauge {
     score: AtomicI8,
     /// The nanoseconds of the sample that opened the present trial, above its kind. Or else zero.
     opener: AtomicU64,
+    /// The nanoseconds that a [`SAMPLE`] last took to write: through the caches, and streamed.
+    writes: [AtomicU32; 2],
 }
 
 impl Gauge {
+    /// [Copies](Transit::copy) a payload, and times that if it is part of a trial.
+    #[inline(always)]
+    pub fn write(&self, transit: Transit, room: &mut [u8], payload: &[u8]) {
+        match transit.is_timed() {
+            true => self.time_write(transit, room, payload),
+            false => transit.copy(room, payload),
+        }
+    }
+
+    #[cold]
+    fn time_write(&self, transit: Transit, room: &mut [u8], payload: &[u8]) {
+        // Stores are not over until they have left the core's buffer.
+        fence(SeqCst);
+        let began = Instant::now();
+        transit.copy(room, payload);
+        fence(SeqCst);
+        let nanos = began.elapsed().subsec_nanos() as usize * SAMPLE / payload.len().max(1);
+        self.writes[usize::from(transit.is_streamed())].store(nanos as u32, Relaxed);
+    }
+
     /// Fetches some of a timed payload that this core has not yet touched, and notes how long it took.
     #[cold]
     pub fn judge(&self, transit: Transit, payload: &[u8]) {
@@ -121,7 +143,9 @@ impl Gauge {
     }
 
     /// Only samples of one length that went opposite ways make a trial.
-    fn note(&self, transit: Transit, len: u32, nanos: u32) {
+    fn note(&self, transit: Transit, len: u32, reading: u32) {
+        let writing = self.writes[usize::from(transit.is_streamed())].load(Relaxed);
+        let nanos = reading.saturating_add(writing / (SAMPLE as u32 / len.max(1)));
         let kind = len << 1 | u32::from(transit.is_streamed());
         if transit.0 & Transit::OPENS_TRIAL != 0 {
             return (self.opener).store(u64::from(nanos) << 32 | u64::from(kind), Relaxed);
@@ -222,6 +246,17 @@ mod tests {
         assert_eq!(pair.streamed(7, FAR), 6);
         pair.streamed(251 + 2 * 7, NEAR);
         assert_eq!(pair.streamed(251, NEAR), 1);
+    }
+
+    #[test]
+    fn a_slow_write_outweighs_a_read_that_is_a_little_quicker() {
+        let streamed = |writes: [u32; 2]| {
+            let mut pair = Pair::default();
+            pair.1.writes = writes.map(AtomicU32::new);
+            pair.streamed(1000, [600, 500])
+        };
+        assert!(streamed([1000, 1000]) > 990);
+        assert!(streamed([1000, 2000]) < 10);
     }
 
     #[test]

@@ -112,8 +112,9 @@ impl Outbound {
         let bytes = unsafe { std::slice::from_raw_parts_mut(room.start, len) };
         match payload {
             Payload::Ready(payload) if len >= streaming::SHORTEST && !room.is_warm => {
-                transit = self.trials.next(self.writer.gauge());
-                transit.copy(bytes, payload);
+                let gauge = self.writer.gauge();
+                transit = self.trials.next(gauge);
+                gauge.write(transit, bytes, payload);
             }
             _ => payload.write(bytes),
         }
