@@ -1,82 +1,104 @@
-//! Short puts and gets that wait to go through the kernel together. In a list, each costs a quarter
-//! of what a system call of its own would.
+//! The short puts and gets of a burst, which wait to be done together: by the target if it takes an
+//! [offer](super::offer) of them, or else by the kernel, for a quarter of a system call each.
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
 use methane_device::{PeerMemory, PeerRegion, Region};
 
 use super::access::{Action, Place};
 use super::errand::bytes;
+use super::hatch::TRAY;
+use super::list;
+use super::wire::{Kind, Parts};
 
 /// A longer list is hardly cheaper for each access.
 const LONGEST: usize = 64;
 
-/// An access of a kind that may wait.
-#[derive(Clone, Copy)]
-pub(super) enum Plain<'a> {
-    Put(Buffer<'a>),
-    Get(BufferMut<'a>),
-}
-
-impl<'a> Plain<'a> {
-    pub fn of(action: Action<'a>) -> Option<Self> {
-        match action {
-            Action::Put(data) => Some(Self::Put(data)),
-            Action::Get(room) => Some(Self::Get(room)),
-            Action::Update(_) => None,
-        }
-    }
-}
-
 /// The accesses that wait for one target.
 #[derive(Default)]
 pub(super) struct Batch {
-    /// Where the puts go, as offsets in the target's memory, and all their data.
-    puts: Vec<PeerRegion>,
-    data: Vec<u8>,
-    /// Likewise where the gets come from, and their rooms.
-    gets: Vec<PeerRegion>,
+    list: Vec<u8>,
+    count: usize,
+    /// Where the gets go, and the place through which all their data comes.
     rooms: Vec<Region>,
+    fetched: Vec<u8>,
 }
 
 impl Batch {
-    /// Adds an access to the contiguous bytes at `address` in the window, unless its room has holes.
-    pub fn add(&mut self, access: Plain, address: usize, len: usize) -> Option<()> {
-        match access {
-            Plain::Put(data) => {
-                let (before, len) = (self.data.len(), data.len());
-                self.data.resize(before + len, 0);
-                data.pack(0, &mut self.data[before..]);
-                self.puts.push(PeerRegion { address, len });
-            }
-            Plain::Get(room) => {
-                let start = room.contiguous()?;
-                self.rooms.push(Region { start, len });
-                self.gets.push(PeerRegion { address, len });
-            }
-        }
-        Some(())
+    pub fn len(&self) -> usize {
+        self.count
     }
 
     pub fn is_full(&self) -> bool {
-        self.puts.len() + self.gets.len() >= LONGEST
+        self.count >= LONGEST
+    }
+
+    /// Whether an errand could hold it, with another access of `len` bytes.
+    pub fn has_room_on_tray(&self, len: usize) -> bool {
+        self.list.len() + self.fetched.len() + list::entry_len(len) <= TRAY
+    }
+
+    /// Adds a put or a get of the `len` bytes at `offset` in the window, unless its room has holes.
+    #[inline(always)]
+    pub fn add(&mut self, parts: &Parts, offset: isize, len: usize) -> Option<()> {
+        let (start, before) = (parts.room.contiguous()?, self.list.len());
+        if parts.kind == Kind::Get {
+            self.rooms.push(Region { start, len });
+            self.fetched.resize(self.fetched.len() + len, 0);
+        }
+        let header = parts.header(offset, len, Ok(Predefined::Byte));
+        (self.list).resize(before + list::entry_len(parts.data_len()), 0);
+        list::write(&mut self.list[before..], header, parts).expect("the access is short");
+        self.count += 1;
+        Some(())
+    }
+
+    /// All of it, as one errand for `rank`.
+    pub fn errand(&mut self, rank: usize) -> (Parts<'_>, Place<'static>) {
+        let place = bytes_at(rank, 0, self.fetched.len());
+        let mut parts = Parts::bare(Kind::List);
+        parts.data[0] = Buffer::from_bytes(&self.list);
+        parts.room = BufferMut::from_bytes(&mut self.fetched);
+        (parts, place)
     }
 
     /// Does the accesses, on memory that starts at `base`. `None` if the kernel refuses any.
     ///
     /// # Safety
-    /// The rooms are still valid, and the accesses lie in a window there.
+    /// They lie in a window there.
     pub unsafe fn copy(&mut self, memory: &dyn PeerMemory, base: usize) -> Option<()> {
-        let (start, len) = (self.data.as_mut_ptr(), self.data.len());
-        // SAFETY: the caller's promise.
-        unsafe {
-            if !self.puts.is_empty() {
-                (memory.write(&[Region { start, len }], &joined(&self.puts, base))).ok()?;
+        let (mut data, mut puts, mut gets) = (Vec::new(), Vec::new(), Vec::new());
+        for (header, own) in list::entries(&self.list) {
+            let address = base.wrapping_add_signed(header.offset);
+            match header.kind {
+                Kind::Get => join(&mut gets, address, header.count),
+                _ => join(&mut puts, address, own.len()),
             }
-            if !self.gets.is_empty() {
-                memory.read(&joined(&self.gets, base), &self.rooms).ok()?;
+            data.extend_from_slice(own);
+        }
+        // SAFETY: the caller's promise, and the vectors are not otherwise in use.
+        unsafe {
+            if !puts.is_empty() {
+                memory.write(&[region_of(&mut data)], &puts).ok()?;
+            }
+            if !gets.is_empty() {
+                memory.read(&gets, &[region_of(&mut self.fetched)]).ok()?;
             }
         }
         Some(())
+    }
+
+    /// Gives the gets their data, once the accesses have been done.
+    ///
+    /// # Safety
+    /// The rooms are still valid.
+    pub unsafe fn deliver(&self) {
+        let mut fetched = &self.fetched[..];
+        for &room in &self.rooms {
+            let own;
+            (own, fetched) = fetched.split_at(room.len);
+            // SAFETY: the caller's promise, and a room is its access's own.
+            unsafe { bytes(room).copy_from(Buffer::from_bytes(own)) };
+        }
     }
 
     /// The accesses, as they would be made to `rank` one by one.
@@ -84,31 +106,45 @@ impl Batch {
     /// # Safety
     /// The rooms are still valid.
     pub unsafe fn accesses(&self, rank: usize) -> impl Iterator<Item = (Action<'_>, Place<'_>)> {
-        let datatype = Datatype::of(Predefined::Byte);
-        let puts = self.puts.iter().scan(&self.data[..], |data, put| {
-            Some(Action::Put(Buffer::from_bytes(data.split_off(..put.len)?)))
-        });
-        // SAFETY: the caller's promise.
-        let get = |room: &Region| unsafe { bytes(*room) };
-        let place = move |region: &PeerRegion| Place {
-            rank,
-            offset: region.address as isize,
-            count: region.len,
-            datatype,
-        };
-        let actions = puts.chain(self.rooms.iter().map(get).map(Action::Get));
-        actions.zip(self.puts.iter().chain(&self.gets).map(place))
+        let mut rooms = self.rooms.iter();
+        list::entries(&self.list).map_while(move |(header, data)| {
+            let action = match header.kind {
+                // SAFETY: the caller's promise.
+                Kind::Get => Action::Get(unsafe { bytes(*rooms.next()?) }),
+                _ => Action::Put(Buffer::from_bytes(data)),
+            };
+            Some((action, bytes_at(rank, header.offset, header.count)))
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.list.clear();
+        self.rooms.clear();
+        self.fetched.clear();
+        self.count = 0;
     }
 }
 
-/// The addresses of some offsets. The kernel's cost is by the region, so those that touch are one.
-fn joined(regions: &[PeerRegion], base: usize) -> Vec<PeerRegion> {
-    let rows = regions.chunk_by(|left, right| left.address + left.len == right.address);
-    let join = |row: &[PeerRegion]| PeerRegion {
-        address: base + row[0].address,
-        len: row.iter().map(|region| region.len).sum(),
-    };
-    rows.map(join).collect()
+fn bytes_at(rank: usize, offset: isize, count: usize) -> Place<'static> {
+    Place {
+        rank,
+        offset,
+        count,
+        datatype: Datatype::of(Predefined::Byte),
+    }
+}
+
+fn region_of(bytes: &mut [u8]) -> Region {
+    let (start, len) = (bytes.as_mut_ptr(), bytes.len());
+    Region { start, len }
+}
+
+/// Adds a region. The kernel's cost is by the region, so one that touches the last becomes part of it.
+fn join(regions: &mut Vec<PeerRegion>, address: usize, len: usize) {
+    match regions.last_mut() {
+        Some(last) if last.address + last.len == address => last.len += len,
+        _ => regions.push(PeerRegion { address, len }),
+    }
 }
 
 #[cfg(test)]
@@ -118,14 +154,11 @@ mod tests {
     #[test]
     fn a_refused_batch_gives_back_each_access_with_its_own_data() {
         let (mut batch, mut room) = (Batch::default(), [0; 3]);
-        let get = Plain::Get(BufferMut::from_bytes(&mut room));
-        let [first, second] = [&b"ab"[..], b"cdef"].map(|it| Plain::Put(Buffer::from_bytes(it)));
-        for (access, offset, len) in [(first, 8, 2), (get, 50, 3), (second, 10, 4)] {
-            batch.add(access, offset, len).unwrap();
+        let get = Action::Get(BufferMut::from_bytes(&mut room));
+        let [first, second] = [&b"ab"[..], b"cdef"].map(|it| Action::Put(Buffer::from_bytes(it)));
+        for (action, offset, len) in [(first, 8, 2), (get, 50, 3), (second, 10, 4)] {
+            batch.add(&Parts::of(action), offset, len).unwrap();
         }
-        let (address, len) = (108, 6);
-        assert_eq!(joined(&batch.puts, 100), [PeerRegion { address, len }]);
-
         let describe = |(action, place): (Action, Place)| {
             let mut bytes = vec![0; place.count];
             if let Action::Put(data) = action {
@@ -137,7 +170,17 @@ mod tests {
         let accesses: Vec<_> = unsafe { batch.accesses(1) }.map(describe).collect();
         assert_eq!(
             accesses,
-            [(8, b"ab".into()), (10, b"cdef".into()), (50, vec![0; 3])]
+            [(8, b"ab".into()), (50, vec![0; 3]), (10, b"cdef".into())]
         );
+    }
+
+    #[test]
+    fn only_regions_that_touch_are_joined() {
+        let mut regions = Vec::new();
+        for (address, len) in [(108, 2), (110, 4), (115, 1)] {
+            join(&mut regions, address, len);
+        }
+        let expected = [(108, 6), (115, 1)].map(|(address, len)| PeerRegion { address, len });
+        assert_eq!(regions, expected);
     }
 }

@@ -59,7 +59,7 @@ impl CrossMemory {
     }
 
     /// # Safety
-    /// The batch's accesses have passed their checks, and their rooms are still valid.
+    /// The batch's accesses have passed their checks.
     pub unsafe fn copy(&self, batch: &mut Batch) -> Option<()> {
         // SAFETY: the caller's promise.
         unsafe { batch.copy(self.memory()?, self.address) }
@@ -138,8 +138,13 @@ impl Window {
         {
             return None;
         }
+        let may_wait = !is_long && !tracked && cross.memory().is_some();
+        // SAFETY: the caller's promise.
+        let defer = move || unsafe { self.origin.defer(&self.core, action, place) };
+        if may_wait && apart(defer).is_some() {
+            return Some(Ok(()));
+        }
         let backlog = backlog();
-        let may_wait = !is_long && !tracked;
         apart(move || {
             if let Some(result) = self.offer(action, place) {
                 return Some(result);
@@ -150,12 +155,7 @@ impl Window {
                 address: cross.address + first,
                 place,
             };
-            // SAFETY: the caller's promise.
-            let defer = || unsafe { self.origin.defer(&self.core, action, place, first) };
-            match may_wait && defer().is_some() {
-                true => Some(Ok(())),
-                false => self.copy_through(&stretch, action, backlog),
-            }
+            self.copy_through(&stretch, action, backlog)
         })
     }
 

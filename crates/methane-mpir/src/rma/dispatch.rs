@@ -219,25 +219,9 @@ impl Dispatch {
         }
     }
 
-    /// Ends the batch for a rank. If the kernel refuses it, requests find out why.
-    pub fn copy_batch(&mut self, core: &Core, rank: usize) {
-        let Some(mut batch) = self.routes[rank].batch.take() else {
-            return;
-        };
-        let cross = core.peers[rank].cross_memory.as_ref();
-        // SAFETY: whoever deferred the accesses vouches for their rooms, and a request copies short data.
-        unsafe {
-            if cross.and_then(|cross| cross.copy(&mut batch)).is_none() {
-                for (action, place) in batch.accesses(rank) {
-                    self.send(core, Parts::of(action), place);
-                }
-            }
-        }
-    }
-
-    /// Asks for what is needed to know that the accesses so far are complete, and gives the goal.
+    /// Asks for what is needed to know that the accesses so far are complete, but for any in a batch,
+    /// and gives the goal.
     pub fn begin_flush(&mut self, core: &Core, rank: usize, extent: Extent) -> u64 {
-        self.copy_batch(core, rank);
         let route = &mut self.routes[rank];
         if route.awaits_errand(extent) {
             route.awaited.push_back(Awaited::Errand);

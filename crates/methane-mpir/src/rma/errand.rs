@@ -12,10 +12,10 @@ use std::task::Poll;
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
 use methane_device::{Region, Vigil, cache};
 
-use super::Core;
 use super::hatch::{Found, Hatch, Note, SHELF, TRAY};
 use super::update::Update;
 use super::wire::{self, Header, Kind, Parts};
+use super::{Core, list};
 use crate::Result;
 
 /// An errand whose answer the origin has not collected.
@@ -163,10 +163,32 @@ impl Core {
     /// a request, a note is not trusted.
     #[inline(always)]
     fn run_errand(&self, note: Note, area: &mut [u8]) -> Option<Result<usize, usize>> {
-        let (header, rank) = (note.header()?, self.comm.rank());
+        let (data, rest) = area.split_at_mut_checked(note.len.into())?;
+        match note.header()? {
+            Header {
+                kind: Kind::List, ..
+            } => self.run_list(data, rest).map(Ok),
+            header => self.run_access(header, data, rest),
+        }
+    }
+
+    #[inline(never)]
+    fn run_list(&self, list: &[u8], rest: &mut [u8]) -> Option<usize> {
+        list::entries(list).try_fold(0, |fetched, (header, data)| {
+            Some(fetched + self.run_access(header, data, &mut rest[fetched..])?.ok()?)
+        })
+    }
+
+    #[inline(always)]
+    fn run_access(
+        &self,
+        header: Header,
+        data: &[u8],
+        rest: &mut [u8],
+    ) -> Option<Result<usize, usize>> {
+        let rank = self.comm.rank();
         let place = header.place(rank, Datatype::of(header.datatype.ok()?));
         let memory = self.checked_memory(place)?;
-        let (data, rest) = area.split_at_mut_checked(note.len.into())?;
         let fetches = header.kind.is_answered();
         let fetched = if fetches { memory.len() } else { 0 };
         let room = BufferMut::from_bytes(rest.get_mut(..fetched)?);

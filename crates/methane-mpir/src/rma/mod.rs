@@ -4,7 +4,7 @@
 //!
 //! 1. Loads, stores and atomics, if it has the target's memory mapped.
 //! 2. The kernel's cross-memory copy, if the target is on its node and is not polling. A short
-//!    access is [offered](offer) to it first, and then may wait for others in a [batch].
+//!    access may wait for others in a [batch], and is [offered](offer) to the target first.
 //! 3. An errand, if the target is on its node, the access is short, and no other is outstanding.
 //! 4. A request to the target's server, a task that the helper thread runs if the program does not.
 //!
@@ -19,6 +19,7 @@ mod allocator;
 mod arena;
 mod batch;
 mod builder;
+mod burst;
 mod control;
 mod create;
 mod cross_memory;
@@ -28,6 +29,7 @@ mod errand;
 mod fork;
 mod hatch;
 mod hints;
+mod list;
 mod mappings;
 mod offer;
 mod origin;

@@ -10,6 +10,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::access::{Action, Place};
+use super::dispatch::Dispatch;
 use super::errand::Errand;
 use super::wire::Parts;
 use super::{Core, Window};
@@ -17,6 +18,10 @@ use crate::Result;
 
 /// How long an offer stands. Its target may have just begun a system call of its own.
 const PATIENCE: Duration = Duration::from_micros(3);
+
+/// That of a batch stands as long for each of so many accesses, which outlasts the kernel's copy of a
+/// full one. Otherwise two ranks that had both turned to the kernel would keep missing each other.
+const PATIENT_ACCESSES: usize = 8;
 
 /// Looks for the answer between two readings of the clock.
 const LOOKS_PER_READING: u32 = 16;
@@ -33,9 +38,15 @@ pub(super) struct Wariness {
 }
 
 impl Wariness {
-    /// Counts an access, and says whether to offer it.
+    /// Whether there is no break.
+    #[inline(always)]
+    pub fn is_trusting(&self) -> bool {
+        self.left == 0
+    }
+
+    /// Counts an access or a batch, and says whether to offer it.
     pub fn allows(&mut self) -> bool {
-        let is_over = self.left == 0;
+        let is_over = self.is_trusting();
         self.left = self.left.saturating_sub(1);
         is_over
     }
@@ -94,6 +105,41 @@ impl Window {
     }
 }
 
+impl Dispatch {
+    /// Offers an errand of so many `accesses` if that is due, and says whether they have been done.
+    /// If it is pending, the route has the errand.
+    ///
+    /// # Safety
+    /// The room stays valid until the errand is over.
+    #[inline(always)]
+    pub unsafe fn offer(
+        &mut self,
+        core: &Arc<Core>,
+        parts: &Parts,
+        place: Place,
+        accesses: usize,
+        may_nudge: bool,
+    ) -> Poll<bool> {
+        let (rank, route) = (place.rank, &mut self.routes[place.rank]);
+        if !route.wariness.allows() {
+            return Poll::Ready(false);
+        }
+        route.retire(core, rank);
+        // SAFETY: the caller's promise.
+        if unsafe { self.leave_errand(core, parts, place, may_nudge) }.is_none() {
+            return Poll::Ready(false);
+        }
+        self.give_head_start(core);
+        let route = &mut self.routes[rank];
+        let errand = route.errand.as_ref().expect("it has just been left");
+        let patience = PATIENCE * accesses.min(PATIENT_ACCESSES) as u32;
+        let is_done = std::task::ready!(core.await_taker(errand, rank, patience));
+        route.errand = None;
+        route.wariness.learn(is_done);
+        Poll::Ready(is_done)
+    }
+}
+
 impl Core {
     fn notice_offers(self: &Arc<Self>) {
         for &rank in &self.mates {
@@ -102,7 +148,7 @@ impl Core {
     }
 
     /// Watches the hatch from a mate if an errand waits there, and says whether one does.
-    fn notice_offer(self: &Arc<Self>, rank: usize) -> bool {
+    pub(super) fn notice_offer(self: &Arc<Self>, rank: usize) -> bool {
         let seat = self.mate(rank).seat;
         let has_note = self.hatches.between(seat, self.own.seat).has_note();
         if has_note {
@@ -112,12 +158,17 @@ impl Core {
     }
 
     /// Says whether `rank` has done an offer, once that is answered or withdrawn. If it was refused,
-    /// nothing was touched, and another route will find out why. It is pending if the target has
+    /// no update was made, and another route will find out why. It is pending if the target has
     /// begun it and is slow to finish.
-    pub(super) fn await_taker(self: &Arc<Self>, offer: &Errand, rank: usize) -> Poll<bool> {
+    fn await_taker(
+        self: &Arc<Self>,
+        offer: &Errand,
+        rank: usize,
+        patience: Duration,
+    ) -> Poll<bool> {
         let (start, mut answer) = (Instant::now(), Poll::Pending);
         loop {
-            let is_late = start.elapsed() > PATIENCE;
+            let is_late = start.elapsed() > patience;
             if is_late && offer.withdraw(self) {
                 return Poll::Ready(false);
             }

@@ -6,7 +6,6 @@ use std::task::Poll;
 use methane_device::BiasedLock;
 
 use super::access::{Action, Place};
-use super::batch::Plain;
 use super::dispatch::Dispatch;
 use super::route::Route;
 use super::wire::{Kind, Parts};
@@ -70,15 +69,9 @@ impl Origin {
         may_nudge: bool,
     ) -> Option<Result<()>> {
         let (mut dispatch, rank) = (self.0.lock(), place.rank);
-        dispatch.routes[rank].wariness.allows().then_some(())?;
-        dispatch.routes[rank].retire(core, rank);
         // SAFETY: the errand is over before this returns.
-        unsafe { dispatch.leave_errand(core, &Parts::of(action), place, may_nudge) }?;
-        dispatch.give_head_start(core);
-        let route = &mut dispatch.routes[rank];
-        if let Poll::Ready(is_done) = core.await_taker(route.errand.as_ref()?, rank) {
-            route.errand = None;
-            route.wariness.learn(is_done);
+        let offered = unsafe { dispatch.offer(core, &Parts::of(action), place, 1, may_nudge) };
+        if let Poll::Ready(is_done) = offered {
             return is_done.then_some(Ok(()));
         }
         // The target may have lost its core, or its life.
@@ -104,41 +97,22 @@ impl Origin {
         })
     }
 
-    /// Leaves a short access to the contiguous bytes at `offset` in a [batch](super::batch). With none,
-    /// it only begins one, since a program might wait for its effect without flushing.
+    /// See [`Dispatch::defer`].
     ///
     /// # Safety
     /// The action's buffers stay valid until it is complete.
-    pub unsafe fn defer(
-        &self,
-        core: &Core,
-        action: Action,
-        place: Place,
-        offset: usize,
-    ) -> Option<()> {
-        let access = Plain::of(action)?;
-        let mut dispatch = self.0.lock();
-        let route = dispatch.activate(place.rank);
-        route.retire(core, place.rank);
-        // A batch that the kernel refuses becomes requests, which must not pile up beyond the backlog.
-        let Some(batch) = route.batch.as_mut().filter(|_| route.awaited.is_empty()) else {
-            route.batch.get_or_insert_default();
-            return None;
-        };
-        batch.add(access, offset, place.count * place.datatype.size())?;
-        if batch.is_full() {
-            dispatch.copy_batch(core, place.rank);
-            dispatch.routes[place.rank].batch = Some(Box::default());
-        }
-        Some(())
+    #[inline(always)]
+    pub unsafe fn defer(&self, core: &Arc<Core>, action: Action, place: Place) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.lock().defer(core, &Parts::of(action), place) }
     }
 
-    /// Ends every batch.
-    pub fn copy_batches(&self, core: &Core) {
+    /// Sees to every access that waits in a batch.
+    pub fn end_bursts(&self, core: &Arc<Core>) {
         let mut dispatch = self.0.lock();
         for index in 0..dispatch.active.len() {
             let rank = dispatch.active[index];
-            dispatch.copy_batch(core, rank);
+            dispatch.end_burst(core, rank);
         }
     }
 
@@ -204,9 +178,10 @@ impl Origin {
     }
 
     /// Completes the accesses to a rank that is not mapped.
-    pub fn complete(&self, core: &Core, rank: usize, extent: Extent) -> Result<()> {
+    pub fn complete(&self, core: &Arc<Core>, rank: usize, extent: Extent) -> Result<()> {
         let mut dispatch = self.0.lock();
         dispatch.expect_answer(core, rank, extent);
+        dispatch.end_burst(core, rank);
         let route = &mut dispatch.routes[rank];
         if route.is_complete(extent) {
             return route.error.take().map_or(Ok(()), Err);
@@ -218,7 +193,7 @@ impl Origin {
     }
 
     /// Completes the accesses to every rank, even after a failure.
-    pub fn complete_all(&self, core: &Core, extent: Extent) -> Result<()> {
+    pub fn complete_all(&self, core: &Arc<Core>, extent: Extent) -> Result<()> {
         let mut result = Ok(());
         self.wait_for_all(core, extent, |route| {
             if let (Some(error), Ok(())) = (route.error.take(), &result) {
@@ -230,7 +205,12 @@ impl Origin {
 
     /// Waits until every access has got that far, and shows `report` each route that may have
     /// failed. An error that it does not take stays for the next completion.
-    pub fn wait_for_all(&self, core: &Core, extent: Extent, mut report: impl FnMut(&mut Route)) {
+    pub fn wait_for_all(
+        &self,
+        core: &Arc<Core>,
+        extent: Extent,
+        mut report: impl FnMut(&mut Route),
+    ) {
         let mut dispatch = self.0.lock();
         if dispatch.active.is_empty() {
             return;
@@ -239,6 +219,7 @@ impl Origin {
         for index in 0..dispatch.active.len() {
             let rank = dispatch.active[index];
             dispatch.expect_answer(core, rank, extent);
+            dispatch.end_burst(core, rank);
             if !dispatch.routes[rank].is_complete(extent) {
                 goals.push((rank, dispatch.begin_flush(core, rank, extent)));
             }

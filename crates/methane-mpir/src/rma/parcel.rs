@@ -15,11 +15,10 @@ use methane_device::{BiasedLock, cache};
 use parking_lot::Mutex;
 
 use super::access::{Action, Place};
-use super::hatch::Note;
 use super::porch::{Opening, PLACES, Parcel};
 use super::update::{Change, Update};
 use super::wire::{Header, Kind, Parts};
-use super::{Window, apart};
+use super::{Window, apart, list};
 use crate::Result;
 
 /// How many parcels in advance an origin fetches a place.
@@ -97,15 +96,12 @@ impl Window {
         if parts.kind.is_answered() {
             return None;
         }
-        let note = Note::of(Header::plain(&parts, place)?, parts.data_len())?;
+        let header = Header::plain(&parts, place)?;
         let packing = self.parcels.packing.lock();
         // SAFETY: the parcel has not been left, and the lock keeps other threads out.
         let parcel = unsafe { &mut *self.place_for(seat, packing[seat as usize]?) };
         let room = parcel.bytes.get_mut(parcel.len.into()..)?;
-        let (head, rest) = room.split_first_chunk_mut()?;
-        parts.pack(rest.get_mut(..note.len.into())?);
-        *head = bytemuck::cast::<_, [u8; size_of::<Note>()]>(note);
-        parcel.len += (size_of::<Note>() + usize::from(note.len)) as u8;
+        parcel.len += list::write(room, header, &parts)? as u8;
         Some(())
     }
 
@@ -247,14 +243,9 @@ impl Window {
 /// The accesses in a parcel for `rank`.
 #[inline(always)]
 fn accesses(parcel: &Parcel, rank: usize) -> impl Iterator<Item = (Action<'_>, Place<'_>)> {
-    let mut parcel = parcel.bytes.get(..parcel.len.into()).unwrap_or_default();
-    std::iter::from_fn(
+    list::entries(parcel.bytes.get(..parcel.len.into()).unwrap_or_default()).map_while(
         #[inline(always)]
-        move || {
-            let (note, rest) = parcel.split_first_chunk::<{ size_of::<Note>() }>()?;
-            let note: Note = bytemuck::cast(*note);
-            let (header, data);
-            (header, (data, parcel)) = (note.header()?, rest.split_at_checked(note.len.into())?);
+        move |(header, data)| {
             let data = Buffer::from_bytes(data);
             let action = match header.kind {
                 Kind::Put => Action::Put(data),

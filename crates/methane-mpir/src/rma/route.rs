@@ -23,7 +23,8 @@ pub(super) struct Route {
     pub retired: u64,
     pub errand: Option<Errand>,
     pub wariness: Wariness,
-    /// There is one from the first copy through the kernel until the next flush or poll.
+    /// Whether there has been an access that could wait in a batch, since the last flush or poll.
+    pub is_in_burst: bool,
     pub batch: Option<Box<Batch>>,
     /// How many requests have been sent.
     pub sent: u64,
@@ -48,6 +49,8 @@ pub(super) enum Awaited {
     Served(u64),
     /// The answer to the route's errand.
     Errand,
+    /// The same, where that is the offer of this batch.
+    Batch(Box<Batch>),
 }
 
 impl Route {
@@ -55,9 +58,14 @@ impl Route {
     #[inline(always)]
     pub fn is_complete(&self, extent: Extent) -> bool {
         self.awaited.is_empty()
-            && self.batch.is_none()
+            && !self.has_batch()
             && !self.awaits_errand(extent)
             && !((self.is_unconfirmed || self.receipt.is_some()) && extent == Extent::Remote)
+    }
+
+    #[inline(always)]
+    pub fn has_batch(&self) -> bool {
+        self.batch.as_ref().is_some_and(|batch| batch.len() > 0)
     }
 
     #[inline(always)]
@@ -125,8 +133,9 @@ impl Route {
         let task = async move {
             let mut result = Ok(());
             for part in parts {
-                let poll = |waker: &Waker| part.poll(comm.device(), rank, Some(waker));
-                result = result.and(poll_fn(|context| poll(context.waker())).await);
+                let device = comm.device();
+                let over = poll_fn(move |context| part.poll(device, rank, Some(context.waker())));
+                result = result.and(over.await);
             }
             Outcome::from(result)
         };
@@ -139,7 +148,7 @@ impl Route {
         while let Some(front) = self.awaited.front() {
             let polled = match *front {
                 Awaited::Served(count) => poll_tally(core, rank, count),
-                Awaited::Errand => self.poll_errand(core, rank),
+                Awaited::Errand | Awaited::Batch(_) => self.poll_errand(core, rank),
                 _ => front.poll(core.device(), rank, None),
             };
             match polled {
@@ -147,7 +156,10 @@ impl Route {
                 Poll::Ready(Ok(())) => {}
                 Poll::Ready(Err(error)) => drop(self.error.get_or_insert(error)),
             }
-            self.awaited.pop_front();
+            if let Some(Awaited::Batch(batch)) = self.awaited.pop_front() {
+                // SAFETY: whoever deferred the accesses vouches for their rooms until now.
+                unsafe { batch.deliver() };
+            }
             self.retired += 1;
         }
     }
@@ -163,7 +175,7 @@ impl Awaited {
             Self::Task(task) => task
                 .output()
                 .map_or(Poll::Pending, |it| Poll::Ready(it.result)),
-            Self::Served(_) | Self::Errand => unreachable!("only a flush awaits these"),
+            Self::Served(_) | Self::Errand | Self::Batch(_) => unreachable!("no request has these"),
         }
     }
 }

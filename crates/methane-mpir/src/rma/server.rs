@@ -148,7 +148,7 @@ impl Server {
             Kind::LockExclusive => self.waiters.add(core, origin, Lock::Exclusive),
             Kind::UnlockShared => control.unlock(origin, Lock::Shared),
             Kind::UnlockExclusive => control.unlock(origin, Lock::Exclusive),
-            Kind::Flush | Kind::Nudge | Kind::Stop => {}
+            Kind::List | Kind::Flush | Kind::Nudge | Kind::Stop => {}
             _ => match self.access(job).await {
                 Some(()) if job.header.wants_receipt => {}
                 Some(()) => return job.count(false),

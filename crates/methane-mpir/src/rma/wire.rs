@@ -56,6 +56,8 @@ kinds! {
     GetAccumulate,
     /// Its data is the new value, then the one to compare with.
     Swap,
+    /// An errand whose data is a [list](super::list) of puts and gets. Its count is the bytes to get.
+    List,
     /// Only a reply, which shows that the earlier requests have been served.
     Flush,
     LockShared,
@@ -89,7 +91,7 @@ impl Kind {
         use Kind::*;
         matches!(
             self,
-            Get | GetAccumulate | Swap | Flush | UnlockShared | UnlockExclusive
+            Get | GetAccumulate | Swap | List | Flush | UnlockShared | UnlockExclusive
         )
     }
 }

@@ -5,7 +5,7 @@
 
 #include "windows.h"
 
-enum { SLOTS = 9000, BURST = 150, ADDITIONS = 3000 };
+enum { SLOTS = 9000, BURST = 150, ADDITIONS = 3000, ROUNDS = 22 };
 
 static MPI_Aint slot(const Window *window, int rank, int index) {
     return window->starts[rank] + index * (MPI_Aint)sizeof(int);
@@ -66,6 +66,32 @@ static void bursts_at_a_target_that_computes(const Window *window) {
     CHECK(memcmp(fetched, values, sizeof values) == 0);
     CHECK_OK(MPI_Put(&done, 1, MPI_INT, 1, slot(window, 1, SLOTS - 1), 1, MPI_INT, win));
     CHECK_OK(MPI_Win_unlock(1, win));
+}
+
+// Lengths vary from those of which a batch holds many to those that are offered alone.
+static void bursts_at_each_other(const Window *window) {
+    static int values[SLOTS / 2], earlier[SLOTS / 2], fetched[SLOTS / 2];
+    int to = neighbour(1), half = SLOTS / 2;
+    CHECK_OK(MPI_Win_lock_all(0, window->win));
+    for (int round = 0; round < ROUNDS; round++) {
+        int longest = 1 << round % 11, written = round % 2 * half, read = half - written;
+        for (int at = 0, count; at < half; at += count) {
+            count = 1 + rand() % longest;
+            count = count < half - at ? count : half - at;
+            for (int i = at; i < at + count; i++) {
+                values[i] = rand();
+            }
+            CHECK_OK(MPI_Put(&values[at], count, MPI_INT, to, slot(window, to, written + at), count,
+                             MPI_INT, window->win));
+            CHECK_OK(MPI_Get(&fetched[at], count, MPI_INT, to, slot(window, to, read + at), count,
+                             MPI_INT, window->win));
+        }
+        CHECK_OK(MPI_Win_flush(to, window->win));
+        CHECK(round == 0 || memcmp(fetched, earlier, sizeof fetched) == 0);
+        memcpy(earlier, values, sizeof values);
+        compute();
+    }
+    CHECK_OK(MPI_Win_unlock_all(window->win));
 }
 
 // A flag that is never flushed still arrives, since its origin polls the window.
@@ -150,6 +176,7 @@ int main(void) {
     srand(neighbour(0));
     on_each_kind(ranks_that_only_add_to_each_other, sizeof(int));
     on_each_kind(bursts_at_a_target_that_computes, SLOTS * sizeof(int));
+    on_each_kind(bursts_at_each_other, SLOTS * sizeof(int));
     on_each_kind(flags_that_are_polled_for, BURST * sizeof(int));
     on_each_kind(short_and_long_descriptions, SLOTS * sizeof(int));
     a_refusal_reaches_the_flush_of_a_lone_put();
