@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use methane_datatype::Buffer;
-use methane_device::{Device, Runs, SendOptions};
-use parking_lot::Mutex;
+use methane_device::{BiasedLock, Device, Runs, SendOptions};
 
 use super::{Introduction, Numbers, Round, Stage, already_active, check_inactive, check_partition};
 use crate::request::{Operation, State};
@@ -19,7 +18,7 @@ struct Sender {
     _numbers: Numbers,
     /// The elements in each partition.
     elements: usize,
-    active: Mutex<Option<Active>>,
+    active: BiasedLock<Option<Active>>,
 }
 
 struct Active {
@@ -67,7 +66,7 @@ impl Comm {
             introduction,
             _numbers: numbers,
             elements,
-            active: Mutex::new(None),
+            active: BiasedLock::new(None),
         })))
     }
 }
