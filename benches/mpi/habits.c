@@ -135,6 +135,27 @@ static void partitioned(long iterations) {
     MPI_Request_free(&requests[1]);
 }
 
+// Likewise for a burst of persistent requests.
+static void persistent(long iterations) {
+    for (int i = 0; i < BURST; i++) {
+        MPI_Recv_init(room(i), bytes, MPI_BYTE, peer, i, MPI_COMM_WORLD, &requests[i]);
+        MPI_Send_init(written(i), bytes, MPI_BYTE, peer, i, MPI_COMM_WORLD, &requests[BURST + i]);
+    }
+    for (long i = 0; i < iterations; i++) {
+        for (int place = 0; place < BURST; place++) {
+            written(place);
+        }
+        MPI_Startall(2 * BURST, requests);
+        MPI_Waitall(2 * BURST, requests, MPI_STATUSES_IGNORE);
+        for (int place = 0; place < BURST; place++) {
+            read_room(place);
+        }
+    }
+    for (int i = 0; i < 2 * BURST; i++) {
+        MPI_Request_free(&requests[i]);
+    }
+}
+
 static void verify(void) {
     int sender = habit == to_itself ? rank : peer;
     for (size_t at = 0; at < moved && (habit != one_way || rank == 1); at++) {
@@ -158,6 +179,7 @@ int main(int argc, char **argv) {
     measure_habit("synchronous", synchronous, 1);
     measure_habit("one way", one_way, 1);
     sweep("partitioned", (Case){prepare_boxes, partitioned, verify, BURST}, BURST, sizes);
+    sweep("persistent", (Case){prepare_boxes, persistent, verify, BURST}, BURST, sizes);
     measure_habit("to itself", to_itself, 1);
     return end_job();
 }

@@ -175,8 +175,11 @@ impl Request {
     #[inline(always)]
     pub fn wait_while_pending(&self, device: &Device) {
         match self {
-            Self::Sent => {}
-            Self::Transfer(id) => device.wait_while_pending(*id),
+            // A needless poll would store the messages whose receives are about to be posted.
+            Self::Transfer(id) if self.state(device) == State::Pending => {
+                device.wait_while_pending(*id)
+            }
+            Self::Sent | Self::Transfer(_) => {}
             _ => wait_while_pending(device, || self.state(device)),
         }
     }
