@@ -50,6 +50,8 @@ pub(super) struct Pace {
     idle: u32,
     /// Peeks since the last round.
     peeks: u32,
+    /// The bytes of the long messages that have been sent since then.
+    pub unpolled: usize,
 }
 
 impl Pace {
@@ -161,6 +163,7 @@ impl Engine {
     pub fn progress(&mut self, every_link: bool) -> bool {
         let pace = &mut self.pace;
         pace.neglect += 1 + std::mem::take(&mut pace.peeks);
+        pace.unpolled = 0;
         let every_link = every_link || pace.idle >= IDLE_ROUNDS || pace.neglect >= BUSY_ROUNDS;
         if every_link {
             (pace.idle, pace.neglect) = (0, 0);

@@ -15,6 +15,9 @@ use crate::Member;
 /// How many pieces one stream may send before other work gets a turn.
 const PIECES_PER_TURN: usize = 8;
 
+/// How many bytes are sent in a row while receives wait. A longer message is not pushed at once.
+const BURST: usize = 256 << 10;
+
 /// What distinguishes one send from another, besides its envelope and data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SendOptions {
@@ -85,6 +88,7 @@ impl Engine {
         options: SendOptions,
     ) -> Started {
         let envelope = whole.envelope();
+        self.break_burst(buffer.len());
         if !options.synchronous
             && !self.state.is_revoked(envelope.context)
             && let Some(peer) = self.routes.get(to)
@@ -123,6 +127,18 @@ impl Engine {
             return Started::Done;
         }
         Started::Pending(id)
+    }
+
+    /// Precedes a send. In an exchange, to receive now and then frees the room that has just been
+    /// read, and is still in the cache. The peer meanwhile has the earlier messages to work on.
+    #[inline(always)]
+    fn break_burst(&mut self, len: usize) {
+        if len <= BURST {
+            if self.pace.unpolled >= BURST && self.state.posted.expects_more() {
+                self.progress(false);
+            }
+            self.pace.unpolled += len;
+        }
     }
 
     /// Collects any credit that has come back, since a process that only sends never polls.
