@@ -1,6 +1,7 @@
 //! Copies of a plan at a constant stride: the loop that most transfers spend their time in.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::strided::{Strided, copy_strided};
 use super::window::{WIDTH, Windows};
@@ -12,12 +13,17 @@ const FEW_RUNS: usize = 64;
 const FEW_TURNS: usize = 16;
 /// The memory that the loops over fields and rows come back to, which must stay in cache.
 const BATCH_BYTES: usize = 4096;
+/// To choose a kernel takes about as long as to move so many runs without one. Programs often make a
+/// type for one short message.
+const RUNS_BEFORE_CHOOSING: usize = if cfg!(test) { 4 } else { 256 };
 
 /// An endless row of tiles. Its user knows where it ends.
 pub(crate) struct Tiling {
     pub(super) tile: Plan,
     pub(super) stride: isize,
     kernel: OnceLock<Kernel>,
+    /// About how many runs have been moved before that was chosen.
+    moved: AtomicUsize,
 }
 
 enum Kernel {
@@ -41,12 +47,28 @@ impl Tiling {
             tile,
             stride,
             kernel: OnceLock::new(),
+            moved: AtomicUsize::new(0),
         }
     }
 
     /// The distance to the tile that follows `size` packed bytes.
     pub(super) fn reach(&self, size: usize) -> Option<isize> {
         ((size / self.tile.size) as isize).checked_mul(self.stride)
+    }
+
+    /// The kernel for `len` bytes, while none has been chosen.
+    #[cold]
+    fn first_kernel(&self, len: usize) -> &Kernel {
+        let runs = len
+            .div_ceil(self.tile.size)
+            .saturating_mul(self.tile.run_count);
+        let moved = self.moved.load(Relaxed).saturating_add(runs);
+        self.moved.store(moved, Relaxed);
+        match self.tile.node {
+            _ if moved >= RUNS_BEFORE_CHOOSING => self.kernel.get_or_init(|| self.choose()),
+            Node::Run => &Kernel::Runs,
+            _ => &Kernel::Tiles,
+        }
     }
 
     fn choose(&self) -> Kernel {
@@ -89,7 +111,7 @@ impl Tiling {
         if transfer.len == 0 {
             return;
         }
-        let kernel = self.kernel.get_or_init(|| self.choose());
+        let kernel = (self.kernel.get()).unwrap_or_else(|| self.first_kernel(transfer.len));
         let tiles = if let Kernel::Windows(_, tiles) = kernel {
             *tiles
         } else {
