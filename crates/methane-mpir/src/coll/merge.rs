@@ -225,12 +225,20 @@ impl<'a> Steps<'a> {
             self.received(receive, len).await;
             return self.sent(send).await;
         }
-        let scratch = with.is_in_place().then(|| self.scratch_like(with.data));
-        let room = with.or_into(&scratch).result;
-        self.receive_during(send, from, &room, len).await;
-        match is_left {
-            true => self.combine(room.as_buffer(), with.data, *with),
-            false => self.combine(with.data, room.as_buffer(), *with),
+        // A user's function leaves its result where its right operand was.
+        let is_users = with.op.predefined().is_none();
+        let needs_scratch = with.is_in_place() || is_users && is_left;
+        let scratch = needs_scratch.then(|| self.scratch_like(with.data));
+        let staged = with.or_into(&scratch);
+        self.receive_during(send, from, &staged.result, len).await;
+        let operand = staged.result.as_buffer();
+        if is_left {
+            self.combine(operand, with.data, *with);
+        } else if is_users && needs_scratch && !self.is_spoiled() {
+            self.combine(with.data, operand, staged);
+            overwrite(with.result, operand);
+        } else {
+            self.combine(with.data, operand, *with);
         }
     }
 
