@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-use methane_device::Presence;
+use methane_device::{Presence, cache};
 
 /// The words in a pair of cache lines, which the processor fetches together.
 const LINE: usize = 16;
@@ -109,6 +109,12 @@ impl Control {
             0 => Ok(()),
             holder => Err(self.named(holder)),
         }
+    }
+
+    /// Asks for the only copy of the locks' line, which a look and then a mark would fetch twice.
+    #[inline(always)]
+    pub fn draw_locks(&self) {
+        cache::prepare_write(self.word(WRITER));
     }
 
     /// Takes a lock for `rank`. Looking first keeps a waiter from disturbing anybody.

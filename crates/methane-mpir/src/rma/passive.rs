@@ -3,6 +3,7 @@
 //! A rank of the target's node takes a lock in the target's control block. Any other asks the
 //! target's server to take it there.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{Ordering, fence};
 
 use methane_datatype::BufferMut;
@@ -63,22 +64,27 @@ impl Window {
         if is_uncontested {
             return Ok(());
         }
-        let peers = self.core.peers.iter().enumerate();
-        let strangers = peers.clone().filter(|(_, peer)| peer.mate.is_none());
-        let asked = strangers.map(|(rank, _)| (rank, self.ask_for(rank, Lock::Shared)));
-        let asked: Vec<_> = asked.collect();
-        let mates = peers.filter_map(|(rank, peer)| Some((rank, peer.mate?.control)));
-        let taken = mates.map(|(rank, control)| (rank, self.take(rank, control, Lock::Shared)));
-        let granted = (asked.into_iter()).map(|(rank, it)| (rank, wire::granted(it.wait(), rank)));
-        let results: Vec<_> = taken.chain(granted).collect();
-
-        let Some(error) = results.iter().find_map(|(_, result)| result.clone().err()) else {
+        let ranks = 0..self.core.peers.len();
+        let strangers = (ranks.clone()).filter(|&rank| self.core.peers[rank].mate.is_none());
+        let asked = Vec::from_iter(strangers.map(|rank| (rank, self.ask_for(rank, Lock::Shared))));
+        let mut refusals = BTreeMap::new();
+        for &rank in &self.core.mates {
+            if let Err(error) = self.take(rank, self.core.control_of(rank), Lock::Shared) {
+                refusals.insert(rank, error);
+            }
+        }
+        for (rank, grant) in asked {
+            if let Err(error) = wire::granted(grant.wait(), rank) {
+                refusals.insert(rank, error);
+            }
+        }
+        let Some(error) = refusals.values().next() else {
             return Ok(());
         };
         self.epochs.unlock_all()?;
-        let held = results.iter().filter(|(_, result)| result.is_ok());
-        drop(self.release_all(held.map(|&(rank, _)| rank), Some(Lock::Shared)));
-        Err(error)
+        let held = ranks.filter(|rank| !refusals.contains_key(rank));
+        drop(self.release_all(held, Some(Lock::Shared)));
+        Err(error.clone())
     }
 
     /// Completes all accesses, and closes the epoch of [`lock_all`](Self::lock_all).
@@ -170,6 +176,7 @@ impl Window {
 
     #[inline(always)]
     fn take(&self, rank: usize, control: Control, lock: Lock) -> Result<()> {
+        control.draw_locks();
         if control.is_contended() || control.try_lock(self.rank(), lock).is_err() {
             return self.take_in_turn(rank, control, lock);
         }
