@@ -14,13 +14,12 @@ use methane_mpir::device::current_thread;
 
 use crate::{Raw, lock, runtime};
 
-/// The thread that may enter at once: the latest to call, while the gate is open.
+/// The thread that may enter at once, while the gate is open.
 static ADMITTED: AtomicPtr<Caller> = AtomicPtr::new(NOBODY.address());
 
 static NOBODY: Caller = Caller::new(usize::MAX);
 
-/// Every thread that has called, and what is kept for its current call.
-static CALLERS: Mutex<Vec<(&Caller, Option<Keep>)>> = Mutex::new(Vec::new());
+static CALLERS: Mutex<Callers> = Mutex::new(Vec::new());
 
 static HAS_SEVERAL_CALLERS: AtomicBool = AtomicBool::new(false);
 
@@ -29,10 +28,17 @@ static ERA: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static OWN: Cell<Option<&'static Caller>> = const { Cell::new(None) };
+    static TURNS: Cell<u8> = const { Cell::new(0) };
 }
+
+/// A thread takes the place of the admitted one once in so many calls, since that moves a cache line.
+const TURNS_TO_ADMIT: u8 = 64;
 
 /// No thread has this pointer.
 const INSIDE: usize = 0;
+
+/// Every thread that has called, and what is kept for its current call.
+type Callers = Vec<(&'static Caller, Option<Keep>)>;
 
 /// It lasts for ever, and passes to any later thread with the same pointer.
 #[repr(align(64))]
@@ -78,10 +84,12 @@ impl Stay {
     pub(super) fn in_turn() -> Option<Self> {
         let caller = OWN.get().unwrap_or_else(register);
         let stay = caller.enter()?;
-        // Either this sees what `keep` and the gate's closing have done, or they shut it out again.
-        ADMITTED.swap(caller.address(), AcqRel);
-        if !runtime::is_gate_open() {
-            shut_out();
+        if TURNS.replace((TURNS.get() + 1) % TURNS_TO_ADMIT) == 0 && runtime::is_gate_open() {
+            // Either this sees what `keep` and the gate's closing have done, or they shut it out again.
+            ADMITTED.swap(caller.address(), AcqRel);
+            if !runtime::is_gate_open() {
+                shut_out();
+            }
         }
         if caller.has_keep.load(Relaxed) {
             release(|other| ptr::eq(other, caller));
@@ -155,8 +163,8 @@ pub(crate) fn retire(handle: Raw, made: Era, object: impl Send + Sync + 'static)
 
 #[cold]
 fn keep(handle: Raw, made: Era, object: Arc<dyn Send + Sync>) {
-    release_finished();
     let (mut callers, mut is_new) = (lock(&CALLERS), false);
+    let finished = take_keeps(&mut callers, |caller| !caller.is_inside());
     for (caller, keep) in callers.iter_mut() {
         if caller.is_this_thread() || !caller.is_inside() {
             continue;
@@ -174,6 +182,7 @@ fn keep(handle: Raw, made: Era, object: Arc<dyn Send + Sync>) {
         shut_out();
         ERA.fetch_add(1, Release);
     }
+    drop((callers, finished));
 }
 
 /// Whether this thread's call began with a handle that another thread has since freed.
@@ -190,13 +199,18 @@ pub(crate) fn release_finished() {
 }
 
 fn release(is_finished: impl Fn(&Caller) -> bool) {
+    let finished = take_keeps(&mut lock(&CALLERS), is_finished);
+    drop(finished);
+}
+
+/// They are to be dropped with no lock held, since one object may end the handle of another.
+fn take_keeps(callers: &mut Callers, is_finished: impl Fn(&Caller) -> bool) -> Vec<Keep> {
     let mut finished = Vec::new();
-    for (caller, keep) in lock(&CALLERS).iter_mut() {
+    for (caller, keep) in callers {
         if keep.is_some() && is_finished(caller) {
             caller.has_keep.store(false, Relaxed);
             finished.extend(keep.take());
         }
     }
-    // With no lock held, since one object may end the handle of another.
-    drop(finished);
+    finished
 }
