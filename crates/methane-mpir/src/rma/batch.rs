@@ -13,6 +13,9 @@ use super::wire::{Kind, Parts};
 /// A longer list is hardly cheaper for each access.
 const LONGEST: usize = 64;
 
+/// The kernel reads the bytes between two gets in less time than it finds a page.
+const WIDEST_GAP: usize = 2 << 10;
+
 /// The accesses that wait for one target.
 #[derive(Default)]
 pub(super) struct Batch {
@@ -66,22 +69,26 @@ impl Batch {
     /// # Safety
     /// They lie in a window there.
     pub unsafe fn copy(&mut self, memory: &dyn PeerMemory, base: usize) -> Option<()> {
-        let (mut data, mut puts, mut gets) = (Vec::new(), Vec::new(), Vec::new());
-        for (header, own) in list::entries(&self.list) {
+        let (mut puts, mut gets) = (Copies::default(), Copies::default());
+        let (mut fetched, mut gap) = (self.fetched.as_mut_ptr(), [0; WIDEST_GAP]);
+        let ignored = gap.as_mut_ptr();
+        for (header, data) in list::entries(&self.list) {
             let address = base.wrapping_add_signed(header.offset);
-            match header.kind {
-                Kind::Get => join(&mut gets, address, header.count),
-                _ => join(&mut puts, address, own.len()),
+            if header.kind == Kind::Get {
+                gets.bridge(address, ignored);
+                gets.add(address, fetched, header.count);
+                fetched = fetched.wrapping_add(header.count);
+            } else {
+                puts.add(address, data.as_ptr().cast_mut(), data.len());
             }
-            data.extend_from_slice(own);
         }
-        // SAFETY: the caller's promise, and the vectors are not otherwise in use.
+        // SAFETY: the caller's promise, and the bytes here are not otherwise in use.
         unsafe {
-            if !puts.is_empty() {
-                memory.write(&[region_of(&mut data)], &puts).ok()?;
+            if !puts.here.is_empty() {
+                memory.write(&puts.here, &puts.there).ok()?;
             }
-            if !gets.is_empty() {
-                memory.read(&gets, &[region_of(&mut self.fetched)]).ok()?;
+            if !gets.here.is_empty() {
+                memory.read(&gets.there, &gets.here).ok()?;
             }
         }
         Some(())
@@ -134,16 +141,29 @@ fn bytes_at(rank: usize, offset: isize, count: usize) -> Place<'static> {
     }
 }
 
-fn region_of(bytes: &mut [u8]) -> Region {
-    let (start, len) = (bytes.as_mut_ptr(), bytes.len());
-    Region { start, len }
+/// The two lists of a system call. Its cost is by the region there, so those that touch are joined.
+#[derive(Default)]
+struct Copies {
+    here: Vec<Region>,
+    there: Vec<PeerRegion>,
 }
 
-/// Adds a region. The kernel's cost is by the region, so one that touches the last becomes part of it.
-fn join(regions: &mut Vec<PeerRegion>, address: usize, len: usize) {
-    match regions.last_mut() {
-        Some(last) if last.address + last.len == address => last.len += len,
-        _ => regions.push(PeerRegion { address, len }),
+impl Copies {
+    fn add(&mut self, address: usize, start: *mut u8, len: usize) {
+        self.here.push(Region { start, len });
+        match self.there.last_mut() {
+            Some(last) if last.address + last.len == address => last.len += len,
+            _ => self.there.push(PeerRegion { address, len }),
+        }
+    }
+
+    /// Has any short gap before `address` read too, into `ignored`.
+    fn bridge(&mut self, address: usize, ignored: *mut u8) {
+        if let Some(end) = self.there.last().map(|last| last.address + last.len)
+            && let Some(gap @ 1..=WIDEST_GAP) = address.checked_sub(end)
+        {
+            self.add(end, ignored, gap);
+        }
     }
 }
 
@@ -175,12 +195,15 @@ mod tests {
     }
 
     #[test]
-    fn only_regions_that_touch_are_joined() {
-        let mut regions = Vec::new();
-        for (address, len) in [(108, 2), (110, 4), (115, 1)] {
-            join(&mut regions, address, len);
+    fn regions_are_joined_where_they_touch_or_a_short_gap_is_bridged() {
+        let (mut copies, null) = (Copies::default(), std::ptr::null_mut());
+        for (address, len) in [(108, 2), (110, 4), (115, 1), (9000, 1), (8990, 1)] {
+            copies.bridge(address, null);
+            copies.add(address, null, len);
         }
-        let expected = [(108, 6), (115, 1)].map(|(address, len)| PeerRegion { address, len });
-        assert_eq!(regions, expected);
+        let there =
+            [(108, 8), (9000, 1), (8990, 1)].map(|(address, len)| PeerRegion { address, len });
+        assert_eq!(copies.there, there);
+        assert!(copies.here.iter().map(|it| it.len).eq([2, 4, 1, 1, 1, 1]));
     }
 }
