@@ -11,6 +11,7 @@ mod matching;
 #[cfg(all(feature = "sim", feature = "shm"))]
 mod neighbours;
 mod progress;
+mod seat;
 #[cfg(feature = "sim")]
 pub mod simulation;
 mod survey;
@@ -27,7 +28,7 @@ pub use engine::{
 };
 pub use engine::{MESSAGE_OVERHEAD, Side, Snapshot, UnfinishedSend, Unmatched};
 pub use launch::{LaunchError, OwnNetmod, launch};
-pub use lock::{BiasedLock, Guard, current_thread};
+pub use lock::{BiasedLock, Guard};
 pub use matching::{Envelope, Pattern};
 pub use methane_transport::cache;
 pub use methane_transport::{
@@ -35,6 +36,7 @@ pub use methane_transport::{
 };
 pub use progress::Witness;
 pub use progress::{Manner, Onlooker, Place, Presence, Runs, Service, Task, Vigil};
+pub use seat::{Seat, current_thread};
 pub use survey::survey;
 pub use transfer::Transfer;
 pub use transports::{Exposure, open_netmod, shared_segments};

@@ -10,53 +10,28 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicPtr, Ordering, compiler_fence};
 
 use parking_lot::Mutex;
 use parking_lot::lock_api::RawMutex;
 
 use rustix::thread::{MembarrierCommand, membarrier};
 
+use crate::seat::{Seat, current_thread};
+
 /// Uncontested turns after which a thread is favoured: about the cost of one withdrawal.
 const TURNS_TO_FAVOUR: u32 = 256;
 
-/// One thread's way in. Each has its own, since a thread may take it just after losing the favour.
-struct Seat {
-    thread: usize,
-    /// The thread while it is outside and [`INSIDE`] otherwise, so that one comparison shows both
-    /// who may enter and that it has not.
-    waiting: AtomicUsize,
-}
-
-/// No thread has this pointer.
-const INSIDE: usize = 0;
-
 /// The favoured seat while no thread is favoured.
-static NOBODY: Seat = Seat::new(usize::MAX);
+static NOBODY: Seat = Seat::vacant();
 
-impl Seat {
-    const fn new(thread: usize) -> Self {
-        let waiting = AtomicUsize::new(thread);
-        Self { thread, waiting }
-    }
-
-    #[inline(always)]
-    fn enter(&self) {
-        self.waiting.store(INSIDE, Ordering::Relaxed);
-    }
-
-    #[inline(always)]
-    fn leave(&self) {
-        self.waiting.store(self.thread, Ordering::Release);
-    }
-
-    const fn address(&self) -> *mut Self {
-        ptr::from_ref(self).cast_mut()
-    }
+const fn nobody() -> *mut Seat {
+    ptr::from_ref(&NOBODY).cast_mut()
 }
 
 struct Queue {
-    /// Kept as long as the lock, so that a stale pointer to one stays valid.
+    /// Each thread has its own, since it may take it just after losing the favour. They are kept as
+    /// long as the lock, so that a stale pointer to one stays valid.
     seats: Vec<Arc<Seat>>,
     last_thread: usize,
     turns: u32,
@@ -76,7 +51,7 @@ impl<T> BiasedLock<T> {
     /// A lock around `value`.
     pub const fn new(value: T) -> Self {
         Self {
-            favoured: AtomicPtr::new(NOBODY.address()),
+            favoured: AtomicPtr::new(nobody()),
             queue: Mutex::new(Queue {
                 seats: Vec::new(),
                 last_thread: 0,
@@ -101,8 +76,7 @@ impl<T> BiasedLock<T> {
         let favoured = self.favoured.load(Ordering::Acquire);
         // SAFETY: seats live as long as the lock.
         let seat = unsafe { &*favoured };
-        if seat.waiting.load(Ordering::Relaxed) == current_thread() {
-            seat.enter();
+        if seat.try_enter() {
             // The processor's half of this fence is the `membarrier` in `withdraw_favour`.
             compiler_fence(Ordering::SeqCst);
             if self.favoured.load(Ordering::Relaxed) == favoured {
@@ -143,7 +117,7 @@ impl<T> BiasedLock<T> {
             return None;
         }
 
-        let seat = queue.seat(thread);
+        let seat = queue.own_seat();
         self.favoured.store(seat.cast_mut(), Ordering::Release);
         // SAFETY: seats live as long as the lock.
         let seat = unsafe { &*seat };
@@ -166,9 +140,9 @@ impl<T> BiasedLock<T> {
         if ptr::eq(seat, &NOBODY) {
             return;
         }
-        self.favoured.store(NOBODY.address(), Ordering::SeqCst);
+        self.favoured.store(nobody(), Ordering::SeqCst);
         membarrier(MembarrierCommand::PrivateExpedited).expect("the process is registered");
-        while seat.waiting.load(Ordering::Acquire) == INSIDE {
+        while seat.is_inside() {
             std::thread::yield_now();
         }
     }
@@ -187,10 +161,10 @@ impl<T: Default> Default for BiasedLock<T> {
 }
 
 impl Queue {
-    fn seat(&mut self, thread: usize) -> *const Seat {
-        let known = self.seats.iter().position(|seat| seat.thread == thread);
+    fn own_seat(&mut self) -> *const Seat {
+        let known = self.seats.iter().position(|seat| seat.is_own());
         let index = known.unwrap_or_else(|| {
-            self.seats.push(Arc::new(Seat::new(thread)));
+            self.seats.push(Arc::new(Seat::own()));
             self.seats.len() - 1
         });
         Arc::as_ptr(&self.seats[index])
@@ -264,24 +238,6 @@ impl<T> Drop for Guard<'_, T> {
             None => unsafe { self.lock.end_turn() },
         }
     }
-}
-
-/// The thread pointer, which no two live threads share. A `thread_local!` in a shared library
-/// would cost a call into the loader.
-#[inline(always)]
-pub fn current_thread() -> usize {
-    let pointer: usize;
-    // SAFETY: the x86-64 ABI keeps the thread pointer in the first word of the `fs` segment.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, nomem, preserves_flags));
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    {
-        // SAFETY: this call has no precondition.
-        pointer = unsafe { libc::pthread_self() } as usize;
-    }
-    pointer
 }
 
 #[cfg(test)]

@@ -7,17 +7,17 @@
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-use methane_mpir::device::current_thread;
+use methane_mpir::device::Seat;
 
 use crate::{Raw, lock, runtime};
 
 /// The thread that may enter at once, while the gate is open.
 static ADMITTED: AtomicPtr<Caller> = AtomicPtr::new(NOBODY.address());
 
-static NOBODY: Caller = Caller::new(usize::MAX);
+static NOBODY: Caller = Caller::new(Seat::vacant());
 
 static CALLERS: Mutex<Callers> = Mutex::new(Vec::new());
 
@@ -34,25 +34,19 @@ thread_local! {
 /// A thread takes the place of the admitted one once in so many calls, since that moves a cache line.
 const TURNS_TO_ADMIT: u8 = 64;
 
-/// No thread has this pointer.
-const INSIDE: usize = 0;
-
 /// Every thread that has called, and what is kept for its current call.
 type Callers = Vec<(&'static Caller, Option<Keep>)>;
 
-/// It lasts for ever, and passes to any later thread with the same pointer.
+/// A thread that has called. It lasts for ever.
 #[repr(align(64))]
 struct Caller {
-    thread: usize,
-    /// The thread while it is outside and [`INSIDE`] otherwise, so that one comparison shows both
-    /// who may enter and that the call is not nested.
-    waiting: AtomicUsize,
+    seat: Seat,
     has_keep: AtomicBool,
 }
 
 /// The freed objects that one call may be using.
 struct Keep {
-    /// The call had begun by then, so it uses no later object, however long it lasts.
+    /// The call and any from its callbacks had begun by then, so they use no later object.
     since: Era,
     objects: Vec<(Raw, Arc<dyn Send + Sync>)>,
 }
@@ -83,7 +77,12 @@ impl Stay {
     #[cold]
     pub(super) fn in_turn() -> Option<Self> {
         let caller = OWN.get().unwrap_or_else(register);
-        let stay = caller.enter()?;
+        let Some(stay) = caller.enter() else {
+            if caller.has_keep.load(Relaxed) {
+                widen_keep();
+            }
+            return None;
+        };
         if TURNS.replace((TURNS.get() + 1) % TURNS_TO_ADMIT) == 0 && runtime::is_gate_open() {
             // Either this sees what `keep` and the gate's closing have done, or they shut it out again.
             ADMITTED.swap(caller.address(), AcqRel);
@@ -101,17 +100,14 @@ impl Stay {
 impl Drop for Stay {
     #[inline(always)]
     fn drop(&mut self) {
-        self.0.waiting.store(self.0.thread, Release);
+        self.0.seat.leave();
     }
 }
 
 impl Caller {
-    const fn new(thread: usize) -> Self {
-        Self {
-            thread,
-            waiting: AtomicUsize::new(thread),
-            has_keep: AtomicBool::new(false),
-        }
+    const fn new(seat: Seat) -> Self {
+        let has_keep = AtomicBool::new(false);
+        Self { seat, has_keep }
     }
 
     const fn address(&self) -> *mut Self {
@@ -120,26 +116,15 @@ impl Caller {
 
     #[inline(always)]
     fn enter(&'static self) -> Option<Stay> {
-        (self.waiting.load(Relaxed) == current_thread()).then(|| {
-            self.waiting.store(INSIDE, Relaxed);
-            Stay(self)
-        })
-    }
-
-    fn is_inside(&self) -> bool {
-        self.waiting.load(Acquire) == INSIDE
-    }
-
-    fn is_this_thread(&self) -> bool {
-        self.thread == current_thread()
+        self.seat.try_enter().then(|| Stay(self))
     }
 }
 
 fn register() -> &'static Caller {
     let mut callers = lock(&CALLERS);
-    let known = callers.iter().find(|(caller, _)| caller.is_this_thread());
+    let known = callers.iter().find(|(caller, _)| caller.seat.is_own());
     let caller = known.map(|&(caller, _)| caller).unwrap_or_else(|| {
-        let caller = &*Box::leak(Box::new(Caller::new(current_thread())));
+        let caller = &*Box::leak(Box::new(Caller::new(Seat::own())));
         callers.push((caller, None));
         caller
     });
@@ -156,17 +141,18 @@ pub(crate) fn shut_out() {
 /// Drops the object of a handle that has ended, once no other thread's call can be using it.
 #[inline(always)]
 pub(crate) fn retire(handle: Raw, made: Era, object: impl Send + Sync + 'static) {
-    if HAS_SEVERAL_CALLERS.load(Relaxed) {
-        keep(handle, made, Arc::new(object));
+    match HAS_SEVERAL_CALLERS.load(Relaxed) {
+        true => keep(handle, made, Arc::new(object)),
+        false => drop(object),
     }
 }
 
 #[cold]
 fn keep(handle: Raw, made: Era, object: Arc<dyn Send + Sync>) {
     let (mut callers, mut is_new) = (lock(&CALLERS), false);
-    let finished = take_keeps(&mut callers, |caller| !caller.is_inside());
+    let finished = take_keeps(&mut callers, |caller| !caller.seat.is_inside());
     for (caller, keep) in callers.iter_mut() {
-        if caller.is_this_thread() || !caller.is_inside() {
+        if caller.seat.is_own() || !caller.seat.is_inside() {
             continue;
         }
         is_new |= !caller.has_keep.swap(true, Relaxed);
@@ -185,17 +171,27 @@ fn keep(handle: Raw, made: Era, object: Arc<dyn Send + Sync>) {
     drop((callers, finished));
 }
 
+/// A call from a callback may use objects that are newer than the call around it.
+fn widen_keep() {
+    if let Some(keep) = own_keep(&mut lock(&CALLERS)) {
+        keep.since = Era(ERA.fetch_add(1, Release));
+    }
+}
+
 /// Whether this thread's call began with a handle that another thread has since freed.
 pub(crate) fn has_outlived(handle: Raw) -> bool {
-    let callers = lock(&CALLERS);
-    let own = callers.iter().find(|(caller, _)| caller.is_this_thread());
-    let keep = own.and_then(|(_, keep)| keep.as_ref());
-    keep.is_some_and(|keep| keep.objects.iter().any(|&(kept, _)| kept == handle))
+    let has_it = |keep: &mut Keep| keep.objects.iter().any(|&(kept, _)| kept == handle);
+    own_keep(&mut lock(&CALLERS)).is_some_and(has_it)
+}
+
+fn own_keep(callers: &mut Callers) -> Option<&mut Keep> {
+    let own = callers.iter_mut().find(|(caller, _)| caller.seat.is_own());
+    own?.1.as_mut()
 }
 
 /// Drops what was kept for threads that have left their calls and made no other.
 pub(crate) fn release_finished() {
-    release(|caller| !caller.is_inside());
+    release(|caller| !caller.seat.is_inside());
 }
 
 fn release(is_finished: impl Fn(&Caller) -> bool) {

@@ -81,15 +81,43 @@ static void *probe(void *argument) {
     return NULL;
 }
 
+static pthread_barrier_t meeting;
+
+// Waits while the main thread frees some handles and makes the communicator.
+static void *probe_later(void *call) {
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return probe(call);
+}
+
+static int probe_on_deletion(MPI_Comm comm, int keyval, void *call, void *state) {
+    (void)comm, (void)keyval, (void)state;
+    probe_later(call);
+    return MPI_SUCCESS;
+}
+
+// The communicator is newer than the call that the probe is nested in.
+static void *probe_from_a_callback(void *call) {
+    int keyval;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, probe_on_deletion, &keyval, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, keyval, call);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, keyval);
+    MPI_Comm_free_keyval(&keyval);
+    return NULL;
+}
+
 // Nothing shows that a probe has begun, so one that finds its handle freed is made again.
-static bool free_under_a_probe(void) {
+static bool free_under_a_probe(void *(*prober)(void *)) {
     Call call = {0};
     MPI_Request answer;
     pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, prober, &call), 0);
+    pthread_barrier_wait(&meeting);
+    churn(1);
     MPI_Comm_dup(WORLD, &call.comm);
     MPI_Comm comm = call.comm;
     MPI_Send_init(NULL, 0, MPI_INT, me(), ANSWER, comm, &answer);
-    CHECK_EQ(pthread_create(&thread, NULL, probe, &call), 0);
+    pthread_barrier_wait(&meeting);
     nanosleep(&(struct timespec){.tv_nsec = 20 * 1000 * 1000}, NULL);
     MPI_Comm_free(&comm);
     churn(1);
@@ -112,7 +140,10 @@ int main(void) {
     free_under_a_call(SLOTS, MPI_SUCCESS);
     free_under_a_call(SLOTS + 1, MPI_ERR_TRUNCATE);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    while (!free_under_a_probe()) {
+    pthread_barrier_init(&meeting, NULL, 2);
+    while (!free_under_a_probe(probe_later)) {
+    }
+    while (!free_under_a_probe(probe_from_a_callback)) {
     }
     MPI_Finalize();
     return 0;
