@@ -10,7 +10,7 @@ mod split_type;
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use methane_device::{Context, Device, WorldId};
 use parking_lot::Mutex;
@@ -35,6 +35,8 @@ struct Inner {
     context: Context,
     rank: u32,
     cookie: AtomicU32,
+    /// Whether it still counts as a use of the other worlds that it names.
+    is_in_use: AtomicBool,
     /// The group that ranks in calls refer to: the remote one, if there is one.
     peers: Group,
     /// Apart from `peers` only in an intercommunicator.
@@ -102,6 +104,7 @@ impl Comm {
             context,
             rank: rank as u32,
             cookie: AtomicU32::new(0),
+            is_in_use: AtomicBool::new(true),
             peers,
             local,
             sequence: AtomicU64::new(0),
@@ -117,6 +120,11 @@ impl Comm {
         process.note_use(comm.0.foreign_worlds());
         process.lookout().add(&comm);
         Ok(comm)
+    }
+
+    /// Lets other worlds finalise, as they can once it has gone, though clones of it remain.
+    pub fn let_go(&self) {
+        self.0.let_go();
     }
 
     /// The process that holds it.
@@ -259,6 +267,13 @@ impl std::fmt::Debug for Comm {
 }
 
 impl Inner {
+    fn let_go(&self) {
+        let mut worlds = self.foreign_worlds().peekable();
+        if worlds.peek().is_some() && self.is_in_use.swap(false, Ordering::Relaxed) {
+            self.process.note_disuse(worlds);
+        }
+    }
+
     fn foreign_worlds(&self) -> impl Iterator<Item = WorldId> {
         let groups = self.local.iter().chain([&self.peers]);
         groups.flat_map(|group| self.process.foreign_worlds_of(group))
@@ -277,6 +292,6 @@ impl Drop for Inner {
             .remains
             .add(&self.device, self.context, groups, recovery);
         self.device.communicator_freed(self.context);
-        self.process.note_disuse(self.foreign_worlds());
+        self.let_go();
     }
 }

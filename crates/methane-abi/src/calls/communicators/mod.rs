@@ -93,5 +93,7 @@ pub fn comm_free(comm: Owned<Comm>) -> Result<()> {
     if let Some(handler) = handle.annex().errhandler() {
         bequeath(handle.raw(), handler);
     }
+    // The object may be kept for as long as another thread is blocked in any call.
+    handle.let_go();
     Ok(handle.retire()?)
 }
