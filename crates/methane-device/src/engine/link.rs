@@ -50,7 +50,7 @@ pub(super) struct Pace {
     idle: u32,
     /// Peeks since the last round.
     peeks: u32,
-    /// The bytes of the long messages that have been sent since then.
+    /// The bytes sent since then, but for the shortest messages and the longest.
     pub unpolled: usize,
 }
 

@@ -234,7 +234,7 @@ impl<'a> Steps<'a> {
         let operand = staged.result.as_buffer();
         if is_left {
             self.combine(operand, with.data, *with);
-        } else if is_users && needs_scratch && !self.is_spoiled() {
+        } else if is_users && with.is_in_place() && !self.is_spoiled() {
             self.combine(with.data, operand, staged);
             overwrite(with.result, operand);
         } else {

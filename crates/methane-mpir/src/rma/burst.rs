@@ -33,11 +33,13 @@ impl Dispatch {
         }
         let will_offer = route.wariness.is_trusting() && !core.device().node().is_crowded();
         let batch = route.batch.get_or_insert_default();
-        if will_offer && len > LONGEST_OFFERED && batch.len() == 0 {
-            return None;
-        }
-        if batch.is_full() || will_offer && !batch.has_room_on_tray(len) {
+        let is_spent = batch.is_full() || will_offer && !batch.has_room_on_tray(len);
+        let would_be_first = is_spent || batch.len() == 0;
+        if is_spent && batch.len() > 0 {
             self.empty_batch(core, rank);
+        }
+        if will_offer && would_be_first && len > LONGEST_OFFERED {
+            return None;
         }
         let first = place.offset + place.datatype.true_lower_bound();
         (self.routes[rank].batch.get_or_insert_default()).add(parts, first, len)

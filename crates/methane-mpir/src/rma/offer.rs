@@ -26,13 +26,13 @@ const PATIENT_ACCESSES: usize = 8;
 /// Looks for the answer between two readings of the clock.
 const LOOKS_PER_READING: u32 = 16;
 
-/// The most accesses that go by between two offers. It keeps those in vain under 1% of the time.
+/// The most accesses or batches that go by between two offers. It keeps those in vain under 1% of the time.
 const LONGEST_BREAK: u8 = u8::MAX;
 
 /// How seldom a target is made an offer.
 #[derive(Default)]
 pub(super) struct Wariness {
-    /// The accesses in a break, and those that are left of this one.
+    /// The accesses or batches in a break, and those that are left of this one.
     length: u8,
     left: u8,
 }
