@@ -24,6 +24,17 @@ pub fn copy_bytes(dst: &mut [u8], src: &[u8]) {
     unsafe { copy_raw(dst.as_mut_ptr(), src.as_ptr(), src.len()) }
 }
 
+/// Copies `src` to the end of `dst`.
+#[inline]
+pub fn append(dst: &mut Vec<u8>, src: &[u8]) {
+    dst.reserve(src.len());
+    // SAFETY: the vector has room for the bytes, which are then initialised.
+    unsafe {
+        copy_raw(dst.as_mut_ptr().add(dst.len()), src.as_ptr(), src.len());
+        dst.set_len(dst.len() + src.len());
+    }
+}
+
 /// Copies `len` bytes between ranges that may overlap.
 ///
 /// # Safety
@@ -144,6 +155,17 @@ mod tests {
             unsafe { copy_raw(start.add(to), start.add(from), len) };
             assert!(bytes == expected, "from {from} to {to}");
         }
+    }
+
+    #[test]
+    fn appended_bytes_follow_those_before() {
+        let pieces = [0, 3, 2 * STRETCH + 5, 0, 70].map(|len| (0..len).map(|at| at as u8));
+        let pieces = pieces.map(Vec::from_iter);
+        let mut whole = Vec::new();
+        for piece in &pieces {
+            append(&mut whole, piece);
+        }
+        assert!(whole == pieces.concat());
     }
 
     #[test]

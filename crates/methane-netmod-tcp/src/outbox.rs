@@ -83,7 +83,7 @@ impl Outbox {
         let unwritten = &extra[written.saturating_sub(copied.len())..];
         self.start += written.min(copied.len());
         self.reclaim();
-        self.bytes.extend_from_slice(unwritten);
+        methane_transport::copy::append(&mut self.bytes, unwritten);
         Ok(written)
     }
 

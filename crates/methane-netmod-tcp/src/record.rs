@@ -65,7 +65,7 @@ impl Record {
 pub fn append_frame(bytes: &mut Vec<u8>, header: Header, payload: Payload) {
     bytes.extend_from_slice(&Record::Frame(header, payload.size()).encode());
     match payload {
-        Payload::Ready(payload) => bytes.extend_from_slice(payload),
+        Payload::Ready(payload) => methane_transport::copy::append(bytes, payload),
         Payload::Filled(len, fill) => {
             let start = bytes.len();
             bytes.resize(start + len, 0);

@@ -1,5 +1,7 @@
 //! A message that arrived before its receive.
 
+use methane_hw::copy::{append, copy_bytes};
+
 use super::State;
 use super::peer::PeerId;
 use super::spares::Spares;
@@ -74,7 +76,7 @@ impl State {
         let (message, stored) = self.store(peer, envelope, mark);
         match stored.short.get_mut(..data.len()) {
             Some(room) => {
-                methane_hw::copy::copy_bytes(room, data);
+                copy_bytes(room, data);
                 stored.short_len = data.len() as u8;
             }
             None => self.store_long(message, data.len(), data),
@@ -86,7 +88,7 @@ impl State {
     pub(super) fn store_long(&mut self, message: MessageId, len: usize, first: &[u8]) {
         let (_, stored) = self.unexpected.get_mut(message);
         stored.long = self.spares.take(len);
-        stored.long.extend_from_slice(first);
+        append(&mut stored.long, first);
     }
 
     /// Undoes [`store`](Self::store).
