@@ -6,7 +6,7 @@
 
 enum { BURST = 6 };
 
-static const int sizes[] = {24, 2500, 70001, 700001, 0};
+static const int sizes[] = {24, 2500, 17001, 70001, 700001, 0};
 static int peer;
 static MPI_Request requests[2 * BURST];
 

@@ -128,7 +128,9 @@ impl State {
         let was_passed_over = !self.posted.expects_more();
         let Some(receive) = self.receive_for(&envelope) else {
             self.store_whole(peer, envelope, mark, data);
-            return Flow::Continue;
+            // To look for another would keep the probe waiting for a line that is not yet written.
+            let probe = (self.vain_probe).take_if(|(_, pattern)| pattern.accepts(&envelope));
+            return probe.map_or(Flow::Continue, |_| self.flow());
         };
         let flow = self.deliver_whole(peer, receive, &envelope, mark, data);
         // If one receive that was passed over has had its message, the others' are probably next.
@@ -292,7 +294,7 @@ impl State {
             Arriving::Receive(id) => self.read(id, piece),
             Arriving::Stored(id) => {
                 let (_, stored) = self.unexpected.get_mut(id);
-                stored.long.extend_from_slice(piece);
+                methane_hw::copy::append(&mut stored.long, piece);
                 stored.long.len() >= stored.len()
             }
         };

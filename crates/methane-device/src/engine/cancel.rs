@@ -11,9 +11,6 @@ use super::{Engine, Fault, RequestId, State};
 use crate::Pattern;
 use crate::matching::MessageId;
 
-/// The link from this process to itself is the first.
-const LOOPBACK: usize = 0;
-
 /// How a message travels whose sender does not wait for its match.
 const UNAWAITED: Delivery = Delivery::Pushed { synchronous: false };
 
@@ -27,7 +24,7 @@ impl Engine {
     pub fn cancel(&mut self, id: RequestId) {
         self.state.cancel(id);
         self.flush();
-        while self.links[LOOPBACK].transport().has_pending_work() {
+        while self.has_own_frames() {
             self.progress(true);
         }
     }

@@ -7,8 +7,12 @@ use methane_transport::{Endpoint, Limits, Netmod, ProcessId, Shm, Transport};
 
 use super::arrival::Arrivals;
 use super::loopback::Loopback;
-use super::{Engine, PeerId};
+use super::route::Routes;
+use super::{Engine, PeerId, State};
 use crate::Card;
+
+/// The link from this process to itself is the first.
+pub(super) const LOOPBACK: usize = 0;
 
 /// A link stays in every round until the others have been busy for this many.
 const WARM_FOR: u64 = 32;
@@ -31,7 +35,7 @@ pub(super) struct Link {
     transport: Boxed,
     pub limits: Limits,
     pub longest_whole: usize,
-    packed_fragment: usize,
+    pub packed_fragment: usize,
     /// By endpoint.
     pub peers: Vec<Option<PeerId>>,
     /// The value of [`Pace::busy`] when it was last used, and for how much longer it is polled.
@@ -98,6 +102,22 @@ impl Link {
     #[inline(always)]
     pub fn transport(&mut self) -> &mut dyn Transport {
         self.transport.get()
+    }
+
+    /// Takes what has arrived by the link of this `index`. Returns whether anything moved.
+    #[inline(always)]
+    fn poll(&mut self, index: usize, state: &mut State, routes: &mut Routes, pace: &Pace) -> bool {
+        let mut arrivals = Arrivals {
+            state,
+            routes,
+            link: index,
+            peers: &mut self.peers,
+        };
+        let moved = self.transport.get().poll(&mut arrivals);
+        if moved {
+            self.keep_warm(pace);
+        }
+        moved
     }
 
     /// Cuts a message into enough pieces for the two sides to overlap, but no more.
@@ -172,16 +192,7 @@ impl Engine {
         let mut moved = false;
         for (index, link) in self.links.iter_mut().enumerate() {
             if every_link || pace.busy.wrapping_sub(link.last_used) < link.warm_for {
-                let mut arrivals = Arrivals {
-                    state: &mut self.state,
-                    routes: &mut self.routes,
-                    link: index,
-                    peers: &mut link.peers,
-                };
-                if link.transport.get().poll(&mut arrivals) {
-                    link.keep_warm(pace);
-                    moved = true;
-                }
+                moved |= link.poll(index, &mut self.state, &mut self.routes, pace);
             }
         }
         pace.busy += u64::from(moved);
@@ -201,8 +212,18 @@ impl Engine {
         if self.state.holding {
             self.state.holding = self.is_holding();
         }
-        let moved = self.flush();
+        let mut moved = self.flush();
+        // A message that was not handed over is there for a probe after one round, like a shorter one.
+        if self.has_own_frames() {
+            let (state, routes) = (&mut self.state, &mut self.routes);
+            moved |= self.links[LOOPBACK].poll(LOOPBACK, state, routes, &self.pace);
+        }
         self.drop_leavers();
         moved
+    }
+
+    /// Whether frames from this process to itself wait for a poll.
+    pub(super) fn has_own_frames(&mut self) -> bool {
+        self.links[LOOPBACK].transport().has_pending_work()
     }
 }

@@ -1,4 +1,4 @@
-//! The transport from a process to itself, so that such messages need no protocol of their own.
+//! The transport from a process to itself. It carries what cannot be [handed over](super::handover).
 
 use std::os::fd::BorrowedFd;
 
@@ -11,6 +11,9 @@ const SELF: Endpoint = Endpoint(0);
 
 /// The bytes of frames that may wait for a poll.
 const CAPACITY: usize = 256 << 10;
+
+/// A longer message takes more time to copy into a frame than to be given a request.
+const LONGEST_WHOLE: usize = 4 << 10;
 
 pub(super) struct Loopback {
     me: ProcessId,
@@ -71,6 +74,10 @@ impl Transport for Loopback {
         }
     }
 
+    fn longest_whole(&self) -> usize {
+        LONGEST_WHOLE
+    }
+
     fn connect(&mut self, peer: ProcessId, _: &[u8]) -> Result<Endpoint, Error> {
         let another = || Error::Unreachable("it is another process".into());
         (peer == self.me).then_some(SELF).ok_or_else(another)
@@ -91,7 +98,7 @@ impl Transport for Loopback {
     }
 
     fn try_send(&mut self, _: Endpoint, header: &Header, payload: &[u8]) -> Sent {
-        let extend = |payloads: &mut Vec<u8>| payloads.extend_from_slice(payload);
+        let extend = |payloads: &mut Vec<u8>| methane_hw::copy::append(payloads, payload);
         self.append(Header(header.words()), payload.len(), extend)
     }
 

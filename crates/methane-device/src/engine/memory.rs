@@ -118,6 +118,16 @@ impl Memory {
         unsafe { self.write_plain(offset, fitting) }
     }
 
+    /// Stores as much of a send's data as fits. Only for a receive.
+    pub fn copy_from(&mut self, source: &Self) {
+        let data = source.buffer().as_buffer();
+        match self.layout.as_deref() {
+            Some(Layout::Folded(_)) => self.write(0, &data.to_vec()),
+            // SAFETY: the buffer is lent to the receive, and so to nothing else.
+            _ => unsafe { self.buffer().copy_from(data) },
+        }
+    }
+
     /// # Safety
     /// It is a receive's, it has no layout, and the bytes fit.
     #[inline(always)]

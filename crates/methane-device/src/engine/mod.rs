@@ -10,6 +10,7 @@ mod completion;
 mod failure;
 mod fold;
 mod freed;
+mod handover;
 mod link;
 mod loopback;
 mod memory;

@@ -290,6 +290,12 @@ impl Requests {
             .filter(|request| request.phase == phase && request.protocol.peer == Some(peer))
     }
 
+    /// Two different requests.
+    pub fn both(&mut self, ids: [RequestId; 2]) -> [&mut Request; 2] {
+        let both = self.slots.get_disjoint_mut(ids.map(RequestId::index));
+        both.expect("each has its own slot")
+    }
+
     /// The requests that are not over.
     pub fn pending(&self) -> impl Iterator<Item = &Request> {
         self.slots().filter(|request| request.is_pending())

@@ -4,7 +4,7 @@
 //! sends only its envelope, so that flow control never holds up matching.
 
 use methane_datatype::Buffer;
-use methane_transport::{NEVER_IN_PARTS, Sent};
+use methane_transport::{Header, NEVER_IN_PARTS, Sent};
 
 use super::peer::{MESSAGE_OVERHEAD, Outgoing, PeerId};
 use super::request::{Phase, Protocol};
@@ -49,25 +49,32 @@ enum Emitted {
 
 impl Engine {
     /// Sends a message as one frame, with no request, if it may go at once. Its context is not
-    /// revoked. Only with `LONG` is the transport asked about one that it would usually have cut.
+    /// revoked. Only with `ANY` may it have gaps, or a length that the transport would usually cut.
     #[inline(always)]
-    pub fn send_whole<const LONG: bool>(
+    pub fn send_whole<const ANY: bool>(
         &mut self,
         to: PeerId,
         whole: &Whole,
         buffer: Buffer<'_>,
     ) -> Option<()> {
-        let (payload, len) = (buffer.as_bytes()?, buffer.len());
+        let (payload, len) = (buffer.as_bytes(), buffer.len());
         let (peer, cost) = (&mut self.state.peers[to], len + MESSAGE_OVERHEAD);
         let link = &mut self.links[peer.link];
         let is_long = len > link.longest_whole;
-        if is_long && !LONG || cost > peer.credit || !peer.outbox.is_empty() {
+        if !ANY && (is_long || payload.is_none()) || cost > peer.credit || !peer.outbox.is_empty() {
             return None;
         }
         link.keep_warm(&self.pace);
-        let sent = match is_long {
-            false => (link.transport()).try_send(peer.endpoint, whole.header(), payload),
-            true => (link.transport()).try_send_uncut(peer.endpoint, whole.header(), payload),
+        let (to, header) = (peer.endpoint, whole.header());
+        let sent = match payload {
+            Some(payload) if is_long => link.transport().try_send_uncut(to, header, payload),
+            Some(payload) => link.transport().try_send(to, header, payload),
+            None if is_long || len > link.packed_fragment => return None,
+            None => {
+                let (header, mut fill) =
+                    (Header(header.words()), |room: &mut _| buffer.pack(0, room));
+                link.transport().try_send_with(to, header, len, &mut fill)
+            }
         };
         match sent {
             Sent::Done => {}
@@ -116,9 +123,7 @@ impl Engine {
                 request.protocol.envelope = envelope;
                 request.protocol.awaits_match = options.synchronous;
                 self.state.bind(id, peer, buffer.len());
-                self.state
-                    .enqueue(peer, Outgoing::Message(id, options.mark));
-                self.flush();
+                self.submit(peer, id, options.mark, buffer.len());
             }
         }
         let request = &self.state.requests[id];
@@ -195,7 +200,10 @@ impl Engine {
         match outgoing {
             Outgoing::Control(frame) if self.transmit(peer, frame, &[]) => Emitted::Done,
             Outgoing::Control(_) => Emitted::Blocked(false),
-            Outgoing::Message(send, mark) => self.choose_protocol(peer, send, mark),
+            Outgoing::Message(send, mark) => match self.hand_over(peer, send, mark) {
+                Some(()) => Emitted::Done,
+                None => self.choose_protocol(peer, send, mark),
+            },
             Outgoing::Announce(send, mark, delivery) => self.announce(peer, send, mark, delivery),
             Outgoing::Push(send) => {
                 self.push_uncut(peer, send);

@@ -82,9 +82,10 @@ impl Subscriber for Panicking {
 }
 
 /// The send is logged once its buffer is on offer, and before there is a request to keep that.
-#[methane::test(ranks = 1)]
+#[methane::test(ranks = 2)]
 #[should_panic(expected = "SIGABRT")]
 fn a_panic_in_the_log_cannot_free_a_buffer_in_flight(world: &Comm) {
+    world.barrier().unwrap();
     let _log = tracing::subscriber::set_default(Panicking);
-    let _request = world.isend(vec![0_u64; LONG], 0, 0);
+    let _request = world.isend(vec![0_u64; LONG], 1 - world.rank(), 0);
 }
