@@ -28,10 +28,12 @@ impl Datatype {
         from: fn(&Self) -> usize,
         to: fn(&Self) -> usize,
     ) -> Option<usize> {
-        let (mut blocks, mut rest, mut total) = (vec![(usize::MAX, self)], amount, 0_usize);
-        while rest > 0 {
+        let (mut rest, mut total) = (amount, 0_usize);
+        let mut members;
+        let mut blocks = &[(usize::MAX, self)][..];
+        loop {
             let mut partial = None;
-            for (count, member) in blocks {
+            for &(count, member) in blocks {
                 let whole = rest
                     .checked_div(from(member))
                     .map_or(count, |fit| fit.min(count));
@@ -42,13 +44,12 @@ impl Datatype {
                     break;
                 }
             }
-            blocks = if rest > 0 {
-                partial?.members()
-            } else {
-                Vec::new()
-            };
+            if rest == 0 {
+                return Some(total);
+            }
+            members = partial?.members();
+            blocks = &members;
         }
-        Some(total)
     }
 
     /// Calls `visit` with each basic type in `count` elements and how often it repeats, in packed
