@@ -144,23 +144,16 @@ impl<'a> Buffer<'a> {
     /// would have it put in memory on every path.
     #[inline(always)]
     pub fn anew(self) -> Self {
-        let Self {
-            base,
-            count,
-            datatype,
-        } = self;
-        Self {
-            base,
-            count,
-            datatype,
-        }
+        // With no arithmetic at all, the compiler would take this for the original.
+        let base = self.base.wrapping_add(0);
+        Self { base, ..self }
     }
 
     /// `count` of the elements, from element `first`.
     ///
     /// # Panics
     /// If they are not all in the buffer.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, first: usize, count: usize) -> Self {
         assert!(
             first <= self.count && count <= self.count - first,
@@ -349,7 +342,7 @@ impl<'a> BufferMut<'a> {
     }
 
     /// See [`Buffer::slice`].
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, first: usize, count: usize) -> Self {
         Self(self.0.slice(first, count), PhantomData)
     }

@@ -62,7 +62,7 @@ macro_rules! blocks_of {
             /// `whole`, cut into `ranks` blocks.
             #[inline(always)]
             pub fn cut(whole: $buffer<'a>, ranks: usize) -> Self {
-                Self::Equal(whole, whole.count().checked_div(ranks).unwrap_or(0))
+                Self::Equal(whole.anew(), whole.count().checked_div(ranks).unwrap_or(0))
             }
 
             /// All of them as one, for an algorithm that is never chosen for a v form.

@@ -1,11 +1,12 @@
 //! The blocking, nonblocking and persistent forms, each written once for every collective.
 
-use std::pin::pin;
-use std::task::Poll;
+use std::mem::ManuallyDrop;
+use std::pin::Pin;
 
 use methane_datatype::Op;
 use methane_device::{Completion, Manner, Routine, Runs};
 
+use super::alone::Alone;
 use super::history::Signature;
 use super::keep::Keep;
 use super::routine::{routine_for, runs_of};
@@ -15,7 +16,7 @@ use crate::{Comm, Request, Result};
 
 /// The description of a collective call. Fields that the standard ignores at a rank may hold
 /// anything there, such as an empty buffer.
-pub trait Call: Keep + Signature {
+pub trait Call: Alone + Keep + Signature {
     /// Checks the arguments, with no communication.
     #[doc(hidden)]
     fn check(&self, team: &Team<'_>) -> Result<()>;
@@ -36,6 +37,9 @@ impl Comm {
     #[inline(always)]
     pub fn perform(&self, call: impl Call) -> Result<()> {
         let mut team = self.checked_team(&call)?;
+        if self.did_alone(&call) {
+            return Ok(());
+        }
         team.tag = self.ticket_for(&call).0;
         team.check_not_revoked()?;
         let (mut board, mut steps) = (None, Steps::new(team));
@@ -46,8 +50,7 @@ impl Comm {
             board.expect(call.root().and_then(|root| root.within(&team)));
             steps.use_board(board);
         }
-        let polled = pin!(call.run(&mut steps)).poll(&mut Manner::blocking());
-        debug_assert_eq!(polled, Poll::Ready(()));
+        finish(call.run(&mut steps));
         steps.result()
     }
 
@@ -58,6 +61,9 @@ impl Comm {
     #[inline(always)]
     pub unsafe fn start<C: Call<Kept: Call>>(&self, call: C) -> Result<Request> {
         self.checked_team(&call)?;
+        if self.did_alone(&call) {
+            return Ok(Request::Sent);
+        }
         let (ticket, runs) = (self.nonblocking_ticket_for(&call), runs_of(&call));
         // SAFETY: the caller's promise.
         let routine = unsafe { routine_for(self, call, ticket) };
@@ -88,6 +94,17 @@ impl Comm {
         call.check(&team)?;
         Ok(team)
     }
+}
+
+/// Runs steps that block. Once they are over they hold nothing, and to drop them would still take a
+/// call for each level of futures.
+#[inline(always)]
+fn finish(steps: impl Future<Output = ()>) {
+    let mut steps = ManuallyDrop::new(steps);
+    // SAFETY: they stay where they are. In this manner they never give way, so one poll ends them or
+    // unwinds through them, and nothing refers to them after either.
+    let polled = unsafe { Pin::new_unchecked(&mut *steps) }.poll(&mut Manner::blocking());
+    assert!(polled.is_ready());
 }
 
 /// A collective that has its place in the order must go on, even with no request left for it.

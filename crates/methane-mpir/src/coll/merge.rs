@@ -47,7 +47,10 @@ impl<'a> Reduction<'a> {
     /// With no `data`, it is in place.
     #[inline(always)]
     pub fn new(data: Option<Buffer<'a>>, result: BufferMut<'a>, op: &'a Op) -> Self {
-        let data = data.unwrap_or(result.as_buffer());
+        let (data, result) = match data {
+            Some(data) => (data.anew(), result.anew()),
+            None => (result.as_buffer().anew(), result.anew()),
+        };
         Self { data, result, op }
     }
 
@@ -93,8 +96,10 @@ impl<'a> Reduction<'a> {
     /// The same, with its result in `scratch` if there is any.
     #[inline(always)]
     pub fn or_into(self, scratch: &'a Option<impl Borrow<Scratch>>) -> Self {
-        let result = (scratch.as_ref()).map_or(self.result, |it| it.borrow().buffer());
-        Self { result, ..self }
+        match scratch {
+            Some(scratch) => Self::new(Some(self.data), scratch.borrow().buffer(), self.op),
+            None => Self::new(Some(self.data), self.result, self.op),
+        }
     }
 
     /// The same, with its data in `scratch` if there is any.

@@ -25,6 +25,7 @@
 mod allgather;
 mod allreduce;
 mod alltoall;
+mod alone;
 mod barrier;
 mod batch;
 mod bcast;

@@ -200,10 +200,7 @@ impl<'a> Team<'a> {
     /// Every collective begins with this, since it may need no message.
     #[inline(always)]
     pub(super) fn check_not_revoked(&self) -> Result<()> {
-        match self.comm {
-            Some(comm) if self.channel.device().is_any_revoked() => comm.check_not_revoked(),
-            _ => Ok(()),
-        }
+        self.comm.map_or(Ok(()), Comm::check_not_revoked)
     }
 
     /// Checks and runs any collective.

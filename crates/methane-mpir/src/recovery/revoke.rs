@@ -35,9 +35,9 @@ impl Comm {
     }
 
     /// For a call that needs no message, and so would not otherwise find out.
-    #[cold]
+    #[inline(always)]
     pub(crate) fn check_not_revoked(&self) -> Result<()> {
-        if self.device().is_revoked(self.context()) {
+        if self.device().is_any_revoked() && self.device().is_revoked(self.context()) {
             Err(Fault::Revoked.into())
         } else {
             Ok(())

@@ -18,7 +18,7 @@ pub fn allgather<'a>(
     let is_sent = steps.sent_to_all(block);
     alltoall::linear::spread(
         steps,
-        (!is_sent).then_some(move |_| block),
+        (!is_sent).then_some(move |_| block.anew()),
         rooms,
         data,
         true,

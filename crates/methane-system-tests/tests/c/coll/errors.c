@@ -40,6 +40,16 @@ static void a_request_reports_its_failure(MPI_Comm world, int rank) {
     CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), rank == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
 }
 
+static void one_rank_is_held_to_the_same_rules(void) {
+    int in[2] = {7, 8}, out[2] = {0};
+    MPI_Request request;
+    CHECK_CLASS(MPI_Bcast(in, 1, MPI_INT, 1, MPI_COMM_SELF), MPI_ERR_ROOT);
+    CHECK_CLASS(MPI_Gather(in, 2, MPI_INT, out, 1, MPI_INT, 0, MPI_COMM_SELF), MPI_ERR_TRUNCATE);
+    CHECK_OK(MPI_Ialltoall(in, 2, MPI_INT, out, 1, MPI_INT, MPI_COMM_SELF, &request));
+    CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    CHECK_EQ(out[1], 0);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     return_errors();
@@ -50,6 +60,7 @@ int main(int argc, char **argv) {
     a_truncated_operand_spoils_every_result(MPI_COMM_WORLD, rank);
     a_short_block_is_an_error(MPI_COMM_WORLD, rank);
     a_request_reports_its_failure(MPI_COMM_WORLD, rank);
+    one_rank_is_held_to_the_same_rules();
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     return MPI_Finalize();
 }
