@@ -22,9 +22,19 @@ static void put(void) {
     MPI_Put(local, bytes, MPI_BYTE, next, 0, bytes, MPI_BYTE, window);
 }
 
-static void accumulate(void) {
+static void accumulate_at(size_t at) {
     int count = bytes / (int)sizeof(long);
-    MPI_Accumulate(local, count, MPI_LONG, next, 0, count, MPI_LONG, MPI_SUM, window);
+    MPI_Accumulate(local, count, MPI_LONG, next, at, count, MPI_LONG, MPI_SUM, window);
+}
+
+static void accumulate(void) {
+    accumulate_at(0);
+}
+
+static void accumulate_burst(void) {
+    for (int i = 0; i < BURST; i++) {
+        accumulate_at(place(i));
+    }
 }
 
 static void put_burst(void) {
@@ -116,6 +126,7 @@ int main(int argc, char **argv) {
             MPI_Type_vector(BURST, bytes, GAP * bytes, MPI_BYTE, &patch);
             MPI_Type_commit(&patch);
             measure_access("burst of puts", put_burst, true, BURST);
+            measure_access("burst of accumulates", accumulate_burst, true, BURST);
             measure_access("burst of gets", get_burst, false, BURST);
             measure_access("get a patch of rows of", get_patch, false, BURST);
             MPI_Type_free(&patch);

@@ -67,6 +67,14 @@ pub(super) struct Place<'a> {
     pub datatype: &'a Datatype,
 }
 
+impl Place<'_> {
+    /// The bytes of its data.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.count * self.datatype.size()
+    }
+}
+
 /// Does `$work` [apart], compiled for each kind of action. An errand that is left within some tens
 /// of nanoseconds of the last one's answer finds the hatch still in this core's cache.
 macro_rules! for_each_kind {

@@ -1,5 +1,5 @@
-//! The short puts and gets of a burst, which wait to be done together: by the target if it takes an
-//! [offer](super::offer) of them, or else by the kernel, for a quarter of a system call each.
+//! The short accesses of a burst, which wait to be done together: by the target, as one errand or
+//! request, or else by the kernel, for a quarter of a system call each.
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
 use methane_device::{PeerMemory, PeerRegion, Region};
@@ -8,7 +8,7 @@ use super::access::{Action, Place};
 use super::errand::bytes;
 use super::hatch::TRAY;
 use super::list;
-use super::wire::{Kind, Parts};
+use super::wire::{Header, Kind, Parts};
 
 /// A longer list is hardly cheaper for each access.
 const LONGEST: usize = 64;
@@ -21,7 +21,9 @@ const WIDEST_GAP: usize = 2 << 10;
 pub(super) struct Batch {
     list: Vec<u8>,
     count: usize,
-    /// Where the gets go, and the place through which all their data comes.
+    /// Whether it is for the target to do, however long that takes. Any other has only puts and gets.
+    pub is_for_server: bool,
+    /// Where the results go, and the place through which they all come.
     rooms: Vec<Region>,
     fetched: Vec<u8>,
 }
@@ -35,36 +37,52 @@ impl Batch {
         self.count >= LONGEST
     }
 
-    /// Whether an errand could hold it, with another access of `len` bytes.
-    pub fn has_room_on_tray(&self, len: usize) -> bool {
-        self.list.len() + self.fetched.len() + list::entry_len(len) <= TRAY
+    pub fn fetches(&self) -> bool {
+        !self.rooms.is_empty()
     }
 
-    /// Adds a put or a get of the `len` bytes at `offset` in the window, unless its room has holes.
+    /// Whether an errand or a request could hold it, with another access to `len` bytes.
     #[inline(always)]
-    pub fn add(&mut self, parts: &Parts, offset: isize, len: usize) -> Option<()> {
+    pub fn has_room_on_tray(&self, parts: &Parts, len: usize) -> bool {
+        let results = if parts.kind.is_answered() { len } else { 0 };
+        self.list.len() + self.fetched.len() + list::entry_len(parts.data_len()) + results <= TRAY
+    }
+
+    /// Adds an access to contiguous bytes, unless its room has holes or it needs a derived datatype.
+    #[inline(always)]
+    pub fn add(&mut self, parts: &Parts, place: Place) -> Option<()> {
         let (start, before) = (parts.room.contiguous()?, self.list.len());
-        if parts.kind == Kind::Get {
+        let (first, len) = (
+            place.offset + place.datatype.true_lower_bound(),
+            place.len(),
+        );
+        let header = match parts.kind {
+            Kind::Put | Kind::Get => parts.header(first, len, Ok(Predefined::Byte)),
+            _ => Header::plain(parts, place)?,
+        };
+        if parts.kind.is_answered() {
             self.rooms.push(Region { start, len });
             self.fetched.resize(self.fetched.len() + len, 0);
         }
-        let header = parts.header(offset, len, Ok(Predefined::Byte));
         (self.list).resize(before + list::entry_len(parts.data_len()), 0);
         list::write(&mut self.list[before..], header, parts).expect("the access is short");
         self.count += 1;
         Some(())
     }
 
-    /// All of it, as one errand for `rank`.
-    pub fn errand(&mut self, rank: usize) -> (Parts<'_>, Place<'static>) {
+    /// All of it, as one access to `rank`.
+    pub fn whole(&mut self, rank: usize) -> (Parts<'_>, Place<'static>) {
         let place = bytes_at(rank, 0, self.fetched.len());
-        let mut parts = Parts::bare(Kind::List);
+        let mut parts = Parts::bare(match self.fetches() {
+            true => Kind::List,
+            false => Kind::WriteList,
+        });
         parts.data[0] = Buffer::from_bytes(&self.list);
         parts.room = BufferMut::from_bytes(&mut self.fetched);
         (parts, place)
     }
 
-    /// Does the accesses, on memory that starts at `base`. `None` if the kernel refuses any.
+    /// Does the puts and gets, on memory that starts at `base`. `None` if the kernel refuses any.
     ///
     /// # Safety
     /// They lie in a window there.
@@ -94,7 +112,7 @@ impl Batch {
         Some(())
     }
 
-    /// Gives the gets their data, once the accesses have been done.
+    /// Gives the rooms their data, once the accesses have been done.
     ///
     /// # Safety
     /// The rooms are still valid.
@@ -108,7 +126,7 @@ impl Batch {
         }
     }
 
-    /// The accesses, as they would be made to `rank` one by one.
+    /// The puts and gets, as they would be made to `rank` one by one.
     ///
     /// # Safety
     /// The rooms are still valid.
@@ -128,7 +146,7 @@ impl Batch {
         self.list.clear();
         self.rooms.clear();
         self.fetched.clear();
-        self.count = 0;
+        (self.count, self.is_for_server) = (0, false);
     }
 }
 
@@ -177,7 +195,9 @@ mod tests {
         let get = Action::Get(BufferMut::from_bytes(&mut room));
         let [first, second] = [&b"ab"[..], b"cdef"].map(|it| Action::Put(Buffer::from_bytes(it)));
         for (action, offset, len) in [(first, 8, 2), (get, 50, 3), (second, 10, 4)] {
-            batch.add(&Parts::of(action), offset, len).unwrap();
+            batch
+                .add(&Parts::of(action), bytes_at(1, offset, len))
+                .unwrap();
         }
         let describe = |(action, place): (Action, Place)| {
             let mut bytes = vec![0; place.count];

@@ -1,31 +1,35 @@
 //! When the accesses of a burst wait in a [batch](super::batch), and how that is done.
 
+use std::mem::replace;
 use std::sync::Arc;
 use std::task::Poll;
 
-use super::Core;
 use super::access::Place;
 use super::batch::Batch;
 use super::dispatch::Dispatch;
 use super::hatch::TRAY;
-use super::route::Awaited;
-use super::wire::{Kind, Parts};
+use super::origin::Extent;
+use super::route::{Awaited, Bursts};
+use super::wire::{INLINE, Kind, Parts};
+use super::{Core, Flavor};
 
-/// A longer access is better offered by itself, since a batch would hold few and copy them once more.
-const LONGEST_OFFERED: usize = TRAY / 4;
+/// A longer access is better off by itself, since a tray would hold few and copy them once more.
+const LONGEST_ON_TRAY: usize = TRAY / 4;
+
+// A batch that fits a tray must also fit a request.
+const _: () = assert!(TRAY <= INLINE);
 
 impl Dispatch {
-    /// Leaves a short access to contiguous bytes in a batch. The first since a flush or a poll only
-    /// begins the burst, since a program might wait for its effect without flushing.
+    /// Leaves in a batch a short access to contiguous bytes, which the kernel would otherwise copy.
     ///
     /// # Safety
     /// Its room stays valid until it is complete.
     #[inline(always)]
     pub unsafe fn defer(&mut self, core: &Arc<Core>, parts: &Parts, place: Place) -> Option<()> {
         matches!(parts.kind, Kind::Put | Kind::Get).then_some(())?;
-        let (rank, len) = (place.rank, place.count * place.datatype.size());
+        let (rank, len) = (place.rank, place.len());
         let route = self.activate(rank);
-        std::mem::replace(&mut route.is_in_burst, true).then_some(())?;
+        replace(&mut route.bursts.to_kernel, true).then_some(())?;
         // A batch that the kernel refuses becomes requests, which must not pile up beyond the backlog.
         if !route.awaited.is_empty() {
             route.retire(core, rank);
@@ -33,32 +37,82 @@ impl Dispatch {
         }
         let will_offer = route.wariness.is_trusting() && !core.device().node().is_crowded();
         let batch = route.batch.get_or_insert_default();
-        let is_spent = batch.is_full() || will_offer && !batch.has_room_on_tray(len);
+        let needs_tray = will_offer || batch.is_for_server;
+        let is_spent = batch.is_full() || needs_tray && !batch.has_room_on_tray(parts, len);
         let would_be_first = is_spent || batch.len() == 0;
-        if is_spent && batch.len() > 0 {
+        if is_spent {
             self.empty_batch(core, rank);
         }
-        if will_offer && would_be_first && len > LONGEST_OFFERED {
+        if will_offer && would_be_first && len > LONGEST_ON_TRAY {
             return None;
         }
-        let first = place.offset + place.datatype.true_lower_bound();
-        (self.routes[rank].batch.get_or_insert_default()).add(parts, first, len)
+        (self.routes[rank].batch.get_or_insert_default()).add(parts, place)
+    }
+
+    /// The same for an access that would otherwise be a request.
+    ///
+    /// # Safety
+    /// As for [`defer`](Self::defer).
+    pub unsafe fn defer_for_server(
+        &mut self,
+        core: &Arc<Core>,
+        parts: &Parts,
+        place: Place,
+    ) -> Option<()> {
+        let (rank, len) = (place.rank, place.len());
+        let route = self.activate(rank);
+        // A dynamic window may refuse any one, and what has a network to cross is best fetched early.
+        let may_wait = replace(&mut route.bursts.to_server, true)
+            && core.flavor != Flavor::Dynamic
+            && (core.peers[rank].mate.is_some() || !parts.kind.is_answered())
+            && len <= LONGEST_ON_TRAY
+            && place.datatype.is_contiguous(place.count);
+        may_wait.then_some(())?;
+        let batch = route.batch.get_or_insert_default();
+        if batch.is_full() || !batch.has_room_on_tray(parts, len) {
+            self.empty_batch(core, rank);
+        }
+        let batch = self.routes[rank].batch.get_or_insert_default();
+        batch.add(parts, place)?;
+        batch.is_for_server = true;
+        Some(())
     }
 
     /// Sees to the accesses that wait for a rank.
     #[inline(always)]
     pub fn end_burst(&mut self, core: &Arc<Core>, rank: usize) {
         let route = &mut self.routes[rank];
-        route.is_in_burst = false;
+        route.bursts = Bursts::default();
         if route.has_batch() {
             self.empty_batch(core, rank);
+        }
+    }
+
+    /// Hands a batch that is for the server to it, ahead of a request that must not overtake it.
+    pub fn submit_batch(&mut self, core: &Core, rank: usize) {
+        let Some(mut batch) = self.routes[rank].batch.take_if(|it| it.is_for_server) else {
+            return;
+        };
+        self.expect_answer(core, rank, Extent::Remote);
+        self.routes[rank].retire(core, rank);
+        let (parts, place) = batch.whole(rank);
+        // SAFETY: the list is copied, and the route keeps any room until it has been filled.
+        unsafe {
+            if self.leave_errand(core, &parts, place, true).is_none() {
+                self.send(core, parts, place);
+            }
+        }
+        match batch.fetches() {
+            true => self.routes[rank].awaited.push_back(Awaited::Batch(batch)),
+            false => self.routes[rank].reuse(batch),
         }
     }
 
     /// If the kernel refuses the batch, requests find out why.
     #[inline(never)]
     fn empty_batch(&mut self, core: &Arc<Core>, rank: usize) {
-        let Some(mut batch) = self.routes[rank].batch.take() else {
+        self.submit_batch(core, rank);
+        let Some(mut batch) = self.routes[rank].batch.take_if(|it| it.len() > 0) else {
             return;
         };
         let Poll::Ready(is_taken) = self.offer_batch(core, rank, &mut batch) else {
@@ -75,15 +129,14 @@ impl Dispatch {
                 }
             }
         }
-        batch.clear();
-        self.routes[rank].batch = Some(batch);
+        self.routes[rank].reuse(batch);
     }
 
     fn offer_batch(&mut self, core: &Arc<Core>, rank: usize, batch: &mut Batch) -> Poll<bool> {
         if !self.routes[rank].wariness.is_trusting() && core.notice_offer(rank) {
             self.routes[rank].wariness.relent();
         }
-        let (count, (parts, place)) = (batch.len(), batch.errand(rank));
+        let (count, (parts, place)) = (batch.len(), batch.whole(rank));
         // SAFETY: if it is pending, the route keeps the batch until the errand is over.
         unsafe { self.offer(core, &parts, place, count, false) }
     }

@@ -127,13 +127,18 @@ impl Window {
             || is_due && control.is(Presence::Asleep);
         let (rank, seat) = (place.rank, self.core.own.seat);
         let backlog = move || self.origin.sent(rank).saturating_sub(control.served(seat));
-        let is_long = place.count * place.datatype.size() > INLINE;
+        let is_long = place.len() > INLINE;
         let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
-        // In a crowd a request costs its target a turn, but a burst of them costs no more.
-        let is_in_burst = || {
-            !is_long && !self.epochs.is_passive() && cross.count_in(self.epochs.number()) >= BURST
+        // In a crowd a request costs its target a turn, but a burst of them costs no more. A long update
+        // is worth one too, since the kernel would have to copy it both ways.
+        let is_worth_a_turn = || match is_long {
+            _ if self.epochs.is_passive() => false,
+            true => matches!(action, Action::Update(_)),
+            false => cross.count_in(self.epochs.number()) >= BURST,
         };
-        if will_serve && keeps_up() && (!self.core.device().node().is_crowded() || is_in_burst())
+        if will_serve
+            && keeps_up()
+            && (!self.core.device().node().is_crowded() || is_worth_a_turn())
             || !place.datatype.is_contiguous(place.count)
         {
             return None;
@@ -144,7 +149,6 @@ impl Window {
         if may_wait && apart(defer).is_some() {
             return Some(Ok(()));
         }
-        let backlog = backlog();
         apart(move || {
             if let Some(result) = self.offer(action, place) {
                 return Some(result);
@@ -155,18 +159,18 @@ impl Window {
                 address: cross.address + first,
                 place,
             };
-            self.copy_through(&stretch, action, backlog)
+            self.copy_through(&stretch, action)
         })
     }
 
-    fn copy_through(&self, stretch: &Stretch, action: Action, backlog: u64) -> Option<Result<()>> {
+    fn copy_through(&self, stretch: &Stretch, action: Action) -> Option<Result<()>> {
         let rank = stretch.place.rank;
         // If the kernel refuses a plain copy, a request finds out why.
         match action {
             Action::Put(data) => stretch.write(data).map(Ok),
             Action::Get(room) => stretch.read(room).map(Ok),
             // It must not overtake an earlier one.
-            Action::Update(_) if backlog > 0 || self.origin.has_errand(&self.core, rank) => None,
+            Action::Update(_) if self.origin.is_owed(&self.core, rank) => None,
             Action::Update(update) => self.update_across(stretch, &update),
         }
     }
@@ -210,10 +214,7 @@ impl Stretch<'_> {
     }
 
     fn read(&self, room: BufferMut) -> Option<()> {
-        let (start, len) = (
-            room.contiguous()?,
-            self.place.count * self.place.datatype.size(),
-        );
+        let (start, len) = (room.contiguous()?, self.place.len());
         // SAFETY: the access has checked that the room is no shorter, and it is the access's own.
         unsafe {
             self.memory

@@ -6,13 +6,13 @@ use std::time::Duration;
 use methane_datatype::{Buffer, Datatype};
 use methane_device::SendOptions;
 
-use super::Core;
 use super::access::Place;
 use super::errand::Errand;
 use super::hatch::TRAYS;
 use super::origin::Extent;
 use super::route::{Awaited, Route};
 use super::wire::{Header, IN_ORDER, INLINE_DATATYPE, Kind, Parts};
+use super::{Core, apart};
 use crate::Plane;
 
 /// How many times a flush looks for the answer to an errand before it settles into a wait.
@@ -99,6 +99,17 @@ impl Dispatch {
             #[inline(always)]
             || route.collect(core, rank).is_ready(),
         );
+    }
+
+    /// Whether the accesses to a rank have got that far, once it has had a moment for any batch.
+    #[inline(always)]
+    pub fn completes_soon(&mut self, core: &Core, rank: usize, extent: Extent) -> bool {
+        self.routes[rank].is_complete(extent)
+            || apart(move || {
+                self.expect_answer(core, rank, extent);
+                self.routes[rank].retire(core, rank);
+                self.routes[rank].is_complete(extent)
+            })
     }
 
     #[inline(always)]
@@ -198,7 +209,8 @@ impl Dispatch {
         self.activate(rank);
         let route = &mut self.routes[rank];
         route.sent += 1;
-        route.is_unconfirmed |= matches!(header.kind, Kind::Put | Kind::Accumulate);
+        route.is_unconfirmed |=
+            matches!(header.kind, Kind::Put | Kind::Accumulate | Kind::WriteList);
         if header.is_answered() {
             // A mate's refusals show in its tally, and not in its replies.
             route.is_unconfirmed &= core.peers[rank].mate.is_some();

@@ -1,9 +1,10 @@
 //! Errands: short accesses that an origin leaves in a [hatch](super::hatch) rather than sends.
 //!
-//! A hatch holds one, so they are for an access that is soon flushed; those that follow it go as
-//! requests. They stay in order, since an errand is left only when no request is outstanding, and a
-//! server empties the hatch before each request. A target that is not watching is sent a nudge, and
-//! then watches for a while, unless the errand is an [offer](super::offer) in place of a system call.
+//! A hatch holds one, so they are for an access that is soon flushed; or for a whole
+//! [batch](super::batch). They stay in order with requests, since an errand is left only when none is
+//! outstanding, and a server empties the hatch before each. A target that is not watching is sent a
+//! nudge, and then watches for a while, unless the errand is an [offer](super::offer) in place of a
+//! system call.
 
 use std::slice;
 use std::sync::Arc;
@@ -166,17 +167,38 @@ impl Core {
         let (data, rest) = area.split_at_mut_checked(note.len.into())?;
         match note.header()? {
             Header {
-                kind: Kind::List, ..
-            } => self.run_list(data, rest).map(Ok),
-            header => self.run_access(header, data, rest),
+                kind: Kind::List | Kind::WriteList,
+                ..
+            } => self.run_list(data, rest),
+            header => self.run_access(
+                header,
+                data,
+                rest,
+                #[inline(always)]
+                |memory, update| self.try_update(self.comm.rank(), memory, update),
+            ),
         }
     }
 
+    /// The same for a list. Its first update claims the memory for them all, so if a rank is in the
+    /// way, nothing has been done that cannot be done again.
     #[inline(never)]
-    fn run_list(&self, list: &[u8], rest: &mut [u8]) -> Option<usize> {
-        list::entries(list).try_fold(0, |fetched, (header, data)| {
-            Some(fetched + self.run_access(header, data, &mut rest[fetched..])?.ok()?)
-        })
+    pub(super) fn run_list(&self, list: &[u8], rest: &mut [u8]) -> Option<Result<usize, usize>> {
+        let (mut fetched, mut claim) = (0, None);
+        let mut apply = |memory: BufferMut, update: &Update| {
+            if claim.is_none() {
+                claim = Some(self.try_claim(self.comm.rank())?);
+            }
+            update.apply(memory);
+            Ok(())
+        };
+        for (header, data) in list::entries(list) {
+            match self.run_access(header, data, &mut rest[fetched..], &mut apply)? {
+                Ok(len) => fetched += len,
+                obstacle => return Some(obstacle),
+            }
+        }
+        Some(Ok(fetched))
     }
 
     #[inline(always)]
@@ -185,9 +207,9 @@ impl Core {
         header: Header,
         data: &[u8],
         rest: &mut [u8],
+        apply: impl FnOnce(BufferMut, &Update) -> Result<(), usize>,
     ) -> Option<Result<usize, usize>> {
-        let rank = self.comm.rank();
-        let place = header.place(rank, Datatype::of(header.datatype.ok()?));
+        let place = header.place(self.comm.rank(), Datatype::of(header.datatype.ok()?));
         let memory = self.checked_memory(place)?;
         let fetches = header.kind.is_answered();
         let fetched = if fetches { memory.len() } else { 0 };
@@ -199,8 +221,7 @@ impl Core {
             Kind::Get => unsafe { room.copy_from(memory.as_buffer()) },
             _ => {
                 let (change, result) = (header.change(data, memory)?, fetches.then_some(room));
-                let updated = self.try_update(rank, memory, &Update { change, result });
-                return Some(updated.map(|()| fetched));
+                return Some(apply(memory, &Update { change, result }).map(|()| fetched));
             }
         }
         Some(Ok(fetched))

@@ -8,7 +8,8 @@
 //! 3. An errand, if the target is on its node, the access is short, and no other is outstanding.
 //! 4. A request to the target's server, a task that the helper thread runs if the program does not.
 //!
-//! A short access whose target has not posted yet may wait for it in a [parcel].
+//! On the last two routes, the short accesses of a burst share a batch. One whose target has not
+//! posted yet may wait for it in a [parcel].
 //!
 //! Every route takes the same locks, which are words in the target's control block. The calls here
 //! block, so they are not for a simulated rank.

@@ -33,27 +33,35 @@ impl Origin {
 
     /// Sends a request that touches no memory.
     pub fn order(&self, core: &Core, rank: usize, kind: Kind) {
-        self.0.lock().order(core, rank, kind);
+        let mut dispatch = self.0.lock();
+        dispatch.submit_batch(core, rank);
+        dispatch.order(core, rank, kind);
+        drop(dispatch);
         core.device().leave();
     }
 
-    /// Leaves an errand or sends a request for an access. If it is `tracked` and not yet complete
-    /// here, it gets a request of the program's too. Failures are reported on completion.
+    /// Leaves an access to its target's server, as an errand, in a batch or as a request. If it is
+    /// `tracked` and not yet complete here, it gets a request of the program's too. Failures are
+    /// reported on completion.
     ///
     /// # Safety
     /// The action's buffers stay valid until it is complete.
     #[inline(always)]
     pub unsafe fn send(
         &self,
-        core: &Core,
+        core: &Arc<Core>,
         action: Action,
         place: Place,
         tracked: bool,
     ) -> Option<Request> {
         let parts = Parts::of(action);
-        // SAFETY: the caller's promise.
-        if !tracked && unsafe { self.0.lock().leave_errand(core, &parts, place, true) }.is_some() {
-            return None;
+        if !tracked {
+            let mut dispatch = self.0.lock();
+            // SAFETY: the caller's promise.
+            if unsafe { dispatch.leave_errand(core, &parts, place, true) }.is_some() {
+                dispatch.routes[place.rank].bursts.to_server = true;
+                return None;
+            }
         }
         // SAFETY: the caller's promise.
         apart(move || unsafe { self.send_request(core, parts, place, tracked) })
@@ -133,22 +141,27 @@ impl Origin {
     /// As for [`send`](Self::send).
     unsafe fn send_request(
         &self,
-        core: &Core,
+        core: &Arc<Core>,
         parts: Parts,
         place: Place,
         tracked: bool,
     ) -> Option<Request> {
-        let mut dispatch = self.0.lock();
-        let route = &mut dispatch.routes[place.rank];
-        if core.peers[place.rank].mate.is_none() {
-            route.retire(core, place.rank);
-        }
-        let before = route.awaited.len();
+        let (mut dispatch, mut request) = (self.0.lock(), None);
         // SAFETY: the caller's promise.
-        unsafe { dispatch.send(core, parts, place) };
-        let route = &mut dispatch.routes[place.rank];
-        let is_awaited = route.awaited.len() > before;
-        let request = (tracked && is_awaited).then(|| route.bundle(core, place.rank, before));
+        if tracked || unsafe { dispatch.defer_for_server(core, &parts, place) }.is_none() {
+            dispatch.submit_batch(core, place.rank);
+            let route = &mut dispatch.routes[place.rank];
+            if core.peers[place.rank].mate.is_none() {
+                route.retire(core, place.rank);
+            }
+            let before = route.awaited.len();
+            // SAFETY: the caller's promise.
+            unsafe { dispatch.send(core, parts, place) };
+            let route = &mut dispatch.routes[place.rank];
+            let is_awaited = route.awaited.len() > before;
+            request = (tracked && is_awaited).then(|| route.bundle(core, place.rank, before));
+        }
+        let route = &dispatch.routes[place.rank];
         if route.awaited.len() >= BACKLOG {
             let goal = route.end() - BACKLOG as u64 / 2;
             drop(dispatch);
@@ -163,9 +176,13 @@ impl Origin {
         self.0.lock().routes.get(rank).map_or(0, |route| route.sent)
     }
 
-    /// Whether a rank has yet to run an errand.
-    pub fn has_errand(&self, core: &Core, rank: usize) -> bool {
-        self.0.lock().routes[rank].collect(core, rank).is_pending()
+    /// Whether a mate's server has anything left to do for this rank. One hold of the lock decides,
+    /// since another thread may turn a batch into a request.
+    pub fn is_owed(&self, core: &Core, rank: usize) -> bool {
+        let route = &mut self.0.lock().routes[rank];
+        route.batch.as_ref().is_some_and(|it| it.is_for_server)
+            || route.sent > core.control_of(rank).served(core.own.seat)
+            || route.collect(core, rank).is_pending()
     }
 
     /// Takes note that a rank has served all that it was sent, as it has when it posts anew.
@@ -182,8 +199,8 @@ impl Origin {
         let mut dispatch = self.0.lock();
         dispatch.expect_answer(core, rank, extent);
         dispatch.end_burst(core, rank);
-        let route = &mut dispatch.routes[rank];
-        if route.is_complete(extent) {
+        if dispatch.completes_soon(core, rank, extent) {
+            let route = &mut dispatch.routes[rank];
             return route.error.take().map_or(Ok(()), Err);
         }
         let goal = dispatch.begin_flush(core, rank, extent);
@@ -215,12 +232,15 @@ impl Origin {
         if dispatch.active.is_empty() {
             return;
         }
-        let mut goals = smallvec::SmallVec::<[_; 8]>::new();
         for index in 0..dispatch.active.len() {
             let rank = dispatch.active[index];
             dispatch.expect_answer(core, rank, extent);
             dispatch.end_burst(core, rank);
-            if !dispatch.routes[rank].is_complete(extent) {
+        }
+        let mut goals = smallvec::SmallVec::<[_; 8]>::new();
+        for index in 0..dispatch.active.len() {
+            let rank = dispatch.active[index];
+            if !dispatch.completes_soon(core, rank, extent) {
                 goals.push((rank, dispatch.begin_flush(core, rank, extent)));
             }
         }

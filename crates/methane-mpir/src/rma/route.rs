@@ -23,8 +23,7 @@ pub(super) struct Route {
     pub retired: u64,
     pub errand: Option<Errand>,
     pub wariness: Wariness,
-    /// Whether there has been an access that could wait in a batch, since the last flush or poll.
-    pub is_in_burst: bool,
+    pub bursts: Bursts,
     pub batch: Option<Box<Batch>>,
     /// How many requests have been sent.
     pub sent: u64,
@@ -40,6 +39,14 @@ pub(super) struct Route {
     pub error: Option<Error>,
 }
 
+/// Whether there has been an access since the last flush or poll, by each way that has batches. The
+/// first only begins its burst, since a program might wait for its effect without flushing.
+#[derive(Default)]
+pub(super) struct Bursts {
+    pub to_kernel: bool,
+    pub to_server: bool,
+}
+
 pub(super) enum Awaited {
     /// A transfer, with the bytes that it sends if they are not the program's.
     Transfer { id: RequestId, _bytes: Vec<u8> },
@@ -49,7 +56,7 @@ pub(super) enum Awaited {
     Served(u64),
     /// The answer to the route's errand.
     Errand,
-    /// The same, where that is the offer of this batch.
+    /// The results of this batch, which are there once any errand and all before them are over.
     Batch(Box<Batch>),
 }
 
@@ -66,6 +73,12 @@ impl Route {
     #[inline(always)]
     pub fn has_batch(&self) -> bool {
         self.batch.as_ref().is_some_and(|batch| batch.len() > 0)
+    }
+
+    /// Keeps the memory of a batch that is over for the next.
+    pub fn reuse(&mut self, mut batch: Box<Batch>) {
+        batch.clear();
+        self.batch.get_or_insert(batch);
     }
 
     #[inline(always)]
@@ -159,6 +172,7 @@ impl Route {
             if let Some(Awaited::Batch(batch)) = self.awaited.pop_front() {
                 // SAFETY: whoever deferred the accesses vouches for their rooms until now.
                 unsafe { batch.deliver() };
+                self.reuse(batch);
             }
             self.retired += 1;
         }

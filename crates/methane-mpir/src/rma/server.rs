@@ -148,7 +148,7 @@ impl Server {
             Kind::LockExclusive => self.waiters.add(core, origin, Lock::Exclusive),
             Kind::UnlockShared => control.unlock(origin, Lock::Shared),
             Kind::UnlockExclusive => control.unlock(origin, Lock::Exclusive),
-            Kind::List | Kind::Flush | Kind::Nudge | Kind::Stop => {}
+            Kind::Flush | Kind::Nudge | Kind::Stop => {}
             _ => match self.access(job).await {
                 Some(()) if job.header.wants_receipt => {}
                 Some(()) => return job.count(false),
@@ -167,6 +167,9 @@ impl Server {
     /// Does an access and sends its reply, or does neither. Either way it takes every payload.
     async fn access(&mut self, job: Job<'_>) -> Option<()> {
         let (core, header) = (job.core, job.header);
+        if matches!(header.kind, Kind::List | Kind::WriteList) {
+            return self.access_each(job).await;
+        }
         let derived;
         let datatype = match header.datatype {
             Ok(predefined) => Some(Datatype::of(predefined)),
@@ -187,6 +190,20 @@ impl Server {
             Kind::Get => self.reply(job, memory.as_buffer()).await,
             _ => return self.update(job, memory).await,
         }
+        Some(())
+    }
+
+    async fn access_each(&mut self, job: Job<'_>) -> Option<()> {
+        job.skip_data().await;
+        let mut results = std::mem::take(&mut self.results);
+        let room = room_in(&mut results, job.header.count.min(INLINE))?;
+        let attempt = || job.core.run_list(job.inline, room).transpose();
+        let fetched = job.persist(attempt).await??;
+        if job.header.kind.is_answered() {
+            self.reply(job, Buffer::from_bytes(&results[..fetched]))
+                .await;
+        }
+        self.results = results;
         Some(())
     }
 

@@ -56,8 +56,10 @@ kinds! {
     GetAccumulate,
     /// Its data is the new value, then the one to compare with.
     Swap,
-    /// An errand whose data is a [list](super::list) of puts and gets. Its count is the bytes to get.
+    /// Its data is a [list](super::list) of accesses, and its count the bytes that they fetch.
     List,
+    /// The same, where they fetch nothing.
+    WriteList,
     /// Only a reply, which shows that the earlier requests have been served.
     Flush,
     LockShared,

@@ -110,6 +110,33 @@ static void flags_that_are_polled_for(const Window *window) {
     CHECK_OK(MPI_Win_unlock_all(window->win));
 }
 
+// The first access after a flush of any kind leaves at once, even from a buffer with gaps.
+static void a_lone_flag_needs_no_flush(const Window *window) {
+    static int rounds[BURST][3];
+    const volatile int *own = window->memory;
+    MPI_Datatype ends;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &ends);
+    MPI_Type_commit(&ends);
+    CHECK_OK(MPI_Win_lock_all(0, window->win));
+    for (int i = 0; i < BURST && neighbour(0) == 0; i++) {
+        rounds[i][0] = rounds[i][2] = i + 1;
+        CHECK_OK(MPI_Put(rounds[i], 1, MPI_INT, 1, slot(window, 1, 2), 1, MPI_INT, window->win));
+        CHECK_OK(MPI_Win_flush_local(1, window->win));
+        CHECK_OK(MPI_Put(rounds[i], i % 2 ? 1 : 2, i % 2 ? ends : MPI_INT, 1, slot(window, 1, 0), 2,
+                         MPI_INT, window->win));
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK_OK(MPI_Win_flush_local(1, window->win));
+    }
+    for (int i = 0; i < BURST && neighbour(0) == 1; i++) {
+        while (own[0] != i + 1) {
+            CHECK_OK(MPI_Win_sync(window->win));
+        }
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+    CHECK_OK(MPI_Win_unlock_all(window->win));
+    MPI_Type_free(&ends);
+}
+
 // Datatypes and data that do and do not fit in a request, each put twice and flushed by itself.
 static void short_and_long_descriptions(const Window *window) {
     static const int counts[] = {2, 300, 3, 1100, 4400};
@@ -178,6 +205,7 @@ int main(void) {
     on_each_kind(bursts_at_a_target_that_computes, SLOTS * sizeof(int));
     on_each_kind(bursts_at_each_other, SLOTS * sizeof(int));
     on_each_kind(flags_that_are_polled_for, BURST * sizeof(int));
+    on_each_kind(a_lone_flag_needs_no_flush, 3 * sizeof(int));
     on_each_kind(short_and_long_descriptions, SLOTS * sizeof(int));
     a_refusal_reaches_the_flush_of_a_lone_put();
     a_refusal_reaches_a_request();
