@@ -2,7 +2,7 @@
 //! request, or else by the kernel, for a quarter of a system call each.
 
 use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
-use methane_device::{PeerMemory, PeerRegion, Region};
+use methane_device::Region;
 
 use super::access::{Action, Place};
 use super::errand::bytes;
@@ -13,16 +13,15 @@ use super::wire::{Header, Kind, Parts};
 /// A longer list is hardly cheaper for each access.
 const LONGEST: usize = 64;
 
-/// The kernel reads the bytes between two gets in less time than it finds a page.
-const WIDEST_GAP: usize = 2 << 10;
-
 /// The accesses that wait for one target.
 #[derive(Default)]
 pub(super) struct Batch {
     list: Vec<u8>,
     count: usize,
-    /// Whether it is for the target to do, however long that takes. Any other has only puts and gets.
+    /// Whether it is for the target to do, however long that takes.
     pub is_for_server: bool,
+    /// Whether it has more than puts and gets. It then fits a tray, and no update may overtake it.
+    pub has_updates: bool,
     /// Where the results go, and the place through which they all come.
     rooms: Vec<Region>,
     fetched: Vec<u8>,
@@ -67,6 +66,7 @@ impl Batch {
         (self.list).resize(before + list::entry_len(parts.data_len()), 0);
         list::write(&mut self.list[before..], header, parts).expect("the access is short");
         self.count += 1;
+        self.has_updates |= !matches!(parts.kind, Kind::Put | Kind::Get);
         Some(())
     }
 
@@ -82,34 +82,9 @@ impl Batch {
         (parts, place)
     }
 
-    /// Does the puts and gets, on memory that starts at `base`. `None` if the kernel refuses any.
-    ///
-    /// # Safety
-    /// They lie in a window there.
-    pub unsafe fn copy(&mut self, memory: &dyn PeerMemory, base: usize) -> Option<()> {
-        let (mut puts, mut gets) = (Copies::default(), Copies::default());
-        let (mut fetched, mut gap) = (self.fetched.as_mut_ptr(), [0; WIDEST_GAP]);
-        let ignored = gap.as_mut_ptr();
-        for (header, data) in list::entries(&self.list) {
-            let address = base.wrapping_add_signed(header.offset);
-            if header.kind == Kind::Get {
-                gets.bridge(address, ignored);
-                gets.add(address, fetched, header.count);
-                fetched = fetched.wrapping_add(header.count);
-            } else {
-                puts.add(address, data.as_ptr().cast_mut(), data.len());
-            }
-        }
-        // SAFETY: the caller's promise, and the bytes here are not otherwise in use.
-        unsafe {
-            if !puts.here.is_empty() {
-                memory.write(&puts.here, &puts.there).ok()?;
-            }
-            if !gets.here.is_empty() {
-                memory.read(&gets.there, &gets.here).ok()?;
-            }
-        }
-        Some(())
+    /// Its [list], and the place for its results.
+    pub fn contents(&mut self) -> (&[u8], &mut [u8]) {
+        (&self.list, &mut self.fetched)
     }
 
     /// Gives the rooms their data, once the accesses have been done.
@@ -126,7 +101,7 @@ impl Batch {
         }
     }
 
-    /// The puts and gets, as they would be made to `rank` one by one.
+    /// The accesses, if it has no updates, as they would be made to `rank` one by one.
     ///
     /// # Safety
     /// The rooms are still valid.
@@ -146,7 +121,7 @@ impl Batch {
         self.list.clear();
         self.rooms.clear();
         self.fetched.clear();
-        (self.count, self.is_for_server) = (0, false);
+        (self.count, self.is_for_server, self.has_updates) = (0, false, false);
     }
 }
 
@@ -156,32 +131,6 @@ fn bytes_at(rank: usize, offset: isize, count: usize) -> Place<'static> {
         offset,
         count,
         datatype: Datatype::of(Predefined::Byte),
-    }
-}
-
-/// The two lists of a system call. Its cost is by the region there, so those that touch are joined.
-#[derive(Default)]
-struct Copies {
-    here: Vec<Region>,
-    there: Vec<PeerRegion>,
-}
-
-impl Copies {
-    fn add(&mut self, address: usize, start: *mut u8, len: usize) {
-        self.here.push(Region { start, len });
-        match self.there.last_mut() {
-            Some(last) if last.address + last.len == address => last.len += len,
-            _ => self.there.push(PeerRegion { address, len }),
-        }
-    }
-
-    /// Has any short gap before `address` read too, into `ignored`.
-    fn bridge(&mut self, address: usize, ignored: *mut u8) {
-        if let Some(end) = self.there.last().map(|last| last.address + last.len)
-            && let Some(gap @ 1..=WIDEST_GAP) = address.checked_sub(end)
-        {
-            self.add(end, ignored, gap);
-        }
     }
 }
 
@@ -212,18 +161,5 @@ mod tests {
             accesses,
             [(8, b"ab".into()), (50, vec![0; 3]), (10, b"cdef".into())]
         );
-    }
-
-    #[test]
-    fn regions_are_joined_where_they_touch_or_a_short_gap_is_bridged() {
-        let (mut copies, null) = (Copies::default(), std::ptr::null_mut());
-        for (address, len) in [(108, 2), (110, 4), (115, 1), (9000, 1), (8990, 1)] {
-            copies.bridge(address, null);
-            copies.add(address, null, len);
-        }
-        let there =
-            [(108, 8), (9000, 1), (8990, 1)].map(|(address, len)| PeerRegion { address, len });
-        assert_eq!(copies.there, there);
-        assert!(copies.here.iter().map(|it| it.len).eq([2, 4, 1, 1, 1, 1]));
     }
 }

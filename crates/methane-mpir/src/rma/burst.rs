@@ -3,9 +3,11 @@
 use std::mem::replace;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use super::access::Place;
 use super::batch::Batch;
+use super::cross_memory::lost_in_update;
 use super::dispatch::Dispatch;
 use super::hatch::TRAY;
 use super::origin::Extent;
@@ -15,6 +17,9 @@ use super::{Core, Flavor};
 
 /// A longer access is better off by itself, since a tray would hold few and copy them once more.
 const LONGEST_ON_TRAY: usize = TRAY / 4;
+
+/// A batch waits so long for other ranks' updates. It is then left to the server, which may take as long.
+const CLAIM_PATIENCE: Duration = Duration::from_millis(2);
 
 // A batch that fits a tray must also fit a request.
 const _: () = assert!(TRAY <= INLINE);
@@ -26,7 +31,7 @@ impl Dispatch {
     /// Its room stays valid until it is complete.
     #[inline(always)]
     pub unsafe fn defer(&mut self, core: &Arc<Core>, parts: &Parts, place: Place) -> Option<()> {
-        matches!(parts.kind, Kind::Put | Kind::Get).then_some(())?;
+        let is_update = !matches!(parts.kind, Kind::Put | Kind::Get);
         let (rank, len) = (place.rank, place.len());
         let route = self.activate(rank);
         replace(&mut route.bursts.to_kernel, true).then_some(())?;
@@ -35,13 +40,18 @@ impl Dispatch {
             route.retire(core, rank);
             route.awaited.is_empty().then_some(())?;
         }
+        if is_update && (len > LONGEST_ON_TRAY || route.is_owed(core, rank)) {
+            return None;
+        }
         let will_offer = route.wariness.is_trusting() && !core.device().node().is_crowded();
         let batch = route.batch.get_or_insert_default();
-        let needs_tray = will_offer || batch.is_for_server;
+        let needs_tray = will_offer || is_update || batch.has_updates || batch.is_for_server;
         let is_spent = batch.is_full() || needs_tray && !batch.has_room_on_tray(parts, len);
         let would_be_first = is_spent || batch.len() == 0;
         if is_spent {
             self.empty_batch(core, rank);
+            // That may have left the server something to do.
+            (!is_update || !self.routes[rank].is_owed(core, rank)).then_some(())?;
         }
         if will_offer && would_be_first && len > LONGEST_ON_TRAY {
             return None;
@@ -88,7 +98,15 @@ impl Dispatch {
         }
     }
 
-    /// Hands a batch that is for the server to it, ahead of a request that must not overtake it.
+    /// Sees to any batch that the next access must not overtake.
+    pub fn keep_order(&mut self, core: &Arc<Core>, rank: usize) {
+        let batch = self.routes[rank].batch.as_ref();
+        if batch.is_some_and(|it| it.has_updates || it.is_for_server) {
+            self.empty_batch(core, rank);
+        }
+    }
+
+    /// Hands a batch that is for the server to it.
     pub fn submit_batch(&mut self, core: &Core, rank: usize) {
         let Some(mut batch) = self.routes[rank].batch.take_if(|it| it.is_for_server) else {
             return;
@@ -118,11 +136,14 @@ impl Dispatch {
         let Poll::Ready(is_taken) = self.offer_batch(core, rank, &mut batch) else {
             return self.routes[rank].awaited.push_back(Awaited::Batch(batch));
         };
-        let cross = core.peers[rank].cross_memory.as_ref();
         // SAFETY: whoever deferred the accesses vouches for their rooms, and a request copies short data.
         unsafe {
-            if is_taken || cross.and_then(|cross| cross.copy(&mut batch)).is_some() {
+            if is_taken || self.copy_batch(core, rank, &mut batch).is_some() {
                 batch.deliver();
+            } else if batch.has_updates {
+                batch.is_for_server = true;
+                self.routes[rank].batch = Some(batch);
+                return self.submit_batch(core, rank);
             } else {
                 for (action, place) in batch.accesses(rank) {
                     self.send(core, Parts::of(action), place);
@@ -130,6 +151,30 @@ impl Dispatch {
             }
         }
         self.routes[rank].reuse(batch);
+    }
+
+    /// Has the kernel do a batch. `None` if it has still to be done.
+    fn copy_batch(&mut self, core: &Core, rank: usize, batch: &mut Batch) -> Option<()> {
+        let remote = core.peers[rank].cross_memory.as_ref()?.remote()?;
+        let (has_updates, (list, fetched)) = (batch.has_updates, batch.contents());
+        if !has_updates {
+            // SAFETY: a batch has only checked accesses, and room for what they fetch.
+            return unsafe { remote.copy(list, fetched) };
+        }
+        // To make progress here could run a callback that calls on this window.
+        let start = Instant::now();
+        let _claim = loop {
+            match core.try_claim(rank) {
+                Ok(claim) => break claim,
+                Err(_) if start.elapsed() > CLAIM_PATIENCE => return None,
+                Err(_) => std::thread::yield_now(),
+            }
+        };
+        // SAFETY: likewise, and the memory is claimed.
+        if !unsafe { remote.update(list, fetched)? } {
+            self.routes[rank].error.get_or_insert(lost_in_update(rank));
+        }
+        Some(())
     }
 
     fn offer_batch(&mut self, core: &Arc<Core>, rank: usize, batch: &mut Batch) -> Poll<bool> {

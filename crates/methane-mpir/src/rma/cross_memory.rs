@@ -11,11 +11,11 @@ use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, PredefinedOp, Sc
 use methane_device::{NodeMemory, PeerMemory, PeerRegion, Presence, Region};
 
 use super::access::{Action, Place};
-use super::batch::Batch;
+use super::kernel_list::Remote;
 use super::update::{Change, Update};
 use super::wire::{INLINE, Kind};
 use super::{Core, Window, apart};
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 /// A sleeping target is woken once in this many flushes, in case the accesses keep coming.
 const TICKS_PER_WAKING: u32 = 64;
@@ -58,11 +58,9 @@ impl CrossMemory {
         self.attached.get_or_init(attach).as_deref()
     }
 
-    /// # Safety
-    /// The batch's accesses have passed their checks.
-    pub unsafe fn copy(&self, batch: &mut Batch) -> Option<()> {
-        // SAFETY: the caller's promise.
-        unsafe { batch.copy(self.memory()?, self.address) }
+    pub fn remote(&self) -> Option<Remote<'_>> {
+        let (memory, base) = (self.memory()?, self.address);
+        Some(Remote { memory, base })
     }
 
     /// Counts an access, and gives how many of its epoch came before it.
@@ -169,8 +167,7 @@ impl Window {
         match action {
             Action::Put(data) => stretch.write(data).map(Ok),
             Action::Get(room) => stretch.read(room).map(Ok),
-            // It must not overtake an earlier one.
-            Action::Update(_) if self.origin.is_owed(&self.core, rank) => None,
+            Action::Update(_) if !self.origin.make_way(&self.core, rank) => None,
             Action::Update(update) => self.update_across(stretch, &update),
         }
     }
@@ -197,14 +194,15 @@ impl Window {
         };
         let bytes = Datatype::of(Predefined::Byte);
         let written = stretch.write(copy.buffer().as_buffer().view(changed, bytes).ok()?);
-        let lost = || {
-            error!(
-                ProcFailed,
-                "the memory of rank {rank} has gone during an update"
-            )
-        };
-        Some(written.ok_or_else(lost))
+        Some(written.ok_or_else(|| lost_in_update(rank)))
     }
+}
+
+pub(super) fn lost_in_update(rank: usize) -> Error {
+    error!(
+        ProcFailed,
+        "the memory of rank {rank} has gone during an update"
+    )
 }
 
 impl Stretch<'_> {

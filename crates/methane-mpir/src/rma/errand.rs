@@ -10,7 +10,7 @@ use std::slice;
 use std::sync::Arc;
 use std::task::Poll;
 
-use methane_datatype::{Buffer, BufferMut, Datatype, Predefined};
+use methane_datatype::{BufferMut, Datatype, Predefined};
 use methane_device::{Region, Vigil, cache};
 
 use super::hatch::{Found, Hatch, Note, SHELF, TRAY};
@@ -210,21 +210,7 @@ impl Core {
         apply: impl FnOnce(BufferMut, &Update) -> Result<(), usize>,
     ) -> Option<Result<usize, usize>> {
         let place = header.place(self.comm.rank(), Datatype::of(header.datatype.ok()?));
-        let memory = self.checked_memory(place)?;
-        let fetches = header.kind.is_answered();
-        let fetched = if fetches { memory.len() } else { 0 };
-        let room = BufferMut::from_bytes(rest.get_mut(..fetched)?);
-        match header.kind {
-            // SAFETY: whoever puts has promised that no other access meets this one.
-            Kind::Put => unsafe { memory.copy_from(Buffer::from_bytes(data)) },
-            // SAFETY: the room is in the area, which this thread has taken.
-            Kind::Get => unsafe { room.copy_from(memory.as_buffer()) },
-            _ => {
-                let (change, result) = (header.change(data, memory)?, fetches.then_some(room));
-                return Some(apply(memory, &Update { change, result }).map(|()| fetched));
-            }
-        }
-        Some(Ok(fetched))
+        list::run(header, data, self.checked_memory(place)?, rest, apply)
     }
 
     /// Has the device watch the hatch from the mate in `seat`.

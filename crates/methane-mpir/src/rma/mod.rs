@@ -30,6 +30,7 @@ mod errand;
 mod fork;
 mod hatch;
 mod hints;
+mod kernel_list;
 mod list;
 mod mappings;
 mod offer;

@@ -149,7 +149,7 @@ impl Origin {
         let (mut dispatch, mut request) = (self.0.lock(), None);
         // SAFETY: the caller's promise.
         if tracked || unsafe { dispatch.defer_for_server(core, &parts, place) }.is_none() {
-            dispatch.submit_batch(core, place.rank);
+            dispatch.keep_order(core, place.rank);
             let route = &mut dispatch.routes[place.rank];
             if core.peers[place.rank].mate.is_none() {
                 route.retire(core, place.rank);
@@ -176,13 +176,15 @@ impl Origin {
         self.0.lock().routes.get(rank).map_or(0, |route| route.sent)
     }
 
-    /// Whether a mate's server has anything left to do for this rank. One hold of the lock decides,
-    /// since another thread may turn a batch into a request.
-    pub fn is_owed(&self, core: &Core, rank: usize) -> bool {
-        let route = &mut self.0.lock().routes[rank];
-        route.batch.as_ref().is_some_and(|it| it.is_for_server)
-            || route.sent > core.control_of(rank).served(core.own.seat)
-            || route.collect(core, rank).is_pending()
+    /// Whether the kernel may update a mate's memory now, and so overtake nothing. One hold of the
+    /// lock decides, since another thread may turn a batch into a request.
+    pub fn make_way(&self, core: &Arc<Core>, rank: usize) -> bool {
+        let mut dispatch = self.0.lock();
+        let is_owed = |it: &mut Dispatch| it.routes[rank].is_owed(core, rank);
+        !is_owed(&mut dispatch) && {
+            dispatch.keep_order(core, rank);
+            !is_owed(&mut dispatch)
+        }
     }
 
     /// Takes note that a rank has served all that it was sent, as it has when it posts anew.

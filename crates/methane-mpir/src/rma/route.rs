@@ -75,6 +75,14 @@ impl Route {
         self.batch.as_ref().is_some_and(|batch| batch.len() > 0)
     }
 
+    /// Whether the server of the mate `rank` has anything left to do for this rank.
+    #[inline(always)]
+    pub fn is_owed(&mut self, core: &Core, rank: usize) -> bool {
+        self.batch.as_ref().is_some_and(|it| it.is_for_server)
+            || self.sent > core.control_of(rank).served(core.own.seat)
+            || self.collect(core, rank).is_pending()
+    }
+
     /// Keeps the memory of a batch that is over for the next.
     pub fn reuse(&mut self, mut batch: Box<Batch>) {
         batch.clear();
