@@ -125,7 +125,7 @@ impl Batch {
     }
 }
 
-fn bytes_at(rank: usize, offset: isize, count: usize) -> Place<'static> {
+pub(super) fn bytes_at(rank: usize, offset: isize, count: usize) -> Place<'static> {
     Place {
         rank,
         offset,

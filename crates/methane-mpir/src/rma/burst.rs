@@ -164,10 +164,14 @@ impl Dispatch {
         // To make progress here could run a callback that calls on this window.
         let start = Instant::now();
         let _claim = loop {
-            match core.try_claim(rank) {
-                Ok(claim) => break claim,
-                Err(_) if start.elapsed() > CLAIM_PATIENCE => return None,
-                Err(_) => std::thread::yield_now(),
+            match core.try_past(|| core.try_claim(rank)) {
+                Poll::Ready(Ok(claim)) => break claim,
+                Poll::Ready(Err(death)) => {
+                    self.routes[rank].error.get_or_insert(death);
+                    return None;
+                }
+                Poll::Pending if start.elapsed() > CLAIM_PATIENCE => return None,
+                Poll::Pending => std::thread::yield_now(),
             }
         };
         // SAFETY: likewise, and the memory is claimed.

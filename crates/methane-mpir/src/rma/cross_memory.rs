@@ -7,12 +7,12 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, PredefinedOp, Scratch};
+use methane_datatype::{Buffer, BufferMut, Datatype, Predefined, Scratch};
 use methane_device::{NodeMemory, PeerMemory, PeerRegion, Presence, Region};
 
 use super::access::{Action, Place};
 use super::kernel_list::Remote;
-use super::update::{Change, Update};
+use super::update::Update;
 use super::wire::{INLINE, Kind};
 use super::{Core, Window, apart};
 use crate::{Error, Result, error};
@@ -185,12 +185,9 @@ impl Window {
             Err(error) => return Some(Err(error)),
         };
         stretch.read(copy.buffer())?;
-        update.apply(copy.buffer());
         // Bytes that the update leaves alone are not its to write, if another rank puts to them.
-        let changed = match update.change {
-            Change::Combine(PredefinedOp::NoOp, _) => return Some(Ok(())),
-            Change::Combine(_, data) => data.len(),
-            Change::Swap { value, .. } => value.len(),
+        let changed @ 1.. = update.apply(copy.buffer()) else {
+            return Some(Ok(()));
         };
         let bytes = Datatype::of(Predefined::Byte);
         let written = stretch.write(copy.buffer().as_buffer().view(changed, bytes).ok()?);

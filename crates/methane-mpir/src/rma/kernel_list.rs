@@ -46,8 +46,7 @@ impl Remote<'_> {
     /// # Safety
     /// The accesses have passed their checks, and nobody else is updating the window.
     pub unsafe fn update(&self, list: &[u8], fetched: &mut [u8]) -> Option<bool> {
-        let entries = || list::entries(list);
-        let mut image = Image::of(entries().map(|(header, _)| touched(header)));
+        let mut image = Image::of(list::entries(list).map(|(header, _)| touched(header)));
         let (mut reads, mut gap) = (Copies::default(), [0; WIDEST_GAP]);
         let (start, ignored) = (image.bytes.as_mut_ptr(), gap.as_mut_ptr());
         for (span, at) in &image.spans {
@@ -57,10 +56,10 @@ impl Remote<'_> {
         // SAFETY: the caller's promise, and the image holds every span.
         unsafe { self.read(&reads)? };
 
-        image.run(list, fetched)?;
-
+        // Bytes that the list leaves alone are not its to write, if another rank puts to them.
+        let changed = image.run(list, fetched)?;
         let (mut writes, start) = (Copies::default(), image.bytes.as_mut_ptr());
-        for span in joined(entries().map(|(header, data)| changed(header, data))) {
+        for span in joined(changed.into_iter()) {
             let here = start.wrapping_add(image.find(span.start));
             writes.add(self.base + span.start, here, span.len());
         }
@@ -88,12 +87,6 @@ fn touched(header: Header) -> Range<usize> {
         header.datatype.map_or(0, |it| it.size()),
     );
     start..start + header.count * element
-}
-
-/// Those that it may change. The rest are not its to write, if another rank puts to them.
-fn changed(header: Header, data: &[u8]) -> Range<usize> {
-    let touched = touched(header);
-    touched.start..touched.end.min(touched.start + data.len())
 }
 
 /// The bytes of some ranges, in order, as ranges that do not touch.
@@ -135,20 +128,24 @@ impl Image {
         at + (offset - span.start)
     }
 
-    fn run(&mut self, list: &[u8], mut fetched: &mut [u8]) -> Option<()> {
+    /// Does a list to it, and gives the bytes of the window that each entry has written.
+    fn run(&mut self, list: &[u8], mut fetched: &mut [u8]) -> Option<Vec<Range<usize>>> {
+        let mut changed = Vec::new();
         for (header, data) in list::entries(list) {
             let (range, datatype) = (touched(header), Datatype::of(header.datatype.ok()?));
             let at = self.find(range.start);
             let start = self.bytes[at..at + range.len()].as_mut_ptr();
             // SAFETY: the elements of an entry in a batch are contiguous, so they are those bytes.
             let memory = unsafe { BufferMut::new(start, header.count, datatype) };
+            let mut written = data.len();
             let done = list::run(header, data, memory, fetched, |memory, update| {
-                update.apply(memory);
+                written = update.apply(memory);
                 Ok(())
             });
             fetched = &mut fetched[done?.ok()?..];
+            changed.push(range.start..range.start + written);
         }
-        Some(())
+        Some(changed)
     }
 }
 
@@ -180,6 +177,12 @@ impl Copies {
 
 #[cfg(test)]
 mod tests {
+    use methane_datatype::Buffer;
+
+    use super::super::access::Action;
+    use super::super::batch::{Batch, bytes_at};
+    use super::super::update::{Change, Update};
+    use super::super::wire::Parts;
     use super::*;
 
     #[test]
@@ -187,6 +190,21 @@ mod tests {
         let image = Image::of([40..44, 8..12, 20..20, 10..16, 9..10, 16..18].into_iter());
         assert_eq!(image.spans, [(8..18, 0), (40..44, 10)]);
         assert_eq!([8, 17, 40, 43].map(|at| image.find(at)), [0, 9, 10, 13]);
+    }
+
+    #[test]
+    fn a_swap_that_fails_has_nothing_to_put_back() {
+        let (mut batch, mut found) = (Batch::default(), [9]);
+        for (offset, compare) in [(3, [1]), (5, [0])] {
+            let [value, compare] = [&[7], &compare].map(|it| Buffer::from_bytes(it));
+            let result = Some(BufferMut::from_bytes(&mut found));
+            let change = Change::Swap { value, compare };
+            let parts = Parts::of(Action::Update(Update { change, result }));
+            batch.add(&parts, bytes_at(1, offset, 1)).unwrap();
+        }
+        let (mut image, (list, fetched)) = (Image::of([3..4, 5..6].into_iter()), batch.contents());
+        assert_eq!(image.run(list, fetched), Some(vec![3..3, 5..6]));
+        assert_eq!(image.bytes, [0, 7]);
     }
 
     #[test]

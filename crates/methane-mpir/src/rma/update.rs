@@ -131,24 +131,32 @@ fn stays(visitor: Control, rank: usize) -> bool {
 }
 
 impl Update<'_> {
-    /// Applies it to memory that nobody else is updating.
+    /// Applies it to memory that nobody else is updating, and gives how many of its first bytes it has
+    /// written.
     #[inline(always)]
-    pub fn apply(&self, target: BufferMut) {
+    pub fn apply(&self, target: BufferMut) -> usize {
         match self.change {
             Change::Combine(op, data) => {
                 self.report(target.as_buffer());
                 // SAFETY: nobody else is updating it.
                 unsafe { Op::of(op).reduce(data, target) };
+                if op == PredefinedOp::NoOp {
+                    0
+                } else {
+                    data.len()
+                }
             }
             Change::Swap { value, compare } => {
                 // The result may lie where either operand does.
                 let [value, compare] = [packed(value), packed(compare)];
                 let is_equal = packed(target.as_buffer()) == compare;
                 self.report(target.as_buffer());
-                if is_equal {
-                    // SAFETY: nobody else is updating it.
-                    unsafe { target.copy_from(Buffer::from_bytes(&value)) };
+                if !is_equal {
+                    return 0;
                 }
+                // SAFETY: nobody else is updating it.
+                unsafe { target.copy_from(Buffer::from_bytes(&value)) };
+                target.len()
             }
         }
     }
