@@ -155,7 +155,7 @@ impl Dispatch {
 
     /// Has the kernel do a batch. `None` if it has still to be done.
     fn copy_batch(&mut self, core: &Core, rank: usize, batch: &mut Batch) -> Option<()> {
-        let remote = core.peers[rank].cross_memory.as_ref()?.remote()?;
+        let remote = core.remote(rank)?;
         let (has_updates, (list, fetched)) = (batch.has_updates, batch.contents());
         if !has_updates {
             // SAFETY: a batch has only checked accesses, and room for what they fetch.

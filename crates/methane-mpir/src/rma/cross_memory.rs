@@ -58,11 +58,6 @@ impl CrossMemory {
         self.attached.get_or_init(attach).as_deref()
     }
 
-    pub fn remote(&self) -> Option<Remote<'_>> {
-        let (memory, base) = (self.memory()?, self.address);
-        Some(Remote { memory, base })
-    }
-
     /// Counts an access, and gives how many of its epoch came before it.
     fn count_in(&self, epoch: u32) -> u32 {
         if self.epoch.swap(epoch, Ordering::Relaxed) != epoch {
@@ -80,6 +75,14 @@ struct Stretch<'a> {
 }
 
 impl Core {
+    /// A mate's window, for the kernel to copy. A process's memory can outlast the news of its death,
+    /// and no access may succeed after that.
+    pub(super) fn remote(&self, rank: usize) -> Option<Remote<'_>> {
+        let cross = self.peers[rank].cross_memory.as_ref()?;
+        let (memory, base) = (cross.memory()?, cross.address);
+        (!self.is_lost(rank)).then_some(Remote { memory, base })
+    }
+
     /// For a while, tells the mates whether this process is polling, if one of them has asked.
     pub(super) fn show_presence(&self) {
         let control = self.own.control;
@@ -152,9 +155,10 @@ impl Window {
                 return Some(result);
             }
             let first = (place.offset + place.datatype.true_lower_bound()) as usize;
+            let Remote { memory, base } = self.core.remote(place.rank)?;
             let stretch = Stretch {
-                memory: cross.memory()?,
-                address: cross.address + first,
+                memory,
+                address: base + first,
                 place,
             };
             self.copy_through(&stretch, action)

@@ -264,14 +264,18 @@ impl Core {
 
     /// Fails if a rank that is being waited for is known to be dead.
     fn check_alive(&self, rank: usize) -> Result<()> {
-        let member = self.comm.group().map().member(rank);
-        self.device().watch(member);
+        self.device().watch(self.comm.group().map().member(rank));
         ensure!(
-            !self.device().lost().contains(&member.id()),
+            !self.is_lost(rank),
             ProcFailed,
             "rank {rank} of the window has failed"
         );
         Ok(())
+    }
+
+    fn is_lost(&self, rank: usize) -> bool {
+        let member = self.comm.group().map().member(rank);
+        self.device().lost().contains(&member.id())
     }
 
     /// Looks up to `looks` times for what a mate is about to do, more keenly than a wait does. The
