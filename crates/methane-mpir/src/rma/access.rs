@@ -73,6 +73,12 @@ impl Place<'_> {
     pub fn len(&self) -> usize {
         self.count * self.datatype.size()
     }
+
+    /// The offset of the lowest of them.
+    #[inline(always)]
+    pub fn first(&self) -> isize {
+        self.offset.wrapping_add(self.datatype.true_lower_bound())
+    }
 }
 
 /// Does `$work` [apart], compiled for each kind of action. An errand that is left within some tens

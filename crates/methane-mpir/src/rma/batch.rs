@@ -51,13 +51,10 @@ impl Batch {
     #[inline(always)]
     pub fn add(&mut self, parts: &Parts, place: Place) -> Option<()> {
         let (start, before) = (parts.room.contiguous()?, self.list.len());
-        let (first, len) = (
-            place.offset + place.datatype.true_lower_bound(),
-            place.len(),
-        );
-        let header = match parts.kind {
-            Kind::Put | Kind::Get => parts.header(first, len, Ok(Predefined::Byte)),
-            _ => Header::plain(parts, place)?,
+        let len = place.len();
+        let header = match parts.is_update() {
+            true => Header::plain(parts, place)?,
+            false => parts.header(place.first(), len, Ok(Predefined::Byte)),
         };
         if parts.kind.is_answered() {
             self.rooms.push(Region { start, len });
@@ -66,7 +63,7 @@ impl Batch {
         (self.list).resize(before + list::entry_len(parts.data_len()), 0);
         list::write(&mut self.list[before..], header, parts).expect("the access is short");
         self.count += 1;
-        self.has_updates |= !matches!(parts.kind, Kind::Put | Kind::Get);
+        self.has_updates |= parts.is_update();
         Some(())
     }
 

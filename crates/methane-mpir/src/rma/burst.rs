@@ -12,7 +12,7 @@ use super::dispatch::Dispatch;
 use super::hatch::TRAY;
 use super::origin::Extent;
 use super::route::{Awaited, Bursts};
-use super::wire::{INLINE, Kind, Parts};
+use super::wire::{INLINE, Parts};
 use super::{Core, Flavor};
 
 /// A longer access is better off by itself, since a tray would hold few and copy them once more.
@@ -31,7 +31,7 @@ impl Dispatch {
     /// Its room stays valid until it is complete.
     #[inline(always)]
     pub unsafe fn defer(&mut self, core: &Arc<Core>, parts: &Parts, place: Place) -> Option<()> {
-        let is_update = !matches!(parts.kind, Kind::Put | Kind::Get);
+        let is_update = parts.is_update();
         let (rank, len) = (place.rank, place.len());
         let route = self.activate(rank);
         replace(&mut route.bursts.to_kernel, true).then_some(())?;

@@ -154,11 +154,10 @@ impl Window {
             if let Some(result) = self.offer(action, place) {
                 return Some(result);
             }
-            let first = (place.offset + place.datatype.true_lower_bound()) as usize;
             let Remote { memory, base } = self.core.remote(place.rank)?;
             let stretch = Stretch {
                 memory,
-                address: base + first,
+                address: base + place.first() as usize,
                 place,
             };
             self.copy_through(&stretch, action)

@@ -140,13 +140,12 @@ impl Header {
         if let Some(predefined) = datatype.predefined() {
             return Some(parts.header(place.offset, count, Ok(predefined)));
         }
-        let element = match parts.kind {
-            Kind::Put | Kind::Get => Predefined::Byte,
-            _ => datatype.basic()?,
+        let element = match parts.is_update() {
+            true => datatype.basic()?,
+            false => Predefined::Byte,
         };
         let is_dense = Datatype::of(element).is_contiguous(2) && datatype.is_contiguous(count);
-        let first = place.offset.wrapping_add(datatype.true_lower_bound());
-        is_dense.then(|| parts.header(first, count * datatype.size() / element.size(), Ok(element)))
+        is_dense.then(|| parts.header(place.first(), place.len() / element.size(), Ok(element)))
     }
 
     /// All of it but the numbers.
@@ -258,6 +257,12 @@ impl<'a> Parts<'a> {
             data,
             room: room.unwrap_or(BufferMut::empty()),
         }
+    }
+
+    /// Whether an access is neither a put nor a get.
+    #[inline(always)]
+    pub fn is_update(&self) -> bool {
+        !matches!(self.kind, Kind::Put | Kind::Get)
     }
 
     /// The bytes of its data.
