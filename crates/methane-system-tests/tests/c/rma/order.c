@@ -6,9 +6,7 @@
 
 #include "windows.h"
 
-enum { SLOTS = 1500, ACCESSES = 90, EPOCHS = 48 };
-
-typedef enum { FENCE, START, LOCK, FLUSH, CLOSINGS } Closing;
+enum { SLOTS = 1500, ACCESSES = 90, ROUNDS = 48 };
 
 // What the next rank's window will hold once the accesses so far have been done.
 static long model[SLOTS];
@@ -79,29 +77,15 @@ static int access_at_random(const Window *window, Access *access, int is_passive
     return 0;
 }
 
-static void open_epoch(Closing closing, MPI_Win win) {
-    if (closing == FENCE) {
-        CHECK_OK(MPI_Win_fence(MPI_MODE_NOPRECEDE, win));
-    } else if (closing == START) {
-        MPI_Group origin = group_of(neighbour(-1)), target = group_of(neighbour(1));
-        CHECK_OK(MPI_Win_post(origin, 0, win));
-        CHECK_OK(MPI_Win_start(target, 0, win));
-        MPI_Group_free(&origin);
-        MPI_Group_free(&target);
-    } else {
-        CHECK_OK(closing == LOCK ? MPI_Win_lock(MPI_LOCK_EXCLUSIVE, neighbour(1), 0, win)
-                                 : MPI_Win_lock_all(0, win));
-    }
-}
-
-static void close_epoch(Closing closing, MPI_Win win) {
-    if (closing == FENCE) {
+// A lock on all is only flushed, so that the results must come without an unlock.
+static void close_epoch(Epoch epoch, MPI_Win win) {
+    if (epoch == FENCE) {
         CHECK_OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, win));
-    } else if (closing == START) {
+    } else if (epoch == POST) {
         CHECK_OK(MPI_Win_complete(win));
         CHECK_OK(MPI_Win_wait(win));
     } else {
-        CHECK_OK(closing == LOCK ? MPI_Win_unlock(neighbour(1), win) : MPI_Win_flush_local_all(win));
+        CHECK_OK(epoch == LOCK ? MPI_Win_unlock(neighbour(1), win) : MPI_Win_flush_local_all(win));
     }
 }
 
@@ -115,18 +99,18 @@ static void expect_previous_model(const Window *window) {
 
 static void bursts_of_accumulates(const Window *window) {
     memset(model, 0, sizeof model);
-    for (int epoch = 0; epoch < EPOCHS; epoch++) {
-        Closing closing = epoch % CLOSINGS;
+    for (int round = 0; round < ROUNDS; round++) {
+        Epoch epoch = round % EPOCH_KINDS;
         int fetches[ACCESSES], count = 1 + rand() % (rand() % 2 ? 5 : ACCESSES);
-        open_epoch(closing, window->win);
+        open_epoch(epoch, window->win);
         for (int i = 0; i < count; i++) {
-            fetches[i] = access_at_random(window, &accesses[i], closing >= LOCK);
+            fetches[i] = access_at_random(window, &accesses[i], epoch >= LOCK);
         }
-        close_epoch(closing, window->win);
+        close_epoch(epoch, window->win);
         for (int i = 0; i < count; i++) {
             CHECK(memcmp(accesses[i].fetched, accesses[i].expected, fetches[i] * sizeof(long)) == 0);
         }
-        if (closing == FLUSH) {
+        if (epoch == LOCK_ALL) {
             CHECK_OK(MPI_Win_unlock_all(window->win));
         }
         expect_previous_model(window);

@@ -7,23 +7,10 @@
 #include "windows.h"
 
 enum { MOST = 40001 };
-typedef enum { FENCE, POST, LOCK, LOCK_ALL, EPOCHS } Epoch;
 
 static void begin(Epoch epoch, MPI_Win win) {
     MPI_Barrier(MPI_COMM_WORLD);
-    if (epoch == FENCE) {
-        CHECK_OK(MPI_Win_fence(MPI_MODE_NOPRECEDE, win));
-    } else if (epoch == POST) {
-        MPI_Group origin = group_of(neighbour(-1)), target = group_of(neighbour(1));
-        CHECK_OK(MPI_Win_post(origin, 0, win));
-        CHECK_OK(MPI_Win_start(target, 0, win));
-        MPI_Group_free(&origin);
-        MPI_Group_free(&target);
-    } else if (epoch == LOCK) {
-        CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, neighbour(1), 0, win));
-    } else {
-        CHECK_OK(MPI_Win_lock_all(0, win));
-    }
+    open_epoch(epoch, win);
 }
 
 static void end(Epoch epoch, MPI_Win win) {
@@ -84,7 +71,7 @@ static void go_round(const Window *window, Epoch epoch, int count, int stride) {
 
 static void in_every_epoch(const Window *window) {
     static const int counts[] = {1, 1025, MOST};
-    for (Epoch epoch = FENCE; epoch < EPOCHS; epoch++) {
+    for (Epoch epoch = FENCE; epoch < EPOCH_KINDS; epoch++) {
         for (int i = 0; i < LENGTH(counts); i++) {
             go_round(window, epoch, counts[i], 1 + (epoch + i) % 2);
         }

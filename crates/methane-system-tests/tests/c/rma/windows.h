@@ -75,4 +75,23 @@ static inline MPI_Group group_of(int rank) {
     return group;
 }
 
+typedef enum { FENCE, POST, LOCK, LOCK_ALL, EPOCH_KINDS } Epoch;
+
+// Opens an epoch in which each rank may access the next.
+static inline void open_epoch(Epoch epoch, MPI_Win win) {
+    if (epoch == FENCE) {
+        CHECK_OK(MPI_Win_fence(MPI_MODE_NOPRECEDE, win));
+    } else if (epoch == POST) {
+        MPI_Group origin = group_of(neighbour(-1)), target = group_of(neighbour(1));
+        CHECK_OK(MPI_Win_post(origin, 0, win));
+        CHECK_OK(MPI_Win_start(target, 0, win));
+        MPI_Group_free(&origin);
+        MPI_Group_free(&target);
+    } else if (epoch == LOCK) {
+        CHECK_OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, neighbour(1), 0, win));
+    } else {
+        CHECK_OK(MPI_Win_lock_all(0, win));
+    }
+}
+
 #endif
