@@ -15,6 +15,7 @@ use crate::events::{Source, Watched};
 use crate::home::Home;
 use crate::inbound::Inbound;
 use crate::link::{Greeting, Hello, Link, Signal};
+use crate::method::Experience;
 use crate::outbound::Outbound;
 use crate::peer::{Fate, Process};
 use crate::shuttle::Shuttles;
@@ -201,7 +202,7 @@ impl SharedMemory {
                 pid: link.pid(),
                 beacon: hello.beacon as usize,
                 attachment: OnceCell::new(),
-                experience: Box::default(),
+                experience: Box::new([Experience::new(self.crowded); 2]),
                 lead: Default::default(),
                 views: Default::default(),
                 exit: self.watch_exit(endpoint, link.pid()),

@@ -10,6 +10,7 @@ use crate::home::LEDGERS;
 use crate::ledger::{End, LONGEST, Reach};
 use crate::method::{Lead, Method, Passage};
 use crate::peer::{Fate, Peer, Process};
+use crate::stopwatch::Stopwatch;
 use crate::transfer::{Progress, Transfer};
 use crate::{SharedMemory, valgrind};
 
@@ -60,6 +61,7 @@ impl Direct for SharedMemory {
             end: self.end_towards(peer),
             here: source,
             progress: None,
+            stopwatch: Stopwatch::Off,
             home: self.home.clone(),
             index,
             serial,
@@ -109,6 +111,7 @@ impl Direct for SharedMemory {
             end: self.end_towards(peer),
             here: target,
             progress: None,
+            stopwatch: Stopwatch::Off,
             index,
             serial,
         };
@@ -140,8 +143,7 @@ impl SharedMemory {
             (transfer.home.signpost(index, Direction::Write)).write(serial, place);
         }
         let is_mapped = place.is_some() && transfer.view(sender).is_some();
-        // A relay needs both processes on a core.
-        let may_relay = !self.crowded && !transfer.home.bell().is_asleep();
+        let may_relay = !transfer.home.bell().is_asleep();
         let mut process = sender.process.as_mut().filter(|_| may_relay);
         let led = process.as_mut().and_then(|it| it.lead.follow(target.len));
         let choose = |it: &mut Process| it.experience[usize::from(is_mapped)].choose(target.len);
@@ -151,7 +153,10 @@ impl SharedMemory {
         transfer.ledger().open(serial, address, target.len, relay);
         sender.nudge();
         let progress = transfer.progress.insert(Progress::new(source, method));
-        (progress.timed_from, progress.is_mapped) = (chosen.map(|_| Instant::now()), is_mapped);
+        progress.is_mapped = is_mapped;
+        if chosen.is_some() {
+            transfer.stopwatch = Stopwatch::start(self.crowded);
+        }
     }
 
     /// A pair keeps its ends whichever of them sends, so each half of a buffer that is used again
@@ -174,7 +179,7 @@ impl SharedMemory {
         if self.transfers.live.iter_mut().any(Transfer::is_patient) {
             let now = Instant::now();
             (self.transfers.live.iter_mut())
-                .for_each(|transfer| transfer.spend_patience(now, is_sending));
+                .for_each(|transfer| transfer.spend_patience(now, is_sending, self.crowded));
         }
         // If each reads all that it receives, what it writes stays in its own cache.
         let copied = is_sending
@@ -226,16 +231,15 @@ impl SharedMemory {
         };
         let (len, method) = (transfer.here.len, done.method);
         let experience = &mut process.experience[usize::from(done.is_mapped)];
-        match (transfer.direction, transfer.end, done.timed_from) {
+        match (
+            transfer.direction,
+            transfer.end,
+            transfer.stopwatch.read(len),
+        ) {
             (Direction::Write, End::Front, _) => {}
             (Direction::Write, End::Back, _) => process.lead = Lead::new(len, method),
             (Direction::Read, _, None) => experience.interrupt(len),
-            (Direction::Read, _, Some(began)) => experience.learn(Passage {
-                len,
-                method,
-                began,
-                ended: Instant::now(),
-            }),
+            (Direction::Read, _, Some(time)) => experience.learn(Passage { len, method, time }),
         }
     }
 

@@ -26,6 +26,7 @@ mod ring;
 mod send;
 mod shuttle;
 mod sleep;
+mod stopwatch;
 mod sync;
 mod transfer;
 mod transfers;

@@ -4,9 +4,12 @@
 //! some machines do slowly. And it leaves half of each buffer in the other core's cache, so a program
 //! that rewrites what it sends and reads what it receives may pay three times what the copy saved.
 //! So what is timed is not the copy, but the whole of the time from one message to the next.
+//! On crowded cores that time is mostly other ranks', and only the copies tell the ways apart.
 
 use std::ops::RangeInclusive;
 use std::time::Instant;
+
+use crate::stopwatch::Reading;
 
 /// Lengths are grouped by their logarithm. The first and the last class take in the rest.
 const SMALLEST_CLASS: u32 = 18;
@@ -54,7 +57,7 @@ impl Method {
 #[derive(Clone, Copy, Default)]
 struct Lap {
     messages: u32,
-    start: Option<Instant>,
+    seconds: f32,
     bytes: usize,
 }
 
@@ -64,8 +67,7 @@ pub struct Passage {
     pub len: usize,
     /// This may have been chosen before a trial began or ended.
     pub method: Method,
-    pub began: Instant,
-    pub ended: Instant,
+    pub time: Reading,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -94,32 +96,37 @@ impl Class {
         }
     }
 
-    fn note(&mut self, passage: Passage) {
-        let Passage {
-            len,
-            method,
-            began,
-            ended: now,
-        } = passage;
-        let began = self.last.replace(now).map_or(began, |last| last.max(began));
-        let is_hopeless = (now - began).as_secs_f32() > HOPELESS * self.cost * len as f32;
+    /// The seconds that a message took to copy, and those that are held against its method.
+    fn charge(&mut self, time: Reading) -> [f32; 2] {
+        let times = match time {
+            Reading::Copying(time) => [time, time],
+            Reading::Between(began, ended) => {
+                let last = self.last.replace(ended).unwrap_or(began);
+                [ended - last.max(began), ended - last]
+            }
+        };
+        times.map(|time| time.as_secs_f32())
+    }
+
+    fn note(&mut self, Passage { len, method, time }: Passage) {
+        let [copying, charged] = self.charge(time);
         self.tried = self.tried.saturating_add(self.is_on_trial.into());
-        if self.tried > 2 && is_hopeless {
+        if self.tried > 2 && copying > HOPELESS * self.cost * len as f32 {
             return self.end_trial(None);
         }
         let lap = &mut self.lap;
         lap.messages += 1;
-        let Some(start) = lap.start.filter(|_| lap.messages > WARMING) else {
-            (lap.start, lap.bytes) = (Some(now), 0);
+        if lap.messages <= WARMING {
             return;
-        };
+        }
+        lap.seconds += charged;
         lap.bytes += len;
         let handicap = if method == Method::Split {
             SPLIT_HANDICAP
         } else {
             1.0
         };
-        let cost = handicap * (now - start).as_secs_f32() / lap.bytes as f32;
+        let cost = handicap * lap.seconds / lap.bytes as f32;
         let share = (lap.messages - WARMING) as f32 / TIMED as f32;
         match (self.is_on_trial, share >= 1.0) {
             (true, _) if cost * share >= self.cost => self.end_trial(None),
@@ -149,10 +156,24 @@ impl Class {
 }
 
 /// What a receiver has learnt about messages from one peer.
-#[derive(Default)]
-pub struct Experience([Option<Class>; CLASSES]);
+#[derive(Clone, Copy, Default)]
+pub struct Experience {
+    classes: [Option<Class>; CLASSES],
+    /// The way until there has been a trial.
+    first: Method,
+}
 
 impl Experience {
+    /// In a crowd a relay waits for both ranks to have their turns, so it has to prove itself.
+    pub fn new(is_crowded: bool) -> Self {
+        let first = match is_crowded {
+            true => Method::Split,
+            false => Method::Relay,
+        };
+        let classes = [None; CLASSES];
+        Self { classes, first }
+    }
+
     pub fn choose(&mut self, len: usize) -> Method {
         self.class(len).method()
     }
@@ -179,11 +200,11 @@ impl Experience {
     /// A length that is new starts with the way of the nearest that has had a trial.
     fn class(&mut self, len: usize) -> &mut Class {
         let at = class_of(len);
-        let class = self.0[at].unwrap_or_else(|| {
-            let known = (0..CLASSES).filter_map(|other| Some((other, self.0[other]?)));
+        let class = self.classes[at].unwrap_or_else(|| {
+            let known = (0..CLASSES).filter_map(|other| Some((other, self.classes[other]?)));
             let tried = known.filter(|(_, class)| class.proven.is_some());
             let nearest = tried.min_by_key(|(other, _)| other.abs_diff(at));
-            let (favourite, gap) = nearest.map_or((Method::Relay, FIRST_GAP), |(_, class)| {
+            let (favourite, gap) = nearest.map_or((self.first, FIRST_GAP), |(_, class)| {
                 (class.favourite, *GAPS.start())
             });
             Class {
@@ -192,7 +213,7 @@ impl Experience {
                 ..Class::default()
             }
         });
-        self.0[at].insert(class)
+        self.classes[at].insert(class)
     }
 }
 
@@ -252,12 +273,11 @@ mod tests {
         let mut relay = |turn| {
             let method = experience.choose(LEN);
             now += Duration::from_micros(micros(turn)[method as usize]);
-            let (began, ended) = (now - Duration::from_micros(copying[method as usize]), now);
+            let began = now - Duration::from_micros(copying[method as usize]);
             experience.learn(Passage {
                 len: LEN,
                 method,
-                began,
-                ended,
+                time: Reading::Between(began, now),
             });
             method == Method::Relay
         };
@@ -291,8 +311,7 @@ mod tests {
             experience.learn(Passage {
                 len: LEN,
                 method,
-                began,
-                ended: now,
+                time: Reading::Between(began, now),
             });
             experience.interrupt(LEN);
         }
@@ -316,6 +335,22 @@ mod tests {
             };
             assert!(relayed(&mut Experience::default(), micros) > 1940);
         }
+    }
+
+    #[test]
+    fn in_a_crowd_the_cheaper_copies_win() {
+        let mut experience = Experience::new(true);
+        let mut relayed = |micros: [u64; 2]| {
+            let relay = |_: &u32| {
+                let (len, method) = (LEN, experience.choose(LEN));
+                let time = Reading::Copying(Duration::from_micros(micros[method as usize]));
+                experience.learn(Passage { len, method, time });
+                method == Method::Relay
+            };
+            (0..2000).filter(relay).count()
+        };
+        assert!(relayed([30, 50]) < 20);
+        assert!(relayed([90, 50]) > 1900);
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! One process's side of one direct transfer.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +13,7 @@ use crate::ledger::{End, Ledger, Reach};
 use crate::method::Method;
 use crate::peer::Peer;
 use crate::relay::Parcel;
+use crate::stopwatch::Stopwatch;
 use crate::valgrind;
 
 /// When a relay has stood still for this long, the peer is taken to be busy with something else,
@@ -25,6 +25,9 @@ const SENDER_PATIENCE: Duration = Duration::from_micros(100);
 /// A receiver with long messages of its own on offer waits longer. It is probably in an exchange,
 /// and its peer is filling the next buffer.
 const EXCHANGE_PATIENCE: Duration = Duration::from_micros(80);
+
+/// On crowded cores the peer is probably waiting for its turn, so each waits this many times as long.
+const CROWDED_PATIENCE: u32 = 16;
 
 pub struct Transfer {
     pub peer: Endpoint,
@@ -41,6 +44,8 @@ pub struct Transfer {
     pub serial: u64,
     /// `None` until the receiver has fetched it.
     pub progress: Option<Progress>,
+    /// It runs if the method was chosen by experience.
+    pub stopwatch: Stopwatch,
 }
 
 /// Whether this process counts on a relay. The clock is read only once it has stood still.
@@ -56,8 +61,6 @@ pub struct Progress {
     /// The address of the peer's buffer.
     there: usize,
     pub method: Method,
-    /// When it began, if its method was chosen by experience.
-    pub timed_from: Option<Instant>,
     /// Whether each process can map the other's buffer. Only the receiver knows.
     pub is_mapped: bool,
     patience: Patience,
@@ -70,7 +73,6 @@ impl Progress {
         Self {
             there,
             method,
-            timed_from: None,
             is_mapped: false,
             patience: match method {
                 Method::Relay => Patience::Fresh,
@@ -111,12 +113,13 @@ impl Transfer {
         }
     }
 
-    pub fn spend_patience(&mut self, now: Instant, is_sending: bool) {
+    pub fn spend_patience(&mut self, now: Instant, is_sending: bool, is_crowded: bool) {
         let patience = match self.direction {
             Direction::Read if is_sending => EXCHANGE_PATIENCE,
             Direction::Read => RECEIVER_PATIENCE,
             Direction::Write => SENDER_PATIENCE,
         };
+        let patience = patience * if is_crowded { CROWDED_PATIENCE } else { 1 };
         if let Some(progress) = &mut self.progress {
             progress.patience = match progress.patience {
                 Patience::Fresh => Patience::Until(now + patience),
@@ -145,10 +148,10 @@ impl Transfer {
         let progress = self.progress.as_mut().filter(|_| fits)?;
 
         // SAFETY: the bytes lie within the lent buffer, and the sender has claimed them.
-        unsafe {
+        self.stopwatch.time(payload.len(), 2, || unsafe {
             let place = self.here.start.add(parcel.offset);
             copy_raw(place, payload.as_ptr(), payload.len());
-        }
+        });
         progress.unpacked += payload.len();
         Some(())
     }
@@ -167,14 +170,18 @@ impl Transfer {
         let claim = self.ledger().claim(self.here.len, end, reach)?;
         let part = |buffer: usize| [piece(buffer.wrapping_add(claim.start), claim.len())];
         let mut here = part(self.here.start.expose_provenance());
+        let (view, start, direction) = (self.view(peer), self.here.start, self.direction);
         // SAFETY: both buffers are lent until the ledger is settled, and these pages are claimed.
-        unsafe {
-            if let Some(view) = self.view(peer) {
-                self.copy_in_view(view, claim.clone());
-            } else if let Err(errno) = attachment.copy(self.direction, &mut here, &mut part(there))
-            {
-                self.abort(errno, None);
-            }
+        let copied = self.stopwatch.time(claim.len(), 1, || unsafe {
+            let Some(view) = view else {
+                return attachment.copy(direction, &mut here, &mut part(there));
+            };
+            let (to, from) = direction.order(start, view);
+            copy_raw(to.add(claim.start), from.add(claim.start), claim.len());
+            Ok(())
+        });
+        if let Err(errno) = copied {
+            self.abort(errno, None);
         }
         Some(self.ledger().finish(claim.len()))
     }
@@ -187,14 +194,6 @@ impl Transfer {
             .views
             .borrow_mut()
             .reach(place, self.here.len)
-    }
-
-    /// # Safety
-    /// These bytes are claimed, and `view` is the peer's buffer.
-    unsafe fn copy_in_view(&self, view: *mut u8, bytes: Range<usize>) {
-        let (to, from) = self.direction.order(self.here.start, view);
-        // SAFETY: the caller's promise.
-        unsafe { copy_raw(to.add(bytes.start), from.add(bytes.start), bytes.len()) };
     }
 
     /// Whether nobody will touch this process's buffer again.
@@ -285,6 +284,7 @@ mod tests {
             index: 0,
             serial: 1,
             progress: None,
+            stopwatch: Stopwatch::Off,
         };
         let ledger = home.ledger(0);
         ledger.open(1, 0, len, false);

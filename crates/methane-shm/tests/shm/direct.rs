@@ -1,19 +1,23 @@
 //! What this transport promises of direct transfers beyond the conformance suite.
 
+use methane_shm::Options;
 use methane_transport::{Error, Region, Segment, Shm};
 
 use crate::rank::{PEER, Rank, numbered_pages, region};
 
 /// Enough messages for the receiver to try both methods.
-const ROUNDS: u64 = 8;
+const ROUNDS: u64 = 40;
 
 /// More than the pool lends to one peer.
 const LEN: usize = (1 << 20) + 77;
 
 #[test]
 fn either_side_finishes_while_the_other_does_not_poll() {
-    for first in [0, 1] {
-        let mut ranks = Rank::pair();
+    for (first, crowded) in [(0, false), (1, false), (0, true), (1, true)] {
+        let mut ranks = Rank::pair_with(Options {
+            crowded,
+            ..Options::default()
+        });
         for round in 0..ROUNDS {
             let (mut source, mut target) = (numbered_pages(round, LEN), vec![0; LEN]);
             let key = ranks[0].expose(region(&mut source)).unwrap();

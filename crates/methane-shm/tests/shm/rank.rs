@@ -59,9 +59,13 @@ const ID: ProcessId = ProcessId {
 
 impl Rank {
     pub fn open() -> Self {
+        Self::open_with(Options::default())
+    }
+
+    fn open_with(options: Options) -> Self {
         let options = Options {
             tracer: Some(std::process::id()),
-            ..Options::default()
+            ..options
         };
         Self {
             transport: SharedMemory::open(ID, options).unwrap(),
@@ -72,7 +76,11 @@ impl Rank {
 
     /// Two ranks that know each other as [`PEER`].
     pub fn pair() -> [Self; 2] {
-        let [mut first, mut second] = [Self::open(), Self::open()];
+        Self::pair_with(Options::default())
+    }
+
+    pub fn pair_with(options: Options) -> [Self; 2] {
+        let [mut first, mut second] = [options; 2].map(Self::open_with);
         first.connect(&second.transport.address());
         second.until(|heard| !heard.peers.is_empty());
         second.send(PEER, [0; 3], &[]);
