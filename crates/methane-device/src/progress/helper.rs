@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use methane_transport::Pager;
 
+use super::background;
 use super::task::Runs;
 use crate::Device;
 use crate::engine::{Engine, Need};
@@ -182,10 +183,8 @@ impl Helper {
 
     fn start(&self) -> Option<Thread> {
         let (device, signals) = (self.device.clone()?, self.signals.clone());
-        let builder = std::thread::Builder::new().name("methane".into());
         let pager = self.pager.clone();
-        let serve = move || serve(&device, &signals, &pager);
-        let started = with_signals_blocked(|| builder.spawn(serve));
+        let started = background::spawn(move || serve(&device, &signals, &pager));
         let warn = |error: &_| tracing::warn!(%error, "no helper thread");
         Some(started.inspect_err(warn).ok()?.thread().clone())
     }
@@ -260,19 +259,6 @@ fn work(device: &Device) -> bool {
         helper.working.store(false, Ordering::SeqCst);
     }
     any
-}
-
-/// A new thread inherits the mask, so the program's signals never go to it.
-fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
-    // SAFETY: a zeroed `sigset_t` is valid, and the calls get valid pointers.
-    unsafe {
-        let (mut all, mut before) = std::mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let result = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
-    }
 }
 
 /// While one of these lives, tasks that [run anywhere](Runs::Anywhere) advance even if the program

@@ -1,5 +1,6 @@
 //! Who drives the engine, and how they wait: spin briefly, then sleep in the kernel.
 
+mod background;
 mod courtesy;
 mod helper;
 mod manner;
