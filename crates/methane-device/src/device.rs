@@ -8,7 +8,7 @@ use methane_transport::{Error, Netmod, NodeMemory, Pager, ProcessId, Shm, WorldI
 use crate::address::Tables;
 use crate::engine::Engine;
 use crate::lock::{Guard, allow_favours};
-use crate::progress::{Courtesy, Helper, Onlooker, Presence, Sleepers, Tasks, Vigils};
+use crate::progress::{Courtesy, Helper, Hoards, Onlooker, Presence, Sleepers, Tasks, Vigils};
 use crate::unwinding::without_unwinding;
 use crate::{AvTable, BiasedLock, Card, Context, Directory, Member, Node, Place};
 
@@ -47,6 +47,7 @@ pub struct Device {
     pub(crate) locked: BiasedLock<Locked>,
     pub(crate) tasks: Tasks,
     pub(crate) vigils: Vigils,
+    pub(crate) hoards: Hoards,
     pub(crate) any_revoked: Arc<AtomicBool>,
     pub(crate) helper: Helper,
     pub(crate) courtesy: Courtesy,
@@ -100,6 +101,7 @@ impl Device {
             }),
             tasks,
             vigils: Vigils::default(),
+            hoards: Hoards::default(),
             any_revoked,
             helper: Helper::new(parts.helper_thread.then(|| device.clone()), pager),
             courtesy: Courtesy::new(parts.place),

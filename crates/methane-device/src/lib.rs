@@ -35,7 +35,7 @@ pub use methane_transport::{
     NodeMemory, PeerMemory, PeerRegion, ProcessId, Region, Segment, WorldId,
 };
 pub use progress::Witness;
-pub use progress::{Manner, Onlooker, Place, Presence, Runs, Service, Task, Vigil};
+pub use progress::{Hoard, Manner, Onlooker, Place, Presence, Runs, Service, Task, Vigil};
 pub use seat::{Seat, current_thread};
 pub use survey::survey;
 pub use transfer::Transfer;

@@ -3,6 +3,7 @@
 mod background;
 mod courtesy;
 mod helper;
+mod hoard;
 mod manner;
 mod patience;
 mod presence;
@@ -19,6 +20,8 @@ mod wait;
 pub(crate) use courtesy::Courtesy;
 pub(crate) use helper::Helper;
 pub use helper::Service;
+pub use hoard::Hoard;
+pub(crate) use hoard::Hoards;
 pub use manner::Manner;
 pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;

@@ -162,11 +162,15 @@ impl Device {
             self.leave();
             return true;
         }
-        if !has_moved && self.node.is_crowded() {
+        if has_moved {
+            return true;
+        }
+        let has_released = self.hoards.release();
+        if self.node.is_crowded() {
             std::thread::yield_now();
             return true;
         }
-        has_moved
+        has_released
     }
 
     /// Blocks until every send that is over for its caller has left this process.
@@ -272,6 +276,9 @@ impl Device {
             return None;
         }
         let idle = patience.next(self.node.is_crowded());
+        if idle != Idle::Spin && self.hoards.release() {
+            return None;
+        }
         if idle != Idle::Spin && !self.node.is_crowded() && patience.is_time_to_page() {
             self.with(Engine::page_absent_peers);
         }

@@ -225,13 +225,13 @@ impl Window {
     unsafe fn reach(&self, action: Action, place: Place, tracked: bool) -> Result<Option<Request>> {
         // SAFETY: the caller's promise.
         if let Some(result) = unsafe { self.copy_across(action, place, tracked) } {
-            return Ok(self.origin.settle(place.rank, result, tracked));
+            return Ok(self.core.origin.settle(place.rank, result, tracked));
         }
         if tracked && let Some(result) = self.fetch_by_offer(action, place) {
-            return Ok(self.origin.settle(place.rank, result, tracked));
+            return Ok(self.core.origin.settle(place.rank, result, tracked));
         }
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.origin.send(&self.core, action, place, tracked) })
+        Ok(unsafe { self.core.origin.send(&self.core, action, place, tracked) })
     }
 
     /// Does the whole of an action on memory that is mapped here.

@@ -16,7 +16,7 @@ impl Window {
     /// Completes every rank's accesses, and opens an epoch to all unless this fence `is_last`.
     pub fn fence(&self, is_last: bool) -> Result<()> {
         self.epochs.fence(is_last)?;
-        let completed = self.origin.complete_all(&self.core, Extent::Remote);
+        let completed = self.core.origin.complete_all(&self.core, Extent::Remote);
         completed.and(match self.core.needs_barrier {
             true => self.core.comm.perform(Barrier),
             false => self.core.meet(),
@@ -56,7 +56,7 @@ impl Window {
         let targets = self.epochs.complete()?;
         // Only a flush would show that a target has refused an access.
         let flushed = match self.flavor() {
-            Flavor::Dynamic => self.origin.complete_all(&self.core, Extent::Remote),
+            Flavor::Dynamic => self.core.origin.complete_all(&self.core, Extent::Remote),
             _ => Ok(()),
         };
         flushed.and(targets.each(
@@ -108,7 +108,7 @@ impl Window {
 
     fn complete_to(&self, rank: usize) -> Result<()> {
         let completed = self.finish(rank, &self.core.peers[rank], Extent::Local);
-        let sent = self.origin.sent(rank) as u32;
+        let sent = self.core.origin.sent(rank) as u32;
         completed.and(self.core.tell(rank, Signal::Completed, sent))
     }
 
@@ -123,7 +123,7 @@ impl Window {
     /// Waits until a target has posted.
     pub(super) fn await_target(&self, rank: usize) -> Result<()> {
         self.core.hear_post(rank)?;
-        self.origin.confirm(&self.core, rank);
+        self.core.origin.confirm(&self.core, rank);
         Ok(())
     }
 

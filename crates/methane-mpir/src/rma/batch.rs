@@ -32,19 +32,20 @@ impl Batch {
         self.count
     }
 
-    pub fn is_full(&self) -> bool {
-        self.count >= LONGEST
-    }
-
     pub fn fetches(&self) -> bool {
         !self.rooms.is_empty()
     }
 
-    /// Whether an errand or a request could hold it, with another access to `len` bytes.
+    /// Whether it has room for another access to `len` bytes. One that the target may have to do, as
+    /// when it `is_for_target`, must fit an errand or a request.
     #[inline(always)]
-    pub fn has_room_on_tray(&self, parts: &Parts, len: usize) -> bool {
+    pub fn can_take(&self, parts: &Parts, len: usize, is_for_target: bool) -> bool {
         let results = if parts.kind.is_answered() { len } else { 0 };
-        self.list.len() + self.fetched.len() + list::entry_len(parts.data_len()) + results <= TRAY
+        let added = list::entry_len(parts.data_len()) + results;
+        let needs_tray =
+            is_for_target || parts.is_update() || self.has_updates || self.is_for_server;
+        self.count < LONGEST
+            && (!needs_tray || self.list.len() + self.fetched.len() + added <= TRAY)
     }
 
     /// Adds an access to contiguous bytes, unless its room has holes or it needs a derived datatype.

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::allocator::alignment_hint;
 use super::arena::{Arena, Need, PAGE, Plan, Private, SPACING, could_back};
 use super::cross_memory::CrossMemory;
+use super::origin::Origin;
 use super::vacancies::Vacancy;
 use super::{Core, Flavor, Mate, Peer, Regions, hints};
 use crate::coll::Allgather;
@@ -174,7 +175,10 @@ impl<'a> Builder<'a> {
         let (own, arena) = (peers[self.comm.rank()].mate, Arc::new(home.arena));
         let vacancies = &self.comm.process().allocator().vacancies;
         vacancies.remember(&arena, &home.plan);
+        let is_allocated = matches!(self.flavor, Flavor::Allocate | Flavor::Shared);
+        let is_served = peers.len() > 1 && !(is_allocated && mates.len() == peers.len());
         Ok(Core {
+            origin: Origin::new(if is_served { peers.len() } else { 0 }),
             own: own.expect("a rank that has settled has a seat"),
             served: peers.iter().map(|_| 0.into()).collect(),
             needs_barrier: mates.len() < peers.len()

@@ -45,8 +45,7 @@ impl Dispatch {
         }
         let will_offer = route.wariness.is_trusting() && !core.device().node().is_crowded();
         let batch = route.batch.get_or_insert_default();
-        let needs_tray = will_offer || is_update || batch.has_updates || batch.is_for_server;
-        let is_spent = batch.is_full() || needs_tray && !batch.has_room_on_tray(parts, len);
+        let is_spent = !batch.can_take(parts, len, will_offer);
         let would_be_first = is_spent || batch.len() == 0;
         if is_spent {
             self.empty_batch(core, rank);
@@ -56,7 +55,7 @@ impl Dispatch {
         if will_offer && would_be_first && len > LONGEST_ON_TRAY {
             return None;
         }
-        (self.routes[rank].batch.get_or_insert_default()).add(parts, place)
+        self.open_batch(core, rank).add(parts, place)
     }
 
     /// The same for an access that would otherwise be a request.
@@ -78,14 +77,31 @@ impl Dispatch {
             && len <= LONGEST_ON_TRAY
             && place.datatype.is_contiguous(place.count);
         may_wait.then_some(())?;
-        let batch = route.batch.get_or_insert_default();
-        if batch.is_full() || !batch.has_room_on_tray(parts, len) {
+        if !route
+            .batch
+            .get_or_insert_default()
+            .can_take(parts, len, true)
+        {
             self.empty_batch(core, rank);
         }
-        let batch = self.routes[rank].batch.get_or_insert_default();
+        let batch = self.open_batch(core, rank);
         batch.add(parts, place)?;
         batch.is_for_server = true;
         Some(())
+    }
+
+    #[inline(always)]
+    fn open_batch(&mut self, core: &Arc<Core>, rank: usize) -> &mut Batch {
+        if !replace(&mut self.is_hoarding, true) {
+            core.device().note_hoard(Arc::<Core>::downgrade(core));
+        }
+        self.routes[rank].batch.get_or_insert_default()
+    }
+
+    pub fn end_bursts(&mut self, core: &Arc<Core>) {
+        for index in 0..self.active.len() {
+            self.end_burst(core, self.active[index]);
+        }
     }
 
     /// Sees to the accesses that wait for a rank.

@@ -6,7 +6,7 @@ use methane_device::Region;
 use parking_lot::Mutex;
 
 use super::builder::Builder;
-use super::{Epochs, Flavor, Origin, Parcels, Running, Ticks, Window, hints};
+use super::{Epochs, Flavor, Parcels, Running, Ticks, Window, hints};
 use crate::{Comm, Info, Result, ensure};
 
 impl Window {
@@ -47,17 +47,13 @@ impl Window {
             own.revoke();
         }
         let core = Arc::new(built?);
-        let allocated = matches!(flavor, Flavor::Allocate | Flavor::Shared);
-        let ranks = core.peers.len();
-        let is_served = ranks > 1 && !(allocated && core.mates.len() == ranks);
         // A refusal and a death are reported by the origin's calls, so those have to wait.
         let may_run_ahead =
             matches!(flavor, Flavor::Create | Flavor::Allocate) && !comm.process().expects_deaths();
         Ok(Self {
             parcels: Parcels::new(core.seats, may_run_ahead),
-            server: is_served.then(|| Running::start(&core)),
-            origin: Origin::new(if is_served { ranks } else { 0 }),
-            epochs: Epochs::new(ranks),
+            server: core.origin.has_routes().then(|| Running::start(&core)),
+            epochs: Epochs::new(core.peers.len()),
             hints: Mutex::new(hints::initial(flavor, info)),
             ticks: Ticks::default(),
             last_fencer: 0.into(),

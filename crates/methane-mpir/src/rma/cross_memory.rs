@@ -119,7 +119,7 @@ impl Window {
         let peer = &self.core.peers[place.rank];
         let (cross, control) = (peer.cross_memory.as_ref()?, peer.mate?.control);
         if self.epochs.is_passive() && control.ask_for_presence() {
-            self.origin.order(&self.core, place.rank, Kind::Nudge);
+            self.core.origin.order(&self.core, place.rank, Kind::Nudge);
         }
         let is_due = self.ticks.count().is_multiple_of(TICKS_PER_WAKING);
         // In any other epoch the target comes to wait for the origin.
@@ -127,7 +127,12 @@ impl Window {
             || control.is(Presence::Polling)
             || is_due && control.is(Presence::Asleep);
         let (rank, seat) = (place.rank, self.core.own.seat);
-        let backlog = move || self.origin.sent(rank).saturating_sub(control.served(seat));
+        let backlog = move || {
+            self.core
+                .origin
+                .sent(rank)
+                .saturating_sub(control.served(seat))
+        };
         let is_long = place.len() > INLINE;
         let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
         // In a crowd a request costs its target a turn, but a burst of them costs no more. A long update
@@ -146,7 +151,7 @@ impl Window {
         }
         let may_wait = !is_long && !tracked && cross.memory().is_some();
         // SAFETY: the caller's promise.
-        let defer = move || unsafe { self.origin.defer(&self.core, action, place) };
+        let defer = move || unsafe { self.core.origin.defer(&self.core, action, place) };
         if may_wait && apart(defer).is_some() {
             return Some(Ok(()));
         }
@@ -170,7 +175,7 @@ impl Window {
         match action {
             Action::Put(data) => stretch.write(data).map(Ok),
             Action::Get(room) => stretch.read(room).map(Ok),
-            Action::Update(_) if !self.origin.make_way(&self.core, rank) => None,
+            Action::Update(_) if !self.core.origin.make_way(&self.core, rank) => None,
             Action::Update(update) => self.update_across(stretch, &update),
         }
     }

@@ -26,6 +26,8 @@ pub(super) struct Dispatch {
     pub routes: Box<[Route]>,
     /// The ranks whose routes may have anything to complete or report.
     pub active: Vec<usize>,
+    /// Whether the device knows that there may be batches.
+    pub is_hoarding: bool,
     /// Room in which to put a request together.
     draft: Vec<u8>,
     /// A derived datatype and its encoding, since programs tend to use one many times.
@@ -42,6 +44,7 @@ impl Dispatch {
         Self {
             routes: (0..ranks).map(|_| Route::default()).collect(),
             active: Vec::new(),
+            is_hoarding: false,
             draft: Vec::new(),
             last_datatype: None,
             tray_users: [0; TRAYS],

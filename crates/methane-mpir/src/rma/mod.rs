@@ -103,7 +103,6 @@ pub struct Memory {
 /// leaves other ranks' requests unserved, and does not stop their other accesses.
 pub struct Window {
     server: Option<Running>,
-    origin: Origin,
     epochs: Epochs,
     parcels: Parcels,
     hints: Mutex<Info>,
@@ -114,7 +113,7 @@ pub struct Window {
     core: Arc<Core>,
 }
 
-/// What a window shares with its server.
+/// What a window shares with its server and the device.
 struct Core {
     /// A duplicate, so that its messages meet no others.
     comm: Comm,
@@ -124,6 +123,7 @@ struct Core {
     mates: Box<[usize]>,
     /// This process's own seat and control block.
     own: Mate,
+    origin: Origin,
     hatches: Hatches,
     porches: Porches,
     /// The ranks that the arena was planned for.
@@ -199,7 +199,9 @@ impl Window {
     /// Waits until the buffers of every access so far can be used, in any epoch or none. Errors are
     /// left for the epochs that they belong to.
     pub fn settle(&self) {
-        self.origin.wait_for_all(&self.core, Extent::Local, |_| ());
+        self.core
+            .origin
+            .wait_for_all(&self.core, Extent::Local, |_| ());
     }
 
     /// As [`flush_local`](Self::flush_local), in any kind of epoch.
@@ -223,7 +225,7 @@ impl Window {
             return self.fence(true);
         }
         // A death would let a barrier end while a living rank still needs this one's server.
-        let completed = self.origin.complete_all(&self.core, Extent::Remote);
+        let completed = self.core.origin.complete_all(&self.core, Extent::Remote);
         completed.and(process.block_on(comm.agree(0)).result())
     }
 }
@@ -232,7 +234,7 @@ impl Drop for Window {
     /// The device has to be done with the bytes of the requests.
     fn drop(&mut self) {
         self.settle();
-        self.origin.abandon_receipts(&self.core);
+        self.core.origin.abandon_receipts(&self.core);
     }
 }
 

@@ -76,14 +76,14 @@ impl Window {
         if self.core.device().node().is_crowded() {
             return None;
         }
-        let attempt = || self.origin.offer(&self.core, action, place, false);
+        let attempt = || self.core.origin.offer(&self.core, action, place, false);
         attempt().or_else(|| self.take_offer(place.rank).then(attempt)?)
     }
 
     /// The same for one that the program would wait for through a request, which takes longer to make
     /// than the answer does to come. A message would follow, so this may send one too.
     pub(super) fn fetch_by_offer(&self, action: Action, place: Place) -> Option<Result<()>> {
-        let attempt = || self.origin.offer(&self.core, action, place, true);
+        let attempt = || self.core.origin.offer(&self.core, action, place, true);
         Parts::of(action).kind.is_answered().then(attempt)?
     }
 
@@ -98,7 +98,7 @@ impl Window {
     fn take_offer(&self, rank: usize) -> bool {
         let is_present = self.core.notice_offer(rank);
         if is_present {
-            self.origin.relent(rank);
+            self.core.origin.relent(rank);
         }
         self.core.device().keep_vigils();
         is_present

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::task::Poll;
 
-use methane_device::BiasedLock;
+use methane_device::{BiasedLock, Hoard};
 
 use super::access::{Action, Place};
 use super::dispatch::Dispatch;
@@ -26,9 +26,23 @@ pub(super) enum Extent {
 
 pub(super) struct Origin(BiasedLock<Dispatch>);
 
+/// The program may be waiting for what an access in a batch will bring about.
+impl Hoard for Core {
+    fn release(self: Arc<Self>) {
+        let mut dispatch = self.origin.0.lock();
+        dispatch.is_hoarding = false;
+        dispatch.end_bursts(&self);
+    }
+}
+
 impl Origin {
     pub fn new(ranks: usize) -> Self {
         Self(BiasedLock::new(Dispatch::new(ranks)))
+    }
+
+    /// If not, no rank of the window needs a server.
+    pub fn has_routes(&self) -> bool {
+        !self.0.lock().routes.is_empty()
     }
 
     /// Sends a request that touches no memory.
@@ -117,11 +131,7 @@ impl Origin {
 
     /// Sees to every access that waits in a batch.
     pub fn end_bursts(&self, core: &Arc<Core>) {
-        let mut dispatch = self.0.lock();
-        for index in 0..dispatch.active.len() {
-            let rank = dispatch.active[index];
-            dispatch.end_burst(core, rank);
-        }
+        self.0.lock().end_bursts(core);
     }
 
     /// Lets the receipts that no flush has waited for arrive unobserved.

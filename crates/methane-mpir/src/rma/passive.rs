@@ -138,13 +138,13 @@ impl Window {
         self.epochs.check_passive()?;
         fence(Ordering::SeqCst);
         self.tick();
-        self.origin.complete_all(&self.core, extent)
+        self.core.origin.complete_all(&self.core, extent)
     }
 
     #[inline(always)]
     pub(super) fn finish(&self, rank: usize, peer: &Peer, extent: Extent) -> Result<()> {
         if peer.mapped.is_none() {
-            return self.origin.complete(&self.core, rank, extent);
+            return self.core.origin.complete(&self.core, rank, extent);
         }
         match extent {
             Extent::Remote => self.fence_stores(),
@@ -219,7 +219,7 @@ impl Window {
     fn ask_for(&self, rank: usize, lock: Lock) -> Transfer<'_> {
         let replies = self.core.comm.channel(Plane::Replies);
         let grant = replies.receive(Some(rank), Some(wire::GRANT), BufferMut::empty(), 0);
-        self.origin.order(&self.core, rank, Kind::lock(lock));
+        self.core.origin.order(&self.core, rank, Kind::lock(lock));
         grant
     }
 
@@ -231,7 +231,7 @@ impl Window {
         let peers = ranks.map(|rank| (rank, &self.core.peers[rank]));
         (peers.clone()).for_each(|(rank, peer)| self.begin_release(rank, peer, lock));
         fence(Ordering::SeqCst);
-        let completed = self.origin.complete_all(&self.core, Extent::Remote);
+        let completed = self.core.origin.complete_all(&self.core, Extent::Remote);
         peers.for_each(|(rank, peer)| self.end_release(rank, peer, lock));
         self.tick();
         completed
@@ -241,7 +241,7 @@ impl Window {
     #[inline(always)]
     fn begin_release(&self, rank: usize, peer: &Peer, lock: Option<Lock>) {
         if let (None, Some(lock)) = (peer.mate, lock) {
-            self.origin.order(&self.core, rank, Kind::unlock(lock));
+            self.core.origin.order(&self.core, rank, Kind::unlock(lock));
         }
     }
 
@@ -257,7 +257,7 @@ impl Window {
     #[inline(always)]
     fn nudge(&self, rank: usize, control: Control) {
         if control.has_queue() && self.server.is_some() {
-            self.origin.order(&self.core, rank, Kind::Nudge);
+            self.core.origin.order(&self.core, rank, Kind::Nudge);
         }
     }
 }

@@ -73,7 +73,7 @@ impl Window {
 
     /// Does whatever another rank may be waiting for.
     fn catch_up(&self) {
-        self.origin.end_bursts(&self.core);
+        self.core.origin.end_bursts(&self.core);
         self.notice_offers();
         self.core.device().drop_in();
     }

@@ -137,6 +137,33 @@ static void a_lone_flag_needs_no_flush(const Window *window) {
     MPI_Type_free(&ends);
 }
 
+// The later ones leave when their origin has nothing else to do, whether it blocks or tests.
+static void a_burst_leaves_before_a_long_wait(const Window *window) {
+    static int rounds[ROUNDS];
+    const volatile int *own = window->memory;
+    CHECK_OK(MPI_Win_lock_all(0, window->win));
+    for (int i = 0; i < ROUNDS && neighbour(0) == 0; i++) {
+        rounds[i] = i + 1;
+        for (int at = 0; at < BURST; at++) {
+            CHECK_OK(
+                MPI_Put(&rounds[i], 1, MPI_INT, 1, slot(window, 1, at), 1, MPI_INT, window->win));
+        }
+        for (int has_come = i % 2; !has_come;) {
+            MPI_Iprobe(1, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+        }
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    for (int i = 0; i < ROUNDS && neighbour(0) == 1; i++) {
+        for (int at = 0; at < BURST; at++) {
+            while (own[at] != i + 1) {
+                CHECK_OK(MPI_Win_sync(window->win));
+            }
+        }
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+    CHECK_OK(MPI_Win_unlock_all(window->win));
+}
+
 // Datatypes and data that do and do not fit in a request, each put twice and flushed by itself.
 static void short_and_long_descriptions(const Window *window) {
     static const int counts[] = {2, 300, 3, 1100, 4400};
@@ -206,6 +233,7 @@ int main(void) {
     on_each_kind(bursts_at_each_other, SLOTS * sizeof(int));
     on_each_kind(flags_that_are_polled_for, BURST * sizeof(int));
     on_each_kind(a_lone_flag_needs_no_flush, 3 * sizeof(int));
+    on_each_kind(a_burst_leaves_before_a_long_wait, BURST * sizeof(int));
     on_each_kind(short_and_long_descriptions, SLOTS * sizeof(int));
     a_refusal_reaches_the_flush_of_a_lone_put();
     a_refusal_reaches_a_request();
