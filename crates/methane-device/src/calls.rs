@@ -161,7 +161,7 @@ impl Device {
         let taken = self.take(
             from,
             pattern,
-            buffer.len(),
+            buffer,
             Manner::Block,
             #[inline(always)]
             |message: Probed, data: &[u8]| {

@@ -31,6 +31,12 @@ pub fn prepare_write<T>(address: *const T) {
     hint!(address, "prefetchw [{}]", "prfm pstl1keep, [{}]");
 }
 
+/// Asks for the line at `address`, for a write that is some way off, and leaves the nearest cache alone.
+#[inline(always)]
+pub fn prepare_later_write<T>(address: *const T) {
+    hint!(address, "prefetcht1 [{}]", "prfm pstl2keep, [{}]");
+}
+
 /// Keeps later loads from starting on a guess that a polling loop has ended. They would take lines
 /// away from a peer that is still writing them.
 #[inline(always)]

@@ -20,8 +20,10 @@ mod hwloc;
 mod plugins;
 pub mod streaming;
 mod topology;
+mod warmer;
 
 pub use cpu_set::CpuSet;
 pub use host::{host_id, usable_cpus};
 pub use plugins::{skip_plugins, spare_child_from_skipping};
 pub use topology::{Level, Topology};
+pub use warmer::Warmer;

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use methane_transport::streaming::Transit;
-use methane_transport::{Endpoint, Flow, Header, Sink};
+use methane_transport::{Endpoint, Flow, Header, Sink, Warmer};
 
 use crate::cache::{self, LINE};
 use crate::channel::{Channel, SPARE};
@@ -30,6 +30,9 @@ const FETCH_AHEAD: u64 = 4;
 
 /// Between two looks, the writer must have time to take a frame, claim a line and write its answer.
 const PAUSES: u32 = 2;
+
+/// An answer from a peer that was not busy comes within so many looks, which nothing should delay.
+const BRIEF: u32 = 8;
 
 /// How much of a payload to ask for before the sink starts on it.
 const READ_AHEAD: usize = 4096;
@@ -142,11 +145,17 @@ impl Inbound {
 
     /// The same, after up to so many looks. Without a pause between them, this process would take
     /// the line back from a writer that has just claimed it, and it would have to move twice more.
+    /// Once the wait has lasted, the pauses are spent on warming `room`.
     #[inline(always)]
-    pub fn watch(&mut self, looks: u32) -> Option<usize> {
+    pub fn watch(&mut self, looks: u32, room: &Warmer) -> Option<usize> {
         self.look().or_else(|| {
-            (1..looks).find_map(|_| {
-                (0..PAUSES).for_each(|_| std::hint::spin_loop());
+            let mut room = *room;
+            (1..looks).find_map(|look| {
+                if look > BRIEF && !room.is_done() {
+                    room.step();
+                } else {
+                    (0..PAUSES).for_each(|_| std::hint::spin_loop());
+                }
                 self.look()
             })
         })

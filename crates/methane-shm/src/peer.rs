@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use methane_transport::{Endpoint, Header, ProcessId, Sink};
+use methane_transport::{Endpoint, Header, ProcessId, Sink, Warmer};
 use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -80,7 +80,12 @@ impl Peer {
 
     /// See [`Transport::peek`](methane_transport::Transport::peek).
     #[inline(always)]
-    pub fn peek(&mut self, looks: u32, take: &mut dyn FnMut(&Header, &[u8]) -> bool) -> bool {
+    pub fn peek(
+        &mut self,
+        looks: u32,
+        room: &Warmer,
+        take: &mut dyn FnMut(&Header, &[u8]) -> bool,
+    ) -> bool {
         // Only a poll knows what to do on a ring that is not watched.
         let Some(inbound) = self.inbound.as_mut().filter(|inbound| inbound.watched) else {
             return false;
@@ -88,7 +93,7 @@ impl Peer {
         if (self.outbound.as_ref()).is_some_and(|it| it.writer.has_just_pushed()) {
             inbound.expect_crossing();
         }
-        let Some(len @ ..PARCEL) = inbound.watch(looks) else {
+        let Some(len @ ..PARCEL) = inbound.watch(looks, room) else {
             return false;
         };
         let taken = self.read(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use methane_transport::copy::copy_bytes;
 use methane_transport::{
     Direct, Endpoint, Error, Header, Limits, NodeMemory, Pager, Payload, ProcessId, Sent, Shm,
-    Sink, Sleep, Transport,
+    Sink, Sleep, Transport, Warmer,
 };
 use rustix::process::{PTracer, Pid, set_ptracer};
 
@@ -218,9 +218,10 @@ impl Transport for SharedMemory {
         &mut self,
         from: Endpoint,
         looks: u32,
+        room: &Warmer,
         take: &mut dyn FnMut(&Header, &[u8]) -> bool,
     ) -> bool {
-        self.peers[from].peek(looks, take)
+        self.peers[from].peek(looks, room, take)
     }
 
     fn has_pending_work(&self) -> bool {

@@ -56,7 +56,7 @@ pub use clock::tick;
 pub use direct::{Direct, Key, Region, Token};
 pub use error::Error;
 pub use identity::{Endpoint, ProcessId, WorldId};
-pub use methane_hw::{cache, copy, streaming};
+pub use methane_hw::{Warmer, cache, copy, streaming};
 pub use node::{NodeMemory, PeerMemory, PeerRegion, Segment};
 pub use pager::{Line, Pager};
 pub use parts::{NEVER_IN_PARTS, Partial, Parts};

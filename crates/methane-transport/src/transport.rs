@@ -4,7 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Direct, Endpoint, Error, NodeMemory, Pager, Parts, ProcessId, Token};
+use crate::{Direct, Endpoint, Error, NodeMemory, Pager, Parts, ProcessId, Token, Warmer};
 
 /// The fixed part of a frame. A transport carries it unread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -154,10 +154,13 @@ pub trait Transport: Send {
 
     /// Looks up to `looks` times for the next frame from one peer, and does no other work. The frame
     /// counts as delivered if `take` says so, and so then does this. A transport need not look.
+    ///
+    /// Between looks it may warm the `room` that the payload is for.
     fn peek(
         &mut self,
         _from: Endpoint,
         _looks: u32,
+        _room: &Warmer,
         _take: &mut dyn FnMut(&Header, &[u8]) -> bool,
     ) -> bool {
         false

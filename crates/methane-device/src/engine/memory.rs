@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use methane_datatype::{BufferMut, Datatype};
 use methane_hw::copy::copy_raw;
-use methane_transport::Region;
+use methane_transport::{Region, Warmer};
 
 use super::fold::{Fold, Folding};
 
@@ -71,6 +71,12 @@ impl Memory {
     pub fn region(&self, len: usize) -> Option<Region> {
         let start = self.start;
         self.layout.is_none().then_some(Region { start, len })
+    }
+
+    /// A warmer for all of it, unless it has holes.
+    pub fn warmer(&self) -> Option<Warmer> {
+        let has_holes = matches!(self.layout.as_deref(), Some(Layout::Scattered(..)));
+        (!has_holes).then(|| Warmer::new(self.start, self.len))
     }
 
     /// Its bytes, if it is contiguous and not empty. Only for a send.

@@ -28,6 +28,7 @@ mod spares;
 mod stored;
 mod take;
 mod unfinished;
+mod warming;
 mod wire;
 
 use std::sync::Arc;
@@ -75,6 +76,7 @@ pub(crate) struct Engine {
     links: Vec<Link>,
     routes: route::Routes,
     pace: link::Pace,
+    warming: warming::Warming,
     me: ProcessId,
     obituaries: Option<failure::Subscription>,
 }
@@ -115,6 +117,7 @@ impl Engine {
             links: vec![Link::loopback(me)],
             routes: route::Routes::new(tables),
             pace: link::Pace::default(),
+            warming: warming::Warming::default(),
             me,
             obituaries: None,
         }

@@ -3,7 +3,7 @@
 //! It is at hand if it is stored, or if it is the next frame from its sender and no posted receive
 //! could have a claim on it. Everything else is left as it is, for a posted receive to find.
 
-use methane_transport::Header;
+use methane_transport::{Header, Warmer};
 
 use super::wire::Frame;
 use super::{Engine, Need, Probed, State};
@@ -20,6 +20,7 @@ pub(crate) struct Glance<'a> {
     pub from: Member<'a>,
     /// About how long the message is, if it is worth waiting for.
     pub awaited: Option<usize>,
+    pub room: Warmer,
 }
 
 /// How often to look for a message that is about to come. This takes a few microseconds, in which
@@ -57,7 +58,11 @@ impl Engine {
     fn take_next(
         &mut self,
         pattern: &Pattern,
-        Glance { from, awaited }: Glance<'_>,
+        Glance {
+            from,
+            awaited,
+            room,
+        }: Glance<'_>,
         mut taker: impl Taker,
     ) -> bool {
         if self.need() > Need::Never
@@ -90,7 +95,9 @@ impl Engine {
                     data,
                 )
         };
-        let taken = link.transport().peek(peer.endpoint, looks, &mut offer);
+        let taken = link
+            .transport()
+            .peek(peer.endpoint, looks, &room, &mut offer);
         if taken {
             peer.received += 1;
             self.state.repay(id, len);

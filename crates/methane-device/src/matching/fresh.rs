@@ -7,6 +7,8 @@ const LEAST_ROOM: usize = 128;
 pub(super) struct Fresh<T> {
     entries: Vec<T>,
     taken: usize,
+    /// How many have been [previewed](Self::preview), if that is more.
+    previewed: usize,
 }
 
 impl<T> Default for Fresh<T> {
@@ -14,6 +16,7 @@ impl<T> Default for Fresh<T> {
         Self {
             entries: Vec::new(),
             taken: 0,
+            previewed: 0,
         }
     }
 }
@@ -39,6 +42,7 @@ impl<T: Copy> Fresh<T> {
     /// Frees at least as much room as it has to move entries.
     #[cold]
     fn make_room(&mut self) {
+        self.previewed = self.previewed.saturating_sub(self.taken);
         self.entries.drain(..std::mem::take(&mut self.taken));
         self.entries.reserve(self.entries.len().max(LEAST_ROOM));
     }
@@ -58,8 +62,41 @@ impl<T: Copy> Fresh<T> {
         Some(first)
     }
 
+    /// Shows each entry once, in order, unless it is taken first.
+    #[inline(always)]
+    pub fn preview(&mut self) -> Option<T> {
+        let place = self.previewed.max(self.taken);
+        let entry = *self.entries.get(place)?;
+        self.previewed = place + 1;
+        Some(entry)
+    }
+
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
         self.pop_if(|_| true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_is_previewed_once_unless_it_is_taken_first() {
+        let (mut fresh, mut random) = (Fresh::default(), fastrand::Rng::with_seed(1));
+        let (mut pushed, mut unseen) = (0, 0);
+        for _ in 0..5000 {
+            match random.u8(..3) {
+                0 => {
+                    fresh.push(pushed);
+                    pushed += 1;
+                }
+                1 => unseen = fresh.pop().map_or(unseen, |taken| unseen.max(taken + 1)),
+                _ => {
+                    assert_eq!(fresh.preview(), (unseen < pushed).then_some(unseen));
+                    unseen = pushed.min(unseen + 1);
+                }
+            }
+        }
     }
 }

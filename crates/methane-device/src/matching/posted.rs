@@ -66,6 +66,12 @@ impl<T: Copy + PartialEq> Posted<T> {
         !self.fresh.is_empty()
     }
 
+    /// The oldest such receive that this has not given before.
+    #[inline(always)]
+    pub fn preview(&mut self) -> Option<T> {
+        self.fresh.preview().map(|(_, receive)| receive)
+    }
+
     /// If not, no receive is posted in `context`.
     #[inline(always)]
     pub fn may_have(&self, context: Context) -> bool {

@@ -17,6 +17,9 @@ pub(super) const AWAKE: Duration = Duration::from_millis(1);
 /// On a crowded node one yield can last a whole time slice, so a few are allowed regardless.
 const CROWDED_YIELDS: u32 = 8;
 
+/// An answer from a peer that was not busy comes within so many rounds.
+const PROMPT: u32 = 12;
+
 /// A wait that has been idle for this many rounds is likely to last.
 const SETTLED: u32 = 64;
 
@@ -50,6 +53,12 @@ impl Patience {
             true if self.rounds <= CROWDED_YIELDS => Idle::Yield,
             _ => self.by_the_clock(crowded),
         }
+    }
+
+    /// Whether the wait has time for other work.
+    #[inline(always)]
+    pub fn has_leisure(&self) -> bool {
+        self.rounds >= PROMPT
     }
 
     /// Whether the last round was the one that showed the wait to be no brief one.

@@ -2,13 +2,16 @@
 
 use std::task::Poll;
 
+use methane_datatype::BufferMut;
+use methane_transport::Warmer;
+
 use super::{Manner, Runs};
 use crate::engine::{Glance, Taker};
 use crate::unwinding::without_unwinding;
 use crate::{Device, Member, Pattern};
 
 impl Device {
-    /// Tries to do a whole receive of about `len` bytes, by offering `taker` the message that it
+    /// Tries to do a whole receive into `room`, by offering `taker` the message that it
     /// would match. If this gives `false`, nothing has happened, and a receive must be started.
     ///
     /// If the pattern names a source, `from` is that process. The taker must not call the device.
@@ -17,7 +20,7 @@ impl Device {
         &self,
         from: Option<Member<'_>>,
         pattern: &Pattern,
-        len: usize,
+        room: &BufferMut<'_>,
         manner: Manner,
         taker: impl Taker,
     ) -> Poll<bool> {
@@ -28,8 +31,14 @@ impl Device {
                 from.filter(|_| !(self.tasks.has_ready(Runs::OnUserThreads) | self.vigils.any()))?;
             // To wait could keep other threads from the lock, or other ranks from the core.
             let may_wait = manner == Manner::Block && is_uncontested && !self.node.is_crowded();
-            let awaited = may_wait.then_some(len);
-            Some(Glance { from, awaited })
+            let awaited = may_wait.then_some(room.len());
+            let warmer = |start: *mut u8| Warmer::new(start, room.len());
+            let room = room.contiguous().map(warmer).unwrap_or_default();
+            Some(Glance {
+                from,
+                awaited,
+                room,
+            })
         };
         let is_taken = without_unwinding(
             #[inline(always)]
@@ -38,7 +47,7 @@ impl Device {
         self.helper.ask_if_holding(&locked.engine);
         self.unlock(locked);
         match manner {
-            Manner::Defer if !is_taken && Manner::may_defer(len) => Poll::Pending,
+            Manner::Defer if !is_taken && Manner::may_defer(room.len()) => Poll::Pending,
             _ => Poll::Ready(is_taken),
         }
     }

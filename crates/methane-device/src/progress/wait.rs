@@ -218,7 +218,18 @@ impl Device {
     fn drive<T>(&self, mut over: impl FnMut(&mut Engine) -> Option<T>) -> T {
         let (mut patience, mut shown, mut ran) = (Patience::default(), false, false);
         loop {
-            let round = self.round(ran, &mut over);
+            let has_leisure = patience.has_leisure();
+            let round = self.round(
+                ran,
+                #[inline(always)]
+                |engine| {
+                    let result = over(engine);
+                    if has_leisure && result.is_none() {
+                        engine.warm_receives();
+                    }
+                    result
+                },
+            );
             if let Some(result) = round.result {
                 if shown {
                     self.announce(Presence::Away);

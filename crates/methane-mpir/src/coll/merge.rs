@@ -263,10 +263,9 @@ impl<'a> Steps<'a> {
             with: &Reduction<'_>,
             manner: Manner,
         ) -> Poll<bool> {
-            let len = with.data.len();
             steps.take(
                 from,
-                (len, len),
+                (with.data.len(), &with.result),
                 manner,
                 #[inline(always)]
                 |operand| {

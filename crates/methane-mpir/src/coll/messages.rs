@@ -137,17 +137,18 @@ impl<'a> Steps<'a> {
         self.sent(send)
     }
 
-    /// Hands `store` the next data from a rank, if that is at hand and has `least` to `most` bytes.
-    /// It may refuse data that ends inside an element. Says whether the step is over. If not, a
+    /// Hands `store` the next data from a rank, if that is at hand and has from `least` bytes to as many
+    /// as `room`. It may refuse data that ends inside an element. Says whether the step is over. If not, a
     /// receive must be started.
     #[inline(always)]
     pub(super) fn take(
         &mut self,
         from: usize,
-        (least, most): (usize, usize),
+        (least, room): (usize, &BufferMut<'_>),
         manner: Manner,
         store: impl Fn(&[u8]) -> bool + Copy,
     ) -> Poll<bool> {
+        let most = room.len();
         if let Some(board) = &mut self.board
             && let Some((data, mark)) = board.read(&self.team, from)
         {
@@ -160,7 +161,7 @@ impl<'a> Steps<'a> {
         channel.take(
             from,
             *tag,
-            most,
+            room,
             manner,
             #[inline(always)]
             move |message: Probed, data: &[u8]| {
@@ -189,7 +190,7 @@ impl<'a> Steps<'a> {
             // SAFETY: as in `overwrite`.
             steps.take(
                 from,
-                (least, room.len()),
+                (least, room),
                 manner,
                 #[inline(always)]
                 |data| unsafe { room.unpack_whole(data) },

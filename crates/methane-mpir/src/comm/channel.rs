@@ -158,12 +158,12 @@ impl<'a> Channel<'a> {
         &self,
         from: usize,
         tag: u32,
-        len: usize,
+        room: &BufferMut<'_>,
         manner: Manner,
         taker: impl Taker,
     ) -> Poll<bool> {
         let pattern = self.accepting(Some(from), Some(tag));
-        (self.device).take(Some(self.peers.member(from)), &pattern, len, manner, taker)
+        (self.device).take(Some(self.peers.member(from)), &pattern, room, manner, taker)
     }
 
     /// The process named, if one is, and the pattern to receive or probe with.

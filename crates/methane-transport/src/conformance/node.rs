@@ -161,12 +161,12 @@ impl Node {
     /// Refuses the next frame from each peer, and then takes two. Returns whether it got any.
     fn peek(&mut self) -> bool {
         let transport = self.transport.as_mut().expect("the node has ended");
-        let mut moved = false;
+        let (mut moved, room) = (false, crate::Warmer::new(std::ptr::null(), 3000));
         for from in Vec::from_iter(self.record.endpoints.keys().copied()) {
-            assert!(!transport.peek(from, 1, &mut |_, _| false));
+            assert!(!transport.peek(from, 1, &room, &mut |_, _| false));
             for looks in [1, 5] {
                 let mut offers = 0;
-                let peeked = transport.peek(from, looks, &mut |&header, payload| {
+                let peeked = transport.peek(from, looks, &room, &mut |&header, payload| {
                     self.record.frame(from, &header, payload);
                     offers += 1;
                     true
