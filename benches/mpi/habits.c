@@ -4,7 +4,7 @@
 #include "job.h"
 #include "messages.h"
 
-enum { BURST = 6 };
+enum { BURST = 6, BEYOND_CACHES = 256 * MIB };
 
 static const int sizes[] = {24, 2500, 17001, 70001, 700001, 0};
 static int peer;
@@ -106,6 +106,22 @@ static void to_itself(void) {
     read_room(0);
 }
 
+static unsigned char *field;
+
+// The ranks take turns, and each message goes where the caches have long since let go of.
+static void into_cold_memory(void) {
+    static size_t count;
+    unsigned char *place = field + ++count * 7919 * (bytes + KIB) % (BEYOND_CACHES - bytes);
+    for (int sender = 0; sender < 2; sender++) {
+        if (rank == sender) {
+            MPI_Send(written(0), bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+        } else {
+            MPI_Recv(place, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            expect_that(place[bytes - 1] == 1 + peer && memchr(place, 0, bytes) == NULL);
+        }
+    }
+}
+
 static void (*habit)(void);
 
 static void repeat(long iterations) {
@@ -181,5 +197,9 @@ int main(int argc, char **argv) {
     sweep("partitioned", (Case){prepare_boxes, partitioned, verify, BURST}, BURST, sizes);
     sweep("persistent", (Case){prepare_boxes, persistent, verify, BURST}, BURST, sizes);
     measure_habit("to itself", to_itself, 1);
+    field = allocate(BEYOND_CACHES);
+    habit = into_cold_memory;
+    sweep("into cold memory", (Case){prepare_boxes, repeat, NULL, 2}, 1, sizes);
+    free(field);
     return end_job();
 }
