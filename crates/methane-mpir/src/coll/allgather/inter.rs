@@ -10,6 +10,9 @@ use crate::coll::{bcast, gather};
 
 pub async fn allgather(steps: &mut Steps<'_>, data: Option<Buffer<'_>>, all: BufferMut<'_>) {
     let across = steps.team;
+    if across.size() == 1 {
+        return bcast::inter::swap(steps, data.unwrap_or(Buffer::empty()), all).await;
+    }
     let blocks = if across.rank() == 0 { across.size() } else { 0 };
     let packed = steps.scratch_bytes(data.map_or(0, |data| data.len().saturating_mul(blocks)));
     gather::step(steps.on(across.local()), data, packed.buffer()).await;

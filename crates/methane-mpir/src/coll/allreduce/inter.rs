@@ -10,7 +10,7 @@ use crate::coll::steps::Steps;
 use crate::coll::{bcast, reduce};
 
 pub async fn allreduce(steps: &mut Steps<'_>, reduction: Reduction<'_>) {
-    let total = reduce::inter::locally(steps, reduction).await;
-    let total = total.as_ref().map(|total| total.buffer().as_buffer());
+    let mut room = None;
+    let total = reduce::inter::locally(steps, reduction, &mut room).await;
     bcast::inter::swap(steps, total.unwrap_or(Buffer::empty()), reduction.result).await;
 }

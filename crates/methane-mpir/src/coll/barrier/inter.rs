@@ -10,6 +10,8 @@ use crate::coll::steps::Steps;
 
 pub async fn barrier(steps: &mut Steps<'_>) {
     let across = steps.team;
-    super::step(steps.on(across.local())).await;
+    if across.size() > 1 {
+        super::step(steps.on(across.local())).await;
+    }
     bcast::inter::swap(steps.on(across), Buffer::empty(), BufferMut::empty()).await;
 }

@@ -3,6 +3,7 @@
 //! Cost: α + nβ, and a broadcast within a group.
 
 use methane_datatype::{Buffer, BufferMut};
+use methane_derive::inline_async;
 
 use crate::coll::Root;
 use crate::coll::steps::Steps;
@@ -15,7 +16,7 @@ pub async fn bcast(steps: &mut Steps<'_>, buffer: BufferMut<'_>, root: Root, byt
             if steps.team.rank() == 0 {
                 steps.receive(root, buffer).await;
             }
-            super::step(steps.on(steps.team.local()), buffer, 0, bytes).await;
+            pass_on(steps, buffer, bytes).await;
         }
     }
 }
@@ -25,5 +26,13 @@ pub async fn swap(steps: &mut Steps<'_>, data: Buffer<'_>, room: BufferMut<'_>) 
     if steps.team.rank() == 0 {
         steps.exchange((0, data), (0, room)).await;
     }
-    super::step(steps.on(steps.team.local()), room, 0, room.len()).await;
+    pass_on(steps, room, room.len()).await;
+}
+
+/// The first rank gives what it has got to the rest of its group.
+#[inline_async]
+async fn pass_on(steps: &mut Steps<'_>, buffer: BufferMut<'_>, bytes: usize) {
+    if steps.team.size() > 1 {
+        super::step(steps.on(steps.team.local()), buffer, 0, bytes).await;
+    }
 }

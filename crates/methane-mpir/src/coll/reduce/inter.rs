@@ -3,7 +3,7 @@
 //!
 //! Cost: a reduction within a group, and α + nβ.
 
-use methane_datatype::Scratch;
+use methane_datatype::{Buffer, Scratch};
 
 use crate::coll::Root;
 use crate::coll::merge::Reduction;
@@ -14,18 +14,26 @@ pub async fn reduce(steps: &mut Steps<'_>, reduction: Reduction<'_>, root: Root)
         Root::Null => {}
         Root::Here => steps.receive(0, reduction.result).await,
         Root::Rank(root) => {
-            if let Some(total) = locally(steps, reduction).await {
-                steps.send(root, total.buffer().as_buffer()).await;
+            let mut room = None;
+            if let Some(total) = locally(steps, reduction, &mut room).await {
+                steps.send(root, total).await;
             }
         }
     }
 }
 
-/// Reduces the data of this rank's group. Its first rank gets the result.
-pub async fn locally(steps: &mut Steps<'_>, reduction: Reduction<'_>) -> Option<Scratch> {
+/// Reduces the data of this rank's group. Its first rank gets the result, which may be in `room`.
+pub async fn locally<'a>(
+    steps: &mut Steps<'_>,
+    reduction: Reduction<'a>,
+    room: &'a mut Option<Scratch>,
+) -> Option<Buffer<'a>> {
     let team = steps.team;
-    let total = (team.rank() == 0).then(|| steps.scratch_like(reduction.data));
-    super::step(steps.on(team.local()), reduction.or_into(&total), 0).await;
+    if team.size() == 1 {
+        return Some(reduction.data);
+    }
+    *room = (team.rank() == 0).then(|| steps.scratch_like(reduction.data));
+    super::step(steps.on(team.local()), reduction.or_into(room), 0).await;
     steps.on(team);
-    total
+    room.as_ref().map(|total| total.buffer().as_buffer())
 }

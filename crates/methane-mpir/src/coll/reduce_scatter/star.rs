@@ -12,16 +12,16 @@ use crate::coll::{Root, reduce, scatter};
 
 pub async fn reduce_scatter(steps: &mut Steps<'_>, whole: Reduction<'_>, blocks: Sources<'_>) {
     let team = steps.team;
-    let mut total = reduce::inter::locally(steps, whole).await;
-    if let Some(ours) = total.as_ref().filter(|_| team.is_inter()) {
-        let theirs = steps.scratch_like(whole.data);
-        steps
-            .exchange((0, ours.buffer().as_buffer()), (0, theirs.buffer()))
-            .await;
-        total = Some(theirs);
+    let mut room = None;
+    let theirs;
+    let mut total = reduce::inter::locally(steps, whole, &mut room).await;
+    if let Some(ours) = total.filter(|_| team.is_inter()) {
+        theirs = steps.scratch_like(whole.data);
+        steps.exchange((0, ours), (0, theirs.buffer())).await;
+        total = Some(theirs.buffer().as_buffer());
     }
-    let (vector, owners) = match &total {
-        Some(total) => (total.buffer().as_buffer(), team.size()),
+    let (vector, owners) = match total {
+        Some(total) => (total, team.size()),
         None => (Buffer::empty(), 0),
     };
     let results = super::cut(vector, (0..owners).map(|owner| blocks.of(owner).count()));
