@@ -1,13 +1,13 @@
 //! The buffers of stored messages, kept for later ones.
 //!
 //! The allocator would give their pages back to the system, and to fault them in again costs
-//! several times the copy.
+//! several times the copy. It keeps only a few short blocks at hand, too.
 
 /// The most bytes that are kept.
 const MOST: usize = 4 << 20;
 
-/// Shorter buffers are left to the allocator, which keeps them as well.
-const SHORTEST: usize = 1 << 10;
+/// A shorter message needs no buffer.
+const SHORTEST: usize = 32;
 
 const CLASSES: usize = (MOST / SHORTEST).ilog2() as usize + 1;
 

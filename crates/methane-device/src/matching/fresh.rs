@@ -62,6 +62,13 @@ impl<T: Copy> Fresh<T> {
         Some(first)
     }
 
+    /// Takes back the newest entry, if it is wanted.
+    pub fn unpush_if(&mut self, is_wanted: impl FnOnce(&mut T) -> bool) -> Option<T> {
+        let newest = (!self.is_empty()).then(|| self.entries.pop_if(is_wanted))??;
+        self.previewed = self.previewed.min(self.entries.len());
+        Some(newest)
+    }
+
     /// Shows each entry once, in order, unless it is taken first.
     #[inline(always)]
     pub fn preview(&mut self) -> Option<T> {

@@ -124,6 +124,9 @@ impl<T: Copy + PartialEq> Posted<T> {
 
     /// Takes back a receive that was posted with `pattern`.
     pub fn remove(&mut self, pattern: Pattern, receive: T) {
+        if (self.fresh.unpush_if(|(_, it)| *it == receive)).is_some() {
+            return;
+        }
         while let Some((pattern, receive)) = self.fresh.pop() {
             self.add_to_index(pattern, receive);
         }

@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use super::{Operation, Request, State};
 use crate::{Outcome, Result, Status, ensure};
 
-struct Persistent {
-    start: Box<dyn Fn() -> Result<Request> + Send + Sync>,
+struct Persistent<S> {
+    start: S,
     /// The run that is under way: a transfer's id, or one of the constants below. Only one thread
     /// at a time may use a request, so this needs no atomic update.
     run: AtomicU32,
@@ -27,14 +27,14 @@ impl Request {
     /// An inactive request that calls `start` each time that it is started.
     pub fn persistent(start: impl Fn() -> Result<Request> + Send + Sync + 'static) -> Self {
         Self::Other(Arc::new(Persistent {
-            start: Box::new(start),
+            start,
             run: AtomicU32::new(INACTIVE),
             other: Mutex::new(None),
         }))
     }
 }
 
-impl Persistent {
+impl<S> Persistent<S> {
     #[inline(always)]
     fn active(&self) -> Option<Request> {
         match self.run.load(Ordering::Acquire) {
@@ -75,7 +75,7 @@ impl Persistent {
     }
 }
 
-impl Operation for Persistent {
+impl<S: Fn() -> Result<Request> + Send + Sync + 'static> Operation for Persistent<S> {
     fn state(&self, device: &Device) -> State {
         self.active()
             .map_or(State::Inactive, |run| run.state(device))
