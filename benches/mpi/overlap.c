@@ -1,4 +1,5 @@
-// How long rank 0 waits for an operation that rank 1 has started and then left alone, to compute.
+// How long rank 0 waits for an operation that rank 1 has started and then left alone, to compute,
+// and how soon it hears from a rank that has kept it waiting.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,6 +59,26 @@ static void time_wait(const char *name, void (*start)(MPI_Request *), int receiv
     report(title, 1e6 * median(seconds + 1, TRIES), "us");
 }
 
+// The message is the time at which it was sent, by a clock that the ranks share.
+static void time_waking(int milliseconds) {
+    double seconds[1 + 3 * TRIES];
+    for (int try = 0; try < LENGTH(seconds); try++) {
+        greatest(0);
+        double sent = seconds_now() + milliseconds * 1e-3;
+        if (rank == 1) {
+            while (seconds_now() < sent) {
+            }
+            MPI_Send(&sent, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+        } else {
+            MPI_Recv(&sent, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+        seconds[try] = seconds_now() - sent;
+    }
+    char title[64];
+    snprintf(title, sizeof title, "latency after %d ms", milliseconds);
+    report(title, 1e6 * median(seconds + 1, 3 * TRIES), "us");
+}
+
 int main(int argc, char **argv) {
     start_job(argc, argv);
     require(ranks == 2, "this needs two ranks");
@@ -74,5 +95,7 @@ int main(int argc, char **argv) {
         free(own);
         free(other);
     }
+    time_waking(3);
+    time_waking(20);
     return end_job();
 }

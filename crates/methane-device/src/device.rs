@@ -8,7 +8,9 @@ use methane_transport::{Error, Netmod, NodeMemory, Pager, ProcessId, Shm, WorldI
 use crate::address::Tables;
 use crate::engine::Engine;
 use crate::lock::{Guard, allow_favours};
-use crate::progress::{Courtesy, Helper, Hoards, Onlooker, Presence, Sleepers, Tasks, Vigils};
+use crate::progress::{
+    Courtesy, Helper, Hoards, Onlooker, Presence, Sleepers, Stamina, Tasks, Vigils,
+};
 use crate::unwinding::without_unwinding;
 use crate::{AvTable, BiasedLock, Card, Context, Directory, Member, Node, Place};
 
@@ -51,6 +53,7 @@ pub struct Device {
     pub(crate) any_revoked: Arc<AtomicBool>,
     pub(crate) helper: Helper,
     pub(crate) courtesy: Courtesy,
+    pub(crate) stamina: Stamina,
     pub(crate) witness: std::sync::OnceLock<Box<dyn crate::Witness>>,
     pub(crate) node: Node,
     place: Place,
@@ -105,6 +108,7 @@ impl Device {
             any_revoked,
             helper: Helper::new(parts.helper_thread.then(|| device.clone()), pager),
             courtesy: Courtesy::new(parts.place),
+            stamina: Stamina::default(),
             witness: Default::default(),
             node: parts.node,
             place: parts.place,

@@ -23,6 +23,7 @@ pub use helper::Service;
 pub use hoard::Hoard;
 pub(crate) use hoard::Hoards;
 pub use manner::Manner;
+pub(crate) use patience::Stamina;
 pub use presence::{Onlooker, Presence};
 pub(crate) use sleep::Sleepers;
 pub use spread::Place;

@@ -1,5 +1,6 @@
 //! How long a waiting thread keeps its core.
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Rounds of polling between looks at the clock.
@@ -11,8 +12,14 @@ const SPIN: Duration = Duration::from_micros(20);
 /// After this long it pages the peers that hold it up, which costs each a tenth of that.
 const FIRST_PAGE: Duration = Duration::from_micros(100);
 
-/// After this long it sleeps. Waking takes some tens of microseconds, a few percent of this.
+/// After this long it sleeps. Waking takes up to a tenth of this.
 pub(super) const AWAKE: Duration = Duration::from_millis(1);
+
+/// Or after this long, if it has [`Stamina`].
+const LONGEST_AWAKE: Duration = Duration::from_millis(8);
+
+/// Stamina lasts for so many waits in a row that outlast it.
+const OUTLASTINGS: u8 = 3;
 
 /// On a crowded node one yield can last a whole time slice, so a few are allowed regardless.
 const CROWDED_YIELDS: u32 = 8;
@@ -34,6 +41,30 @@ pub(super) enum Idle {
     Sleep,
 }
 
+/// Whether a process's sleeps have lately been brief, as where its peers' work is a little longer than
+/// its own. It then stays awake, since a collective would wake one sleeper after another.
+#[derive(Default)]
+pub(crate) struct Stamina(AtomicU8);
+
+impl Stamina {
+    fn awake(&self) -> Duration {
+        match self.0.load(Relaxed) {
+            0 => AWAKE,
+            _ => LONGEST_AWAKE,
+        }
+    }
+
+    /// Follows a sleep, by the end of which its wait had lasted so long. Threads may race on this hint.
+    pub(super) fn learn(&self, waited: Duration) {
+        if waited >= LONGEST_AWAKE {
+            self.0
+                .store(self.0.load(Relaxed).saturating_sub(1), Relaxed);
+        } else if waited >= AWAKE {
+            self.0.store(OUTLASTINGS, Relaxed);
+        }
+    }
+}
+
 /// The state of one wait.
 #[derive(Default)]
 pub(super) struct Patience {
@@ -46,12 +77,12 @@ pub(super) struct Patience {
 impl Patience {
     /// When ranks outnumber cores, the rank being waited for may need this one's, so never spin.
     #[inline(always)]
-    pub fn next(&mut self, crowded: bool) -> Idle {
+    pub fn next(&mut self, crowded: bool, stamina: &Stamina) -> Idle {
         self.rounds = self.rounds.wrapping_add(1);
         match crowded {
             false if !self.rounds.is_multiple_of(ROUNDS_PER_LOOK) => Idle::Spin,
             true if self.rounds <= CROWDED_YIELDS => Idle::Yield,
-            _ => self.by_the_clock(crowded),
+            _ => self.by_the_clock(crowded, stamina),
         }
     }
 
@@ -88,20 +119,48 @@ impl Patience {
         (self.waited() / 8).min(LONGEST_NAP)
     }
 
-    fn waited(&self) -> Duration {
+    pub fn waited(&self) -> Duration {
         self.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     #[cold]
-    fn by_the_clock(&mut self, crowded: bool) -> Idle {
+    fn by_the_clock(&mut self, crowded: bool, stamina: &Stamina) -> Idle {
         match self.since.get_or_insert_with(Instant::now).elapsed() {
             waited if waited < SPIN && !crowded => Idle::Spin,
-            waited if waited < AWAKE => Idle::Yield,
+            waited if waited < AWAKE || !crowded && waited < stamina.awake() => Idle::Yield,
             _ => {
                 // A wake-up that brings nothing leads straight back to sleep.
                 self.rounds = ROUNDS_PER_LOOK - 1;
                 Idle::Sleep
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(waited: Duration, crowded: bool, stamina: &Stamina) -> Idle {
+        let mut patience = Patience {
+            since: Instant::now().checked_sub(waited),
+            ..Patience::default()
+        };
+        patience.by_the_clock(crowded, stamina)
+    }
+
+    #[test]
+    fn a_brief_sleep_gives_stamina_until_waits_outlast_it() {
+        let stamina = Stamina::default();
+        stamina.learn(AWAKE / 2);
+        assert_eq!(stamina.awake(), AWAKE);
+        stamina.learn(2 * AWAKE);
+        assert_eq!(after(AWAKE, true, &stamina), Idle::Sleep);
+        for _ in 0..OUTLASTINGS {
+            assert_eq!(stamina.awake(), LONGEST_AWAKE);
+            assert_eq!(after(LONGEST_AWAKE, false, &stamina), Idle::Sleep);
+            stamina.learn(LONGEST_AWAKE);
+        }
+        assert_eq!(after(AWAKE, false, &stamina), Idle::Sleep);
     }
 }

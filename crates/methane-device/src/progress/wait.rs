@@ -105,6 +105,7 @@ impl Device {
                     checked = check();
                     checked.is_pending().then(|| patience.nap())
                 });
+                self.stamina.learn(patience.waited());
             }
         }
     }
@@ -118,7 +119,10 @@ impl Device {
             let may_have_work = patience.is_past_first_turns()
                 || self.helper.has_services()
                 || self.locked.lock().engine.need() > Need::Never;
-            let (has_moved, idle) = (may_have_work && self.progress(), patience.next(true));
+            let (has_moved, idle) = (
+                may_have_work && self.progress(),
+                patience.next(true, &self.stamina),
+            );
             // Traffic keeps the core, but only the caller's message would report a death.
             if (!has_moved || idle == Idle::Sleep) && self.courtesy.apply(idle) == Idle::Sleep {
                 return false;
@@ -242,12 +246,14 @@ impl Device {
                     shown = self.announce(Presence::Polling);
                 }
                 None | Some(Idle::Spin | Idle::Yield) => {}
-                Some(Idle::Sleep) if shown => {
-                    self.announce(Presence::Asleep);
+                Some(Idle::Sleep) => {
+                    if shown {
+                        self.announce(Presence::Asleep);
+                    }
                     self.rest(round.events, &mut || Some(Duration::MAX));
-                    shown = self.announce(Presence::Polling);
+                    self.stamina.learn(patience.waited());
+                    shown = shown && self.announce(Presence::Polling);
                 }
-                Some(Idle::Sleep) => self.rest(round.events, &mut || Some(Duration::MAX)),
             }
         }
     }
@@ -286,7 +292,7 @@ impl Device {
             *patience = Patience::default();
             return None;
         }
-        let idle = patience.next(self.node.is_crowded());
+        let idle = patience.next(self.node.is_crowded(), &self.stamina);
         if idle != Idle::Spin && self.hoards.release() {
             return None;
         }
