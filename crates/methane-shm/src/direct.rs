@@ -245,7 +245,7 @@ impl SharedMemory {
 
     pub(crate) fn any_transfer_can_move(&mut self) -> bool {
         self.transfers.live.iter_mut().any(|transfer| {
-            transfer.is_patient()
+            transfer.is_patient() && !self.crowded
                 || transfer.is_over()
                 || can_help(transfer, &self.peers[transfer.peer])
         })

@@ -10,9 +10,13 @@ use crate::SharedMemory;
 use crate::bell::TONES;
 use crate::events::{Events, Source, Watched};
 use crate::sync::{Ordering, fence, heavy_barrier};
+use crate::transfer::Transfer;
 
 /// How long to sleep when what is awaited cannot make the handle readable.
 const RETRY: Duration = Duration::from_millis(1);
+
+/// A crowded rank that counts on a relay leaves its core to the peer, for this long at a time.
+const NAP: Duration = Duration::from_micros(100);
 
 /// Ends one thread's sleep when another's calls have changed what it should be waiting for.
 pub struct Latch {
@@ -65,6 +69,7 @@ impl SharedMemory {
         }
         self.latch.armed = true;
         match certain && self.ungreeted.is_empty() {
+            _ if self.transfers.live.iter_mut().any(Transfer::is_patient) => Sleep::AtMost(NAP),
             true => Sleep::UntilWoken,
             false => Sleep::AtMost(RETRY),
         }

@@ -43,6 +43,13 @@ impl Stopwatch {
         result
     }
 
+    /// Counts a wait for the peer that was in vain.
+    pub fn lose(&mut self, waited: Duration) {
+        if let Self::OnCopies { time, .. } = self {
+            *time += waited;
+        }
+    }
+
     /// What it says of a transfer of `len` bytes that has just ended, if anything.
     pub fn read(&self, len: usize) -> Option<Reading> {
         match *self {
@@ -52,5 +59,19 @@ impl Stopwatch {
                 Some(Reading::Copying(time.mul_f64(len as f64 / bytes as f64)))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crowd_is_charged_for_the_whole_length_and_for_waiting_in_vain() {
+        let (mut stopwatch, second) = (Stopwatch::start(true), Duration::from_secs(1));
+        assert!(stopwatch.read(100).is_none());
+        stopwatch.lose(second);
+        stopwatch.time(50, 1, || ());
+        assert!(matches!(stopwatch.read(100), Some(Reading::Copying(it)) if it >= 2 * second));
     }
 }

@@ -124,7 +124,11 @@ impl Transfer {
             progress.patience = match progress.patience {
                 Patience::Fresh => Patience::Until(now + patience),
                 Patience::Until(end) if now < end => Patience::Until(end),
-                _ => Patience::Spent,
+                Patience::Until(_) => {
+                    self.stopwatch.lose(patience);
+                    Patience::Spent
+                }
+                Patience::Spent => Patience::Spent,
             };
         }
     }
