@@ -15,10 +15,10 @@ const FIRST_PAGE: Duration = Duration::from_micros(100);
 /// After this long it sleeps. Waking takes up to a tenth of this.
 pub(super) const AWAKE: Duration = Duration::from_millis(1);
 
-/// Or after this long, if it has [`Stamina`].
+/// With [`Stamina`], not before the whole wait has lasted this long.
 const LONGEST_AWAKE: Duration = Duration::from_millis(8);
 
-/// Stamina lasts for so many waits in a row that outlast it.
+/// Stamina lasts for so many waits that outlast it.
 const OUTLASTINGS: u8 = 3;
 
 /// On a crowded node one yield can last a whole time slice, so a few are allowed regardless.
@@ -54,8 +54,9 @@ impl Stamina {
         }
     }
 
-    /// Follows a sleep, by the end of which its wait had lasted so long. Threads may race on this hint.
-    pub(super) fn learn(&self, waited: Duration) {
+    /// Follows a wait that slept, and lasted so long. Threads may race on this hint.
+    #[cold]
+    fn learn(&self, waited: Duration) {
         if waited >= LONGEST_AWAKE {
             self.0
                 .store(self.0.load(Relaxed).saturating_sub(1), Relaxed);
@@ -70,6 +71,9 @@ impl Stamina {
 pub(super) struct Patience {
     rounds: u32,
     since: Option<Instant>,
+    /// When it was first seen to be idle, whatever has moved since.
+    began: Option<Instant>,
+    has_slept: bool,
     /// How long it had lasted when it last paged.
     paged: Duration,
 }
@@ -83,6 +87,20 @@ impl Patience {
             false if !self.rounds.is_multiple_of(ROUNDS_PER_LOOK) => Idle::Spin,
             true if self.rounds <= CROWDED_YIELDS => Idle::Yield,
             _ => self.by_the_clock(crowded, stamina),
+        }
+    }
+
+    /// Starts afresh, since something has moved.
+    #[inline(always)]
+    pub fn renew(&mut self) {
+        (self.rounds, self.since, self.paged) = (0, None, Duration::ZERO);
+    }
+
+    /// The wait is over.
+    #[inline(always)]
+    pub fn end(&self, stamina: &Stamina) {
+        if let (true, Some(began)) = (self.has_slept, self.began) {
+            stamina.learn(began.elapsed());
         }
     }
 
@@ -119,18 +137,21 @@ impl Patience {
         (self.waited() / 8).min(LONGEST_NAP)
     }
 
-    pub fn waited(&self) -> Duration {
+    fn waited(&self) -> Duration {
         self.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     #[cold]
     fn by_the_clock(&mut self, crowded: bool, stamina: &Stamina) -> Idle {
-        match self.since.get_or_insert_with(Instant::now).elapsed() {
+        let now = Instant::now();
+        let has_stamina = !crowded && now - *self.began.get_or_insert(now) < stamina.awake();
+        match now - *self.since.get_or_insert(now) {
             waited if waited < SPIN && !crowded => Idle::Spin,
-            waited if waited < AWAKE || !crowded && waited < stamina.awake() => Idle::Yield,
+            waited if waited < AWAKE || has_stamina => Idle::Yield,
             _ => {
                 // A wake-up that brings nothing leads straight back to sleep.
                 self.rounds = ROUNDS_PER_LOOK - 1;
+                self.has_slept = true;
                 Idle::Sleep
             }
         }
@@ -141,11 +162,18 @@ impl Patience {
 mod tests {
     use super::*;
 
-    fn after(waited: Duration, crowded: bool, stamina: &Stamina) -> Idle {
+    fn ago(time: Duration) -> Option<Instant> {
+        Instant::now().checked_sub(time)
+    }
+
+    /// What a wait that has lasted so long does, when nothing has moved for as long as it may stay awake.
+    fn after(lasted: Duration, crowded: bool, stamina: &Stamina) -> Idle {
         let mut patience = Patience {
-            since: Instant::now().checked_sub(waited),
+            began: ago(lasted),
             ..Patience::default()
         };
+        patience.renew();
+        patience.since = ago(AWAKE);
         patience.by_the_clock(crowded, stamina)
     }
 

@@ -97,6 +97,7 @@ impl Device {
                 checked = check();
             }
             if let Poll::Ready(result) = checked {
+                patience.end(&self.stamina);
                 self.helper.ask_if_running(self.locked.lock().engine.need());
                 return result;
             }
@@ -105,7 +106,6 @@ impl Device {
                     checked = check();
                     checked.is_pending().then(|| patience.nap())
                 });
-                self.stamina.learn(patience.waited());
             }
         }
     }
@@ -116,6 +116,7 @@ impl Device {
     pub fn give_way_until(&self, mut has_come: impl FnMut() -> bool) -> bool {
         let mut patience = Patience::default();
         while !has_come() {
+            self.hoards.release();
             let may_have_work = patience.is_past_first_turns()
                 || self.helper.has_services()
                 || self.locked.lock().engine.need() > Need::Never;
@@ -235,6 +236,7 @@ impl Device {
                 },
             );
             if let Some(result) = round.result {
+                patience.end(&self.stamina);
                 if shown {
                     self.announce(Presence::Away);
                 }
@@ -251,7 +253,6 @@ impl Device {
                         self.announce(Presence::Asleep);
                     }
                     self.rest(round.events, &mut || Some(Duration::MAX));
-                    self.stamina.learn(patience.waited());
                     shown = shown && self.announce(Presence::Polling);
                 }
             }
@@ -289,7 +290,7 @@ impl Device {
     #[inline(always)]
     fn idle_after<T>(&self, round: &Round<T>, patience: &mut Patience) -> Option<Idle> {
         if round.moved || round.ran {
-            *patience = Patience::default();
+            patience.renew();
             return None;
         }
         let idle = patience.next(self.node.is_crowded(), &self.stamina);
