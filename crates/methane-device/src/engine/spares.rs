@@ -1,15 +1,15 @@
 //! The buffers of stored messages, kept for later ones.
 //!
 //! The allocator would give their pages back to the system, and to fault them in again costs
-//! several times the copy. It keeps only a few short blocks at hand, too.
+//! several times the copy. The allocator also keeps few short blocks at hand.
 
-/// The most bytes that are kept.
+use super::stored::SHORT;
+
+/// The most bytes that are kept, and the most buffers of one class.
 const MOST: usize = 4 << 20;
+const MOST_ALIKE: usize = 1024;
 
-/// A shorter message needs no buffer.
-const SHORTEST: usize = 32;
-
-const CLASSES: usize = (MOST / SHORTEST).ilog2() as usize + 1;
+const CLASSES: usize = (MOST / SHORT).ilog2() as usize + 1;
 
 #[derive(Default)]
 pub(super) struct Spares {
@@ -26,7 +26,8 @@ impl Spares {
     }
 
     pub fn keep(&mut self, mut buffer: Vec<u8>) {
-        let Some(class) = class_of(buffer.capacity()) else {
+        let has_room = |&class: &usize| self.classes[class].len() < MOST_ALIKE;
+        let Some(class) = class_of(buffer.capacity()).filter(has_room) else {
             return;
         };
         // The lengths that a program has finished with must not crowd out its present ones.
@@ -49,7 +50,7 @@ impl Spares {
 }
 
 fn class_of(len: usize) -> Option<usize> {
-    let class = (len / SHORTEST).checked_ilog2()? as usize;
+    let class = (len / SHORT).checked_ilog2()? as usize;
     (len <= MOST).then_some(class)
 }
 

@@ -10,7 +10,7 @@ use crate::Envelope;
 use crate::matching::MessageId;
 
 /// A whole message up to this long needs no allocation.
-const SHORT: usize = 32;
+pub(super) const SHORT: usize = 32;
 
 /// It is filled in and emptied in place, since to move what has just been written would stall.
 #[derive(Default)]

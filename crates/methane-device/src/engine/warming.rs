@@ -24,7 +24,9 @@ impl Warming {
         }
         let id = (self.bytes < MOST).then(|| state.posted.preview())??;
         let memory = &state.requests[id].memory;
-        let warmer = memory.warmer().filter(|_| memory.len <= MOST)?;
+        let warmer = memory
+            .warmer()
+            .filter(|_| self.bytes + memory.len <= MOST)?;
         self.bytes += memory.len;
         Some((id, warmer))
     }

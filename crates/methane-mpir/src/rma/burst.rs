@@ -77,11 +77,8 @@ impl Dispatch {
             && len <= LONGEST_ON_TRAY
             && place.datatype.is_contiguous(place.count);
         may_wait.then_some(())?;
-        if !route
-            .batch
-            .get_or_insert_default()
-            .can_take(parts, len, true)
-        {
+        let batch = route.batch.get_or_insert_default();
+        if !batch.can_take(parts, len, true) {
             self.empty_batch(core, rank);
         }
         let batch = self.open_batch(core, rank);

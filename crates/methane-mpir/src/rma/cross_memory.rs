@@ -127,12 +127,8 @@ impl Window {
             || control.is(Presence::Polling)
             || is_due && control.is(Presence::Asleep);
         let (rank, seat) = (place.rank, self.core.own.seat);
-        let backlog = move || {
-            self.core
-                .origin
-                .sent(rank)
-                .saturating_sub(control.served(seat))
-        };
+        let origin = &self.core.origin;
+        let backlog = move || origin.sent(rank).saturating_sub(control.served(seat));
         let is_long = place.len() > INLINE;
         let keeps_up = || !is_long || backlog() < LONG_BACKLOG;
         // In a crowd a request costs its target a turn, but a burst of them costs no more. A long update

@@ -199,9 +199,8 @@ impl Window {
     /// Waits until the buffers of every access so far can be used, in any epoch or none. Errors are
     /// left for the epochs that they belong to.
     pub fn settle(&self) {
-        self.core
-            .origin
-            .wait_for_all(&self.core, Extent::Local, |_| ());
+        let core = &self.core;
+        core.origin.wait_for_all(core, Extent::Local, |_| ());
     }
 
     /// As [`flush_local`](Self::flush_local), in any kind of epoch.

@@ -42,7 +42,10 @@ impl Call for Allgather<'_> {
     #[inline(always)]
     fn check(&self, team: &Team<'_>) -> Result<()> {
         check_equal(self.result.count(), team.peer_count())?;
-        team.check_own(self.data, Rooms::cut(self.result, team.peer_count()))
+        match team.is_inter() {
+            true => team.check_apart(self.data, self.result),
+            false => team.check_own(self.data, Rooms::cut(self.result, team.peer_count())),
+        }
     }
 
     #[inline_async]

@@ -29,7 +29,7 @@ pub async fn locally<'a>(
     room: &'a mut Option<Scratch>,
 ) -> Option<Buffer<'a>> {
     let team = steps.team;
-    if team.size() == 1 {
+    if team.size() == 1 && team.is_inter() {
         return Some(reduction.data);
     }
     *room = (team.rank() == 0).then(|| steps.scratch_like(reduction.data));
